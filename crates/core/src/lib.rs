@@ -1,0 +1,32 @@
+//! What every form of code shares: targets, arithmetic, diagnostics, remarks and the pass trait.
+//!
+//! ```
+//! use passwright_core::{Changed, Pass, Position, Remarks};
+//!
+//! // Any function of this shape is a pass.
+//! fn drop_zeros(list: &mut Vec<u8>, _: &(), remarks: &mut Remarks) -> Changed {
+//!     let before = list.len();
+//!     list.retain(|&item| item != 0);
+//!     if list.len() == before {
+//!         remarks.missed(Position::UNKNOWN, "the list holds no zero");
+//!     }
+//!     Changed::from(list.len() < before)
+//! }
+//!
+//! let mut remarks = Remarks::enabled();
+//! assert_eq!(drop_zeros.run(&mut vec![1, 2], &(), &mut remarks), Changed::No);
+//! assert_eq!(remarks.take()[0].message, "the list holds no zero");
+//! ```
+
+mod diagnostic;
+mod keywords;
+mod ops;
+mod pass;
+mod remark;
+mod target;
+
+pub use diagnostic::{Diagnostic, LineColumn, LineIndex, Position};
+pub use ops::{Flags, FloatOp, FloatPredicate, IntOp, IntPredicate};
+pub use pass::{Changed, Pass};
+pub use remark::{Remark, RemarkKind, Remarks};
+pub use target::{AddressSpace, Arch, Target};
