@@ -19,14 +19,19 @@
 //! ```
 
 mod diagnostic;
+mod float;
+mod int;
 mod keywords;
 mod ops;
 mod pass;
 mod remark;
 mod target;
+pub mod word;
 
 pub use diagnostic::{Diagnostic, LineColumn, LineIndex, Position};
-pub use ops::{Flags, FloatOp, FloatPredicate, IntOp, IntPredicate};
+pub use float::{Float, FloatFormat, Rounding};
+pub use int::Int;
+pub use ops::{Flags, FloatOp, FloatPredicate, IntOp, IntPredicate, NoValue};
 pub use pass::{Changed, Pass};
 pub use remark::{Remark, RemarkKind, Remarks};
 pub use target::{AddressSpace, Arch, Target};

@@ -1,5 +1,7 @@
 //! The names of the arithmetic operations, and the flags that qualify them.
 
+use std::cmp::Ordering;
+
 crate::keywords! {
     /// An operation on two integers of one width.
     pub enum IntOp {
@@ -116,5 +118,49 @@ bitflags::bitflags! {
         const AFN = 1 << 14;
         /// All the fast-math flags.
         const FAST = 0x7f << 8;
+    }
+}
+
+/// Why an operation has no ordinary result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NoValue {
+    /// The result is poison.
+    Poison,
+    /// The operation is undefined behaviour.
+    Undefined,
+}
+
+impl IntPredicate {
+    /// Whether this holds for operands that are so ordered as unsigned and as signed numbers.
+    #[inline(always)]
+    pub fn holds(self, unsigned: Ordering, signed: Ordering) -> bool {
+        match self {
+            Self::Eq => unsigned.is_eq(),
+            Self::Ne => unsigned.is_ne(),
+            Self::Ugt => unsigned.is_gt(),
+            Self::Uge => unsigned.is_ge(),
+            Self::Ult => unsigned.is_lt(),
+            Self::Ule => unsigned.is_le(),
+            Self::Sgt => signed.is_gt(),
+            Self::Sge => signed.is_ge(),
+            Self::Slt => signed.is_lt(),
+            Self::Sle => signed.is_le(),
+        }
+    }
+}
+
+impl FloatPredicate {
+    /// Whether this holds for operands that are so ordered; `None` means that one is a NaN.
+    #[inline]
+    pub fn holds(self, order: Option<Ordering>) -> bool {
+        use FloatPredicate::*;
+        match order {
+            None => matches!(self, Uno | Ueq | Ugt | Uge | Ult | Ule | Une | True),
+            Some(Ordering::Less) => matches!(self, Olt | Ole | One | Ord | Ult | Ule | Une | True),
+            Some(Ordering::Equal) => matches!(self, Oeq | Oge | Ole | Ord | Ueq | Uge | Ule | True),
+            Some(Ordering::Greater) => {
+                matches!(self, Ogt | Oge | One | Ord | Ugt | Uge | Une | True)
+            }
+        }
     }
 }
