@@ -1,0 +1,60 @@
+//! Control-flow analyses on any graph.
+//!
+//! Implement [`Graph`] for your own IR, and keep your own block type:
+//!
+//! ```
+//! use passwright_flow::{Dominators, Graph, Loops};
+//!
+//! struct Cfg(Vec<Vec<usize>>);
+//!
+//! impl Graph for Cfg {
+//!     type Node = usize;
+//!     fn node_bound(&self) -> usize { self.0.len() }
+//!     fn entry(&self) -> usize { 0 }
+//!     fn successors(&self, node: usize) -> impl Iterator<Item = usize> {
+//!         self.0[node].iter().copied()
+//!     }
+//! }
+//!
+//! // 0 -> 1 <-> 2, and 1 -> 3
+//! let cfg = Cfg(vec![vec![1], vec![2, 3], vec![1], vec![]]);
+//! let dominators = Dominators::new(&cfg);
+//! assert_eq!(dominators.immediate_dominator(3), Some(1));
+//!
+//! let loops = Loops::new(&cfg, &dominators);
+//! let only = loops.innermost(2).unwrap();
+//! assert_eq!((only.header(), only.preheader()), (1, Some(0)));
+//! assert!(only.exit_edges().eq([(1, 3)]));
+//! ```
+//!
+//! Every analysis owns its data, takes near-linear time and memory, and uses no recursion. It
+//! describes the graph as it was: compute it again after an edge changes.
+
+#![no_std]
+
+extern crate alloc;
+
+mod adjacency;
+mod cycles;
+mod depth_first;
+mod dominators;
+mod frontiers;
+mod graph;
+mod loop_forest;
+mod loops;
+mod min_tree;
+mod nest;
+mod post_dominators;
+mod tree;
+mod union_find;
+
+pub use cycles::Cycles;
+pub use dominators::Dominators;
+pub use frontiers::{FrontierSearch, Frontiers};
+pub use graph::{Graph, Node};
+pub use loop_forest::Loop;
+pub use loops::Loops;
+pub use post_dominators::PostDominators;
+
+/// Stands for "no index" in tables of `u32`.
+const NONE: u32 = u32::MAX;
