@@ -1,0 +1,24 @@
+//! Measurements beside a peer, printed as Markdown. A benchmark is one file and one row of the
+//! table. It fails only when it can't measure, because a busy machine is no fault of the code.
+
+use anyhow::Result;
+
+use crate::select::{Entry, run_selected};
+
+type Bench = Entry<fn() -> Result<()>>;
+
+#[rustfmt::skip]
+const BENCHES: &[Bench] = &[
+    // Bench { name: "opt", about: "what is measured", run: opt::bench },
+];
+
+/// `cargo xtask bench`
+pub fn run(args: &[String]) -> Result<()> {
+    let names: Vec<_> = args.iter().map(String::as_str).collect();
+    run_selected(BENCHES, &names, |bench| bench())
+}
+
+/// Prints the head of a Markdown table whose columns after the first hold numbers.
+pub fn print_table_head(columns: &[&str]) {
+    println!("| {} |\n|---|{}", columns.join(" | "), "--:|".repeat(columns.len() - 1));
+}

@@ -1,0 +1,38 @@
+//! Checks that need an outside tool or a corpus. A judge is one file and one row of the table.
+
+use anyhow::Result;
+
+use crate::select::{Entry, run_selected};
+
+type Judge = Entry<fn(Scope) -> Result<()>>;
+
+#[rustfmt::skip]
+const JUDGES: &[Judge] = &[
+    // Judge { name: "round-trip", about: "what must hold", run: round_trip::judge },
+];
+
+/// How much of its input a judge covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// A fixed part that takes about a minute at most, for CI.
+    Sample,
+    /// Everything.
+    Whole,
+}
+
+impl Scope {
+    /// All of `items`, or every `step`th of them for a sample.
+    pub fn thin<T>(self, items: Vec<T>, step: usize) -> Vec<T> {
+        match self {
+            Self::Sample => items.into_iter().step_by(step).collect(),
+            Self::Whole => items,
+        }
+    }
+}
+
+/// `cargo xtask judge`
+pub fn run(args: &[String]) -> Result<()> {
+    let names: Vec<_> = args.iter().map(String::as_str).filter(|&arg| arg != "--sample").collect();
+    let scope = if names.len() < args.len() { Scope::Sample } else { Scope::Whole };
+    run_selected(JUDGES, &names, |judge| judge(scope))
+}

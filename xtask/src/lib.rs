@@ -1,0 +1,14 @@
+//! The commands of `cargo xtask`, and the helpers that judges and benchmarks share.
+
+pub mod bench;
+pub mod corpus;
+pub mod judge;
+pub mod lint;
+pub mod parallel;
+pub mod process;
+pub mod test;
+pub mod timing;
+pub mod tools;
+pub mod workspace;
+
+mod select;

@@ -1,0 +1,31 @@
+//! Formatters, linters and type checkers, for Rust and for the scripts.
+
+use anyhow::{Result, ensure};
+
+use crate::process::Run;
+use crate::tools::{CARGO_DENY, GIT, MYPY, RUFF, SHELLCHECK};
+use crate::workspace::{cargo, root};
+
+/// `cargo xtask lint`
+pub fn run(args: &[String]) -> Result<()> {
+    ensure!(args.is_empty(), "`lint` takes no arguments");
+    cargo().args(["fmt", "--all", "--check"]).run()?;
+    let clippy = ["clippy", "--workspace", "--all-targets", "--all-features"];
+    cargo().args(clippy).args(["--", "-D", "warnings"]).run()?;
+    for (tool, args, files) in [
+        (CARGO_DENY, &["check", "bans", "licenses", "sources"][..], Vec::new()),
+        (SHELLCHECK, &[], source_files(&["*.sh", ".ci/run"])?),
+        (RUFF, &["check"], source_files(&["*.py"])?),
+        (MYPY, &["--strict"], source_files(&["*.py"])?),
+    ] {
+        tool.command()?.current_dir(root()).args(args).args(files).run()?;
+    }
+    Ok(())
+}
+
+/// The files that match one of `patterns` and that git doesn't ignore.
+fn source_files(patterns: &[&str]) -> Result<Vec<String>> {
+    let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
+    let names = GIT.command()?.current_dir(root()).args(list).args(patterns).text()?;
+    Ok(names.split_terminator('\0').map(str::to_owned).collect())
+}

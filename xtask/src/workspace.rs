@@ -1,0 +1,69 @@
+//! Places in the workspace, and the binary that it builds.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+
+use crate::process::Run;
+
+/// The repository's root.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// The path in the environment variable `name`, made absolute, or else `default` under the root.
+pub fn path_from_env(name: &str, default: impl AsRef<Path>) -> PathBuf {
+    let given = std::env::var_os(name).and_then(|path| std::path::absolute(path).ok());
+    given.unwrap_or_else(|| root().join(default))
+}
+
+/// Cargo's output folder.
+pub fn target_dir() -> PathBuf {
+    path_from_env("CARGO_TARGET_DIR", "target")
+}
+
+/// A `cargo` command in the root.
+pub fn cargo() -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(root());
+    command
+}
+
+/// A command that runs `$PASSWRIGHT_BIN`, or else a release build, which the first call makes.
+pub fn passwright() -> Result<Command> {
+    static BINARY: OnceLock<Result<PathBuf, String>> = OnceLock::new();
+    let binary = BINARY.get_or_init(|| binary().map_err(|error| format!("{error:#}")));
+    binary.as_ref().map(Command::new).map_err(|message| anyhow::anyhow!("{message}"))
+}
+
+fn binary() -> Result<PathBuf> {
+    if let Some(path) = std::env::var_os("PASSWRIGHT_BIN") {
+        return std::fs::canonicalize(&path).with_context(|| format!("PASSWRIGHT_BIN={path:?}"));
+    }
+    cargo().args(["build", "--release", "--package", "passwright"]).run()?;
+    Ok(target_dir().join("release/passwright"))
+}
+
+/// A new folder that is removed when it is dropped.
+pub fn scratch() -> Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix("passwright-").tempdir().context("can't make a scratch folder")
+}
+
+/// The files under `folder`, at any depth, whose extension is `extension`, in sorted order.
+pub fn files_under(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in folder.read_dir().with_context(|| format!("can't list {folder:?}"))? {
+            let path = entry?.path();
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|found| found == extension) {
+                files.push(path);
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}
