@@ -27,6 +27,16 @@
 //! assert!(only.exit_edges().eq([(1, 3)]));
 //! ```
 //!
+//! | To learn | Use |
+//! |---|---|
+//! | what must have run before a node, or will run after it | [`Dominators`], [`PostDominators`] |
+//! | where phis go, or which branches decide whether a node runs | [`Frontiers`] |
+//! | the loops with one entry, or all cycles | [`Loops`], [`Cycles`] |
+//! | the parts with one entry and one exit | [`Regions`] |
+//! | facts of your own at each node | [`Dataflow`] |
+//!
+//! With the feature `petgraph`, `Rooted` makes any `petgraph` graph a [`Graph`].
+//!
 //! Every analysis owns its data, takes near-linear time and memory, and uses no recursion. It
 //! describes the graph as it was: compute it again after an edge changes.
 
@@ -36,6 +46,7 @@ extern crate alloc;
 
 mod adjacency;
 mod cycles;
+mod dataflow;
 mod depth_first;
 mod dominators;
 mod frontiers;
@@ -45,16 +56,23 @@ mod loops;
 mod min_tree;
 mod nest;
 mod post_dominators;
+mod regions;
+#[cfg(feature = "petgraph")]
+mod rooted;
 mod tree;
 mod union_find;
 
 pub use cycles::Cycles;
+pub use dataflow::{Dataflow, Direction, Solution};
 pub use dominators::Dominators;
 pub use frontiers::{FrontierSearch, Frontiers};
 pub use graph::{Graph, Node};
 pub use loop_forest::Loop;
 pub use loops::Loops;
 pub use post_dominators::PostDominators;
+pub use regions::{Region, Regions};
+#[cfg(feature = "petgraph")]
+pub use rooted::Rooted;
 
 /// Stands for "no index" in tables of `u32`.
 const NONE: u32 = u32::MAX;

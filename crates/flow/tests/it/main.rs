@@ -1,0 +1,8 @@
+//! Compares every analysis with its definition, written as naively as possible.
+
+mod cfg;
+mod dataflow;
+mod dominance;
+mod large;
+mod loops;
+mod regions;
