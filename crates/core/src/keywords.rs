@@ -26,7 +26,7 @@ macro_rules! keywords {
                 $(const $variant: &[u8] = $text.as_bytes();)*
                 match word {
                     $($variant => Some(Self::$variant),)*
-                    _ => None,
+                    _ => Option::None,
                 }
             }
 

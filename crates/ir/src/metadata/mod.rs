@@ -1,0 +1,190 @@
+//! Metadata: a graph of nodes, which may have cycles.
+
+mod attachments;
+mod schema;
+
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
+
+pub use attachments::AttachmentKind;
+pub use schema::{Field, FieldClass, NodeKind};
+
+use crate::{Constant, Context, Node, Symbol};
+
+/// An operand of a metadata node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Metadata {
+    /// `null`
+    Null,
+    /// Another node.
+    Node(Node),
+    /// `!"text"`
+    String(Symbol),
+    /// A typed constant, such as `i32 4`.
+    Constant(Constant),
+    /// A small number in debug information.
+    Number(u32),
+    /// Any other word in debug information: `true`, `DW_TAG_member`, `DIFlagPublic | DIFlagVirtual`,
+    /// or a number that is negative or large.
+    Word(Symbol),
+}
+
+impl Metadata {
+    /// The node that this is, if it is one.
+    #[inline]
+    pub fn as_node(self) -> Option<Node> {
+        if let Self::Node(node) = self { Some(node) } else { None }
+    }
+}
+
+/// An operand of a node, with its label if it has one.
+pub type NodeOperand = (Option<Field>, Metadata);
+
+/// What a [`Node`] is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NodeData {
+    /// A tuple, or a kind of debug information.
+    pub kind: NodeKind,
+    /// Whether the node differs from every other, however equal their operands are.
+    pub distinct: bool,
+    /// The operands. Those of a tuple and of a `DIExpression` have no labels.
+    pub operands: Box<[NodeOperand]>,
+}
+
+impl NodeData {
+    /// A tuple that is not distinct.
+    pub fn tuple(operands: impl IntoIterator<Item = Metadata>) -> Self {
+        let operands = operands.into_iter().map(|operand| (None, operand)).collect();
+        Self { kind: NodeKind::Tuple, distinct: false, operands }
+    }
+
+    /// The operand at `index`.
+    #[inline]
+    pub fn operand(&self, index: usize) -> Option<Metadata> {
+        self.operands.get(index).map(|&(_, value)| value)
+    }
+
+    /// The operands without their labels.
+    #[inline]
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Metadata> + ExactSizeIterator + Clone {
+        self.operands.iter().map(|&(_, value)| value)
+    }
+
+    /// The operand labelled `field`, unless it is missing or null.
+    #[inline]
+    pub fn field(&self, field: Field) -> Option<Metadata> {
+        let &(_, value) = self.operands.iter().find(|&&(label, _)| label == Some(field))?;
+        (value != Metadata::Null).then_some(value)
+    }
+}
+
+impl Context {
+    /// Makes a node. One that isn't distinct is shared with any equal node that this method made.
+    /// Numbered nodes of an input keep the identities that their numbers gave them.
+    pub fn node(&self, data: NodeData) -> Node {
+        Node(if data.distinct {
+            self.nodes.push_distinct(data.into())
+        } else {
+            self.nodes.intern_with(data, |stored, data| stored.get() == Some(data), OnceLock::from)
+        })
+    }
+
+    /// Makes a node whose operands [`Context::define_node`] gives later, so that they can refer to
+    /// it.
+    #[inline]
+    pub fn reserve_node(&self) -> Node {
+        Node(self.nodes.push_distinct(OnceLock::new()))
+    }
+
+    /// Fills in a reserved node.
+    ///
+    /// # Panics
+    /// If `node` is already defined.
+    #[inline]
+    pub fn define_node(&self, node: Node, data: NodeData) {
+        self.nodes.get(node.0).set(data).expect("a node is defined once");
+    }
+
+    /// What `node` is.
+    ///
+    /// # Panics
+    /// If `node` is reserved and not yet defined.
+    #[inline]
+    pub fn node_data(&self, node: Node) -> &NodeData {
+        self.nodes.get(node.0).get().expect("a reserved node is defined before it is read")
+    }
+
+    /// The number `value` as an operand of debug information.
+    pub fn metadata_number(&self, value: i128) -> Metadata {
+        u32::try_from(value)
+            .map_or_else(|_| Metadata::Word(self.symbol(value.to_string())), Metadata::Number)
+    }
+
+    /// The value of a number in debug information, or the signed value of an integer constant.
+    pub fn metadata_integer(&self, metadata: Metadata) -> Option<i128> {
+        match metadata {
+            Metadata::Number(number) => Some(number.into()),
+            Metadata::Word(word) => std::str::from_utf8(self.text(word)).ok()?.parse().ok(),
+            Metadata::Constant(constant) => self.as_int(constant)?.to_i64().map(i128::from),
+            _ => None,
+        }
+    }
+
+    /// Copies `root`, and every node that it reaches through nodes that `should_copy` accepts.
+    /// Cycles among them become cycles among the copies. `copies` maps each original to its copy,
+    /// and can be passed again so that several roots share theirs.
+    pub fn clone_nodes(
+        &self,
+        root: Node,
+        copies: &mut HashMap<Node, Node>,
+        mut should_copy: impl FnMut(Node) -> bool,
+    ) -> Node {
+        let mut pending = Vec::new();
+        let mut copy_of = |node: Node, pending: &mut Vec<(Node, Node)>| {
+            if node != root && !copies.contains_key(&node) && !should_copy(node) {
+                return node;
+            }
+            *copies.entry(node).or_insert_with(|| {
+                let copy = self.reserve_node();
+                pending.push((node, copy));
+                copy
+            })
+        };
+        let result = copy_of(root, &mut pending);
+        while let Some((original, copy)) = pending.pop() {
+            let mut data = self.node_data(original).clone();
+            for (_, operand) in &mut data.operands {
+                if let Metadata::Node(node) = operand {
+                    *node = copy_of(*node, &mut pending);
+                }
+            }
+            self.define_node(copy, data);
+        }
+        result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Module;
+
+    #[test]
+    fn a_cloned_loop_id_refers_to_itself_and_shares_its_hints() {
+        let module = Module::new();
+        let cx = module.context();
+        let hint =
+            cx.node(NodeData::tuple([Metadata::String(cx.symbol("llvm.loop.mustprogress"))]));
+        let id = cx.reserve_node();
+        cx.define_node(
+            id,
+            NodeData { distinct: true, ..NodeData::tuple([id, hint].map(Metadata::Node)) },
+        );
+
+        let copy = cx.clone_nodes(id, &mut HashMap::new(), |node| cx.node_data(node).distinct);
+        assert_ne!(copy, id);
+        assert!(cx.node_data(copy).values().eq([copy, hint].map(Metadata::Node)));
+    }
+}

@@ -1,0 +1,245 @@
+//! The kinds of metadata node, and the fields of debug information.
+
+use passwright_core::keywords;
+
+macro_rules! node_kinds {
+    ($($name:ident = $text:literal [$($required:ident),*],)*) => {
+        keywords! {
+            /// A tuple, or a kind of debug information.
+            #[non_exhaustive]
+            pub enum NodeKind { $($name = $text,)* }
+        }
+
+        impl NodeKind {
+            /// The fields that every node of this kind has.
+            #[inline]
+            pub fn required_fields(self) -> &'static [Field] {
+                match self { $(Self::$name => &[$(Field::$required),*],)* }
+            }
+        }
+    };
+}
+
+node_kinds! {
+    Tuple = "{}" [],
+    Location = "DILocation" [Scope],
+    Expression = "DIExpression" [],
+    AssignId = "DIAssignID" [],
+    BasicType = "DIBasicType" [],
+    CommonBlock = "DICommonBlock" [Scope],
+    CompileUnit = "DICompileUnit" [File],
+    CompositeType = "DICompositeType" [Tag],
+    DerivedType = "DIDerivedType" [Tag, BaseType],
+    Enumerator = "DIEnumerator" [Name, Value],
+    File = "DIFile" [Filename, Directory],
+    FixedPointType = "DIFixedPointType" [],
+    GenericSubrange = "DIGenericSubrange" [],
+    GlobalVariable = "DIGlobalVariable" [],
+    GlobalVariableExpression = "DIGlobalVariableExpression" [Var, Expr],
+    ImportedEntity = "DIImportedEntity" [Tag, Scope],
+    Label = "DILabel" [Scope, Name, File, Line],
+    LexicalBlock = "DILexicalBlock" [Scope],
+    LexicalBlockFile = "DILexicalBlockFile" [Scope, Discriminator],
+    LocalVariable = "DILocalVariable" [Scope],
+    Macro = "DIMacro" [Type, Name],
+    MacroFile = "DIMacroFile" [File],
+    Module = "DIModule" [Scope, Name],
+    Namespace = "DINamespace" [Scope],
+    ObjCProperty = "DIObjCProperty" [],
+    StringType = "DIStringType" [],
+    Subprogram = "DISubprogram" [],
+    Subrange = "DISubrange" [],
+    SubrangeType = "DISubrangeType" [],
+    SubroutineType = "DISubroutineType" [Types],
+    TemplateTypeParameter = "DITemplateTypeParameter" [Type],
+    TemplateValueParameter = "DITemplateValueParameter" [Value],
+    Generic = "GenericDINode" [Tag],
+}
+
+/// What a field of debug information can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldClass {
+    /// Other metadata. Some kinds of node take a number or a word here instead.
+    Metadata,
+    /// A string.
+    String,
+    /// `true` or `false`.
+    Boolean,
+    /// A number below 2¹⁶.
+    U16,
+    /// A number below 2³².
+    U32,
+    /// Any number.
+    Integer,
+    /// A DWARF constant or another enumerator, by name or by number.
+    Word,
+    /// Flags joined by `|`. A compile unit has a string here.
+    Flags,
+}
+
+macro_rules! fields {
+    ($($class:ident { $($name:ident = $text:literal,)* })*) => {
+        keywords! {
+            /// The label of a field of debug information.
+            #[non_exhaustive]
+            pub enum Field { $($($name = $text,)*)* }
+        }
+
+        impl Field {
+            /// What this field can hold.
+            #[inline]
+            #[doc(hidden)]
+            pub fn class(self) -> FieldClass {
+                match self { $($(Self::$name)|* => FieldClass::$class,)* }
+            }
+        }
+    };
+}
+
+fields! {
+    Metadata {
+        Allocated = "allocated",
+        Annotations = "annotations",
+        Associated = "associated",
+        BaseType = "baseType",
+        Bias = "bias",
+        BitStride = "bitStride",
+        ContainingType = "containingType",
+        Count = "count",
+        DataLocation = "dataLocation",
+        Declaration = "declaration",
+        Discriminator = "discriminator",
+        Elements = "elements",
+        Entity = "entity",
+        Enums = "enums",
+        Expr = "expr",
+        ExtraData = "extraData",
+        File = "file",
+        Globals = "globals",
+        Imports = "imports",
+        InlinedAt = "inlinedAt",
+        LowerBound = "lowerBound",
+        Macros = "macros",
+        Nodes = "nodes",
+        Offset = "offset",
+        Operands = "operands",
+        Rank = "rank",
+        RetainedNodes = "retainedNodes",
+        RetainedTypes = "retainedTypes",
+        Scope = "scope",
+        Size = "size",
+        Specification = "specification",
+        Stride = "stride",
+        StringLength = "stringLength",
+        StringLengthExpression = "stringLengthExpression",
+        StringLocationExpression = "stringLocationExpression",
+        TemplateParams = "templateParams",
+        ThrownTypes = "thrownTypes",
+        Type = "type",
+        Types = "types",
+        Unit = "unit",
+        UpperBound = "upperBound",
+        Value = "value",
+        Var = "var",
+        VtableHolder = "vtableHolder",
+    }
+    String {
+        ApiNotes = "apinotes",
+        Checksum = "checksum",
+        ConfigMacros = "configMacros",
+        Directory = "directory",
+        Filename = "filename",
+        Getter = "getter",
+        Header = "header",
+        Identifier = "identifier",
+        IncludePath = "includePath",
+        LinkageName = "linkageName",
+        Name = "name",
+        Producer = "producer",
+        Sdk = "sdk",
+        Setter = "setter",
+        Source = "source",
+        SplitDebugFilename = "splitDebugFilename",
+        Sysroot = "sysroot",
+        TargetFuncName = "targetFuncName",
+    }
+    Boolean {
+        DebugInfoForProfiling = "debugInfoForProfiling",
+        Defaulted = "defaulted",
+        ExportSymbols = "exportSymbols",
+        IsArtificial = "isArtificial",
+        IsDecl = "isDecl",
+        IsDefinition = "isDefinition",
+        IsImplicitCode = "isImplicitCode",
+        IsLocal = "isLocal",
+        IsOptimized = "isOptimized",
+        IsUnsigned = "isUnsigned",
+        KeyInstructions = "keyInstructions",
+        PtrAuthAuthenticatesNullValues = "ptrAuthAuthenticatesNullValues",
+        PtrAuthIsAddressDiscriminated = "ptrAuthIsAddressDiscriminated",
+        PtrAuthIsaPointer = "ptrAuthIsaPointer",
+        RangesBaseAddress = "rangesBaseAddress",
+        SplitDebugInlining = "splitDebugInlining",
+    }
+    U16 {
+        Arg = "arg",
+        Column = "column",
+        PtrAuthExtraDiscriminator = "ptrAuthExtraDiscriminator",
+    }
+    U32 {
+        Align = "align",
+        AtomRank = "atomRank",
+        Attributes = "attributes",
+        CoroSuspendIdx = "coroSuspendIdx",
+        DataSize = "dataSize",
+        DwarfAddressSpace = "dwarfAddressSpace",
+        Line = "line",
+        NumExtraInhabitants = "num_extra_inhabitants",
+        PtrAuthKey = "ptrAuthKey",
+        RuntimeVersion = "runtimeVersion",
+        ScopeLine = "scopeLine",
+        SourceLanguageVersion = "sourceLanguageVersion",
+        VirtualIndex = "virtualIndex",
+    }
+    Integer {
+        AtomGroup = "atomGroup",
+        Denominator = "denominator",
+        DwoId = "dwoId",
+        Factor = "factor",
+        Numerator = "numerator",
+        ThisAdjustment = "thisAdjustment",
+    }
+    Word {
+        Cc = "cc",
+        ChecksumKind = "checksumkind",
+        EmissionKind = "emissionKind",
+        Encoding = "encoding",
+        EnumKind = "enumKind",
+        Kind = "kind",
+        Language = "language",
+        NameTableKind = "nameTableKind",
+        RuntimeLang = "runtimeLang",
+        SourceLanguageName = "sourceLanguageName",
+        Tag = "tag",
+        Virtuality = "virtuality",
+    }
+    Flags {
+        Flags = "flags",
+        SpFlags = "spFlags",
+    }
+}
+
+impl Field {
+    /// Whether this field is a plain string in a node of `kind`, and not a `!"string"`.
+    #[inline]
+    pub fn holds_string(self, kind: NodeKind) -> bool {
+        self.class() == FieldClass::String
+            || matches!(
+                (kind, self),
+                (NodeKind::CompileUnit, Self::Flags) | (NodeKind::Macro, Self::Value)
+            )
+    }
+}
+
+// Readers keep one bit for each.
+const _: () = assert!(Field::ALL.len() <= 128);

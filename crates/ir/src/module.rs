@@ -1,0 +1,174 @@
+//! A module: shared tables, and the bodies of functions.
+
+use cranelift_entity::SecondaryMap;
+use passwright_core::{Changed, Pass, Remark, Remarks, keywords};
+use rayon::prelude::*;
+
+use crate::{Context, Function, Global, GlobalData, Node, Symbol, Type};
+
+keywords! {
+    /// How the linker chooses among comdats of one name.
+    pub enum ComdatSelection {
+        Any = "any",
+        ExactMatch = "exactmatch",
+        Largest = "largest",
+        NoDeduplicate = "nodeduplicate",
+        SameSize = "samesize",
+    }
+}
+
+/// One translation unit.
+#[derive(Clone)]
+pub struct Module {
+    context: Context,
+    functions: Vec<Function>,
+    /// Where the body of each global is in `functions`.
+    bodies: SecondaryMap<Global, Option<u32>>,
+    /// The ThinLTO summary, and the sum of the functions' revisions that it describes.
+    summary: Option<(Vec<Symbol>, u64)>,
+    /// `source_filename`
+    pub source_filename: Option<Symbol>,
+    /// The lines of `module asm`.
+    pub assembly: Vec<Symbol>,
+    /// The comdats, by name.
+    pub comdats: Vec<(Symbol, ComdatSelection)>,
+    /// Named metadata, such as `!llvm.module.flags`.
+    pub named_metadata: Vec<(Symbol, Vec<Node>)>,
+}
+
+impl Default for Module {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Module {
+    /// An empty module with no target.
+    pub fn new() -> Self {
+        Self {
+            context: Context::new(),
+            functions: Vec::new(),
+            bodies: SecondaryMap::new(),
+            summary: None,
+            source_filename: None,
+            assembly: Vec::new(),
+            comdats: Vec::new(),
+            named_metadata: Vec::new(),
+        }
+    }
+
+    /// The tables that the functions share.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The tables, for changing the target or a global.
+    pub fn context_mut(&mut self) -> &mut Context {
+        self.summary = None;
+        &mut self.context
+    }
+
+    /// The bodies of the defined functions, in the order in which they were added.
+    pub fn functions(&self) -> &[Function] {
+        &self.functions
+    }
+
+    /// The bodies for editing, and the tables for reading. A body may be replaced by another
+    /// body of the same global.
+    pub fn functions_mut(&mut self) -> (&mut [Function], &Context) {
+        (&mut self.functions, &self.context)
+    }
+
+    /// The body of `global`, if it is a defined function.
+    #[inline]
+    pub fn function(&self, global: Global) -> Option<&Function> {
+        self.bodies[global].map(|index| &self.functions[index as usize])
+    }
+
+    /// The body of `global` for editing, and the tables for reading.
+    pub fn function_mut(&mut self, global: Global) -> Option<(&mut Function, &Context)> {
+        self.bodies[global].map(|index| (&mut self.functions[index as usize], &self.context))
+    }
+
+    /// The body of the function called `name`.
+    pub fn find_function(&self, name: impl AsRef<[u8]>) -> Option<&Function> {
+        self.function(self.context.find_global(name)?)
+    }
+
+    /// Adds an external function with an empty body, or returns `None` if the name is taken.
+    pub fn add_function(
+        &mut self,
+        name: &str,
+        result: Type,
+        params: &[Type],
+    ) -> Option<(&mut Function, &Context)> {
+        let signature = self.context.function_type(result, params);
+        let global = self.context_mut().add_global(name, GlobalData::function(signature))?;
+        self.set_body(Function::new(&self.context, global));
+        self.function_mut(global)
+    }
+
+    /// Makes `body` the body of its global.
+    pub fn set_body(&mut self, body: Function) {
+        self.summary = None;
+        match self.bodies[body.global()] {
+            Some(index) => self.functions[index as usize] = body,
+            None => {
+                self.bodies[body.global()] = Some(self.functions.len() as u32);
+                self.functions.push(body);
+            }
+        }
+    }
+
+    /// Turns the functions that `keep` rejects into declarations. Their linkage, comdat,
+    /// personality and `!dbg` are the caller's to mend.
+    pub fn retain_bodies(&mut self, keep: impl FnMut(&Function) -> bool) {
+        self.summary = None;
+        self.functions.retain(keep);
+        self.bodies.clear();
+        for (index, function) in (0..).zip(&self.functions) {
+            self.bodies[function.global()] = Some(index);
+        }
+    }
+
+    /// Removes `globals` and their bodies. Nothing that stays may refer to them.
+    pub fn remove_globals(&mut self, globals: &[Global]) {
+        let mut removed = SecondaryMap::new();
+        for &global in globals {
+            self.context.remove_global(global);
+            removed[global] = true;
+        }
+        self.retain_bodies(|function| !removed[function.global()]);
+    }
+
+    /// Runs `pass` on every function, in parallel. The remarks come in the order of the functions.
+    pub fn run(
+        &mut self,
+        pass: &(impl Pass<Function, Context> + ?Sized),
+    ) -> (Changed, Vec<Remark>) {
+        let run = |function: &mut Function| {
+            let mut remarks = Remarks::enabled();
+            (pass.run(function, &self.context, &mut remarks), remarks.take())
+        };
+        let (changes, remarks): (Vec<_>, Vec<_>) = self.functions.par_iter_mut().map(run).unzip();
+        (changes.contains(&Changed::Yes).into(), remarks.concat())
+    }
+
+    /// Keeps the entries of a ThinLTO summary, which are printed only until the module changes.
+    #[doc(hidden)]
+    pub fn set_summary(&mut self, entries: Vec<Symbol>) {
+        self.summary = Some((entries, self.revision()));
+    }
+
+    pub(crate) fn summary(&self) -> &[Symbol] {
+        self.summary
+            .as_ref()
+            .filter(|(_, revision)| *revision == self.revision())
+            .map_or(&[], |(entries, _)| entries)
+    }
+
+    fn revision(&self) -> u64 {
+        self.functions.iter().map(Function::revision).sum()
+    }
+}

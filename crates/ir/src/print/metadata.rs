@@ -1,0 +1,85 @@
+//! Prints metadata.
+
+use super::Printer;
+use super::numbering::is_inline;
+use super::text::Text;
+use crate::{Attachments, Field, Metadata, Module, Node, NodeData, NodeKind};
+
+impl Printer<'_> {
+    pub(super) fn named_metadata(&mut self, module: &Module) {
+        for (index, (name, nodes)) in module.named_metadata.iter().enumerate() {
+            self.out.when(index == 0, "\n").metadata_name(self.cx.text(*name)).str(" = !{");
+            for (index, &node) in nodes.iter().enumerate() {
+                self.out.comma(index);
+                self.node(node);
+            }
+            self.out.str("}\n");
+        }
+        self.out.when(!self.numbering.nodes().is_empty(), "\n");
+    }
+
+    pub(super) fn node_definition(&mut self, node: Node) {
+        self.node(node).str(" = ");
+        self.node_body(self.cx.node_data(node)).char(b'\n');
+    }
+
+    /// Each attachment, after `separator`.
+    #[inline]
+    pub(super) fn attachments(&mut self, attachments: Attachments, separator: &str) {
+        for &(kind, node) in self.cx.attachment_list(attachments) {
+            self.out.str(separator).metadata_name(self.cx.text(kind.0)).char(b' ');
+            self.node(node);
+        }
+    }
+
+    /// A reference to `node`.
+    #[inline]
+    pub(super) fn node(&mut self, node: Node) -> &mut Text {
+        match self.numbering.node(node) {
+            Some(number) => self.out.char(b'!').number(number),
+            None if is_inline(self.cx, node) => self.node_body(self.cx.node_data(node)),
+            None => self.out.str("!<elsewhere>"),
+        }
+    }
+
+    pub(super) fn metadata(&mut self, metadata: Metadata) -> &mut Text {
+        match metadata {
+            Metadata::Null => self.out.str("null"),
+            Metadata::Node(node) => self.node(node),
+            Metadata::String(text) => self.out.char(b'!').quoted(self.cx.text(text)),
+            Metadata::Constant(constant) => self.typed_constant(constant),
+            Metadata::Number(number) => self.out.number(number),
+            Metadata::Word(word) => self.out.bytes(self.cx.text(word)),
+        }
+    }
+
+    fn node_body(&mut self, data: &NodeData) -> &mut Text {
+        self.out.when(data.distinct, "distinct ").char(b'!');
+        if data.kind == NodeKind::Tuple {
+            self.out.char(b'{');
+            return self.node_operands(data).char(b'}');
+        }
+        self.out.str(data.kind.keyword()).char(b'(');
+        self.node_operands(data).char(b')')
+    }
+
+    fn node_operands(&mut self, data: &NodeData) -> &mut Text {
+        for (index, &(field, value)) in data.operands.iter().enumerate() {
+            self.out.comma(index);
+            if let Some(field) = field {
+                self.out.str(field.keyword()).str(": ");
+            }
+            match (field, value) {
+                (Some(Field::Operands), Metadata::Node(list)) => {
+                    self.out.char(b'{');
+                    self.node_operands(self.cx.node_data(list)).char(b'}')
+                }
+                (Some(field), Metadata::String(text)) if field.holds_string(data.kind) => {
+                    self.out.quoted(self.cx.text(text))
+                }
+                _ => self.metadata(value),
+            };
+        }
+        &mut self.out
+    }
+}

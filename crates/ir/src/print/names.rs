@@ -1,0 +1,113 @@
+//! The names and numbers that a function's values are printed with.
+
+use std::borrow::Cow;
+
+use cranelift_entity::EntityRef;
+use hashbrown::HashMap;
+
+use super::text::Text;
+use crate::{Function, Type, Value, ValueKind};
+
+const NO_NUMBER: u32 = u32::MAX;
+
+/// What each parameter, block and instruction of a function is called in its text. Values without a
+/// name are numbered in order, and a name that is taken gets a suffix.
+pub struct LocalNames<'a> {
+    function: &'a Function,
+    /// For the instructions, then the blocks, then the parameters.
+    numbers: Vec<u32>,
+    renamed: HashMap<Value, Vec<u8>>,
+}
+
+impl<'a> LocalNames<'a> {
+    /// Works out the names for `function`.
+    pub fn new(function: &'a Function) -> Self {
+        let count = function.inst_bound() + function.block_bound() + function.params().len();
+        let mut names = Self { function, numbers: vec![NO_NUMBER; count], renamed: HashMap::new() };
+        let mut next = 0;
+        for_each_value(function, |value| {
+            if function.name(value).is_empty() {
+                let index = names.index(value);
+                names.numbers[index] = next;
+                next += 1;
+            }
+        });
+        if function.names_may_clash() {
+            names.rename_clashes();
+        }
+        names
+    }
+
+    fn rename_clashes(&mut self) {
+        let function = self.function;
+        // Each name that is in use, with the last suffix that was tried on it.
+        let mut taken: HashMap<Cow<'_, [u8]>, u32> = HashMap::new();
+        let mut clashes = Vec::new();
+        for_each_value(function, |value| {
+            let name = function.name(value);
+            if !name.is_empty() && taken.insert(name.into(), 0).is_some() {
+                clashes.push(value);
+            }
+        });
+        for value in clashes {
+            let name = function.name(value);
+            let with_suffix =
+                |suffix: u32| [name, b".", itoa::Buffer::new().format(suffix).as_bytes()].concat();
+            let mut suffix = taken[name] + 1;
+            while taken.contains_key(&with_suffix(suffix)[..]) {
+                suffix += 1;
+            }
+            taken.extend([(name.into(), suffix), (with_suffix(suffix).into(), 0)]);
+            self.renamed.insert(value, with_suffix(suffix));
+        }
+    }
+
+    #[inline]
+    fn index(&self, value: Value) -> usize {
+        match value.kind() {
+            ValueKind::Inst(inst) => inst.index(),
+            ValueKind::Block(block) => self.function.inst_bound() + block.index(),
+            ValueKind::Param(param) => {
+                self.function.inst_bound() + self.function.block_bound() + param.index()
+            }
+            ValueKind::Constant(_) => usize::MAX,
+        }
+    }
+
+    #[inline]
+    fn spelling(&self, value: Value) -> Result<u32, &[u8]> {
+        match self.numbers.get(self.index(value)) {
+            Some(&number) if number != NO_NUMBER => Ok(number),
+            _ => Err(self.renamed.get(&value).map_or(self.function.name(value), |name| name)),
+        }
+    }
+
+    /// The name of `value` without `%` or quotes, or its number. Empty for a constant, and for an
+    /// instruction that has no result.
+    pub fn get(&self, value: impl Into<Value>) -> String {
+        self.spelling(value.into())
+            .map_or_else(|name| String::from_utf8_lossy(name).into_owned(), |n| n.to_string())
+    }
+
+    /// Writes `value` without its `%`.
+    #[inline]
+    pub(super) fn write<'t>(&self, out: &'t mut Text, value: Value) -> &'t mut Text {
+        match self.spelling(value) {
+            Ok(number) => out.number(number),
+            Err([]) => out.str("<erased>"),
+            Err(name) => out.name(name),
+        }
+    }
+}
+
+#[inline]
+fn for_each_value(function: &Function, mut visit: impl FnMut(Value)) {
+    function.params().for_each(|param| visit(param.into()));
+    for block in function.blocks() {
+        visit(block.into());
+        function
+            .insts(block)
+            .filter(|&inst| function.inst(inst).ty != Type::VOID)
+            .for_each(|inst| visit(inst.into()));
+    }
+}
