@@ -1,0 +1,41 @@
+//! Alias analysis for any IR.
+//!
+//! Describe each access as a [`Location`]: an [`Object`], an [`Offset`] into it, and a size. Name
+//! objects and variables with your own ids.
+//!
+//! ```
+//! use passwright_alias::{Alias, Location, Object, ObjectKind, Offset, Query, Varies};
+//!
+//! let array = Object::new("a", ObjectKind::Global);
+//! let tid = Offset::variable("tid", 0..=1023, Varies::BY_THREAD);
+//! let mine = Location::new(array, tid.clone() * 4, 4); // a[tid]
+//! let next = Location::new(array, (tid + 1) * 4, 4); // a[tid + 1]
+//!
+//! let answer = mine.alias(&next, Query::SAME);
+//! assert_eq!(answer.alias, Alias::No);
+//! assert_eq!(answer.reason.to_string(), "the offsets are a constant distance apart");
+//! assert_eq!(mine.alias(&next, Query::ANY_THREADS).alias, Alias::May);
+//! ```
+//!
+//! [`Effect`] says what an instruction does to a location, and [`Paths`] finds what may overwrite
+//! one between two points. With the feature `ir`, the module `ssa` does all of this for
+//! `passwright-ir`, and adds what LLVM's attributes and metadata promise.
+
+mod answer;
+mod effect;
+mod interval;
+mod location;
+mod object;
+mod offset;
+mod paths;
+mod query;
+mod space;
+
+pub use answer::{Alias, Answer, ModRef, ModRefAnswer, Reason};
+pub use effect::Effect;
+pub use location::{Location, Size};
+pub use object::{Object, ObjectKind};
+pub use offset::Offset;
+pub use paths::{Between, Clobber, Paths, Point};
+pub use query::{Query, Varies};
+pub use space::Space;
