@@ -1,0 +1,369 @@
+//! The body of a function: its blocks, and the names of its values.
+
+mod calls;
+mod debug;
+mod instructions;
+mod labels;
+mod memory;
+
+use std::borrow::Cow;
+
+use hashbrown::HashMap;
+use passwright_core::Position;
+use passwright_ir::{
+    AttachmentKind, Block, Function, Global, InsertPoint, Inst, InstData, Node, Type, Value,
+};
+
+pub(crate) use debug::record_kind;
+pub(crate) use instructions::is_opcode;
+pub(crate) use labels::{bind_labels, label};
+
+use crate::lexer::{Error, Name, Result, error_at};
+use crate::names::Numbered;
+use crate::parser::Parser;
+
+/// A function's body, with the numbers that its unnamed blocks had in the text.
+pub(crate) struct Body {
+    pub function: Function,
+    block_numbers: Vec<(u32, Block)>,
+}
+
+/// Tables and buffers that one body after another reuses.
+#[derive(Default)]
+pub(crate) struct Locals<'a> {
+    numbered: Numbered<Value>,
+    named: HashMap<Cow<'a, [u8]>, Value>,
+    /// The least number that the next unnamed value can have.
+    next_number: u64,
+    /// Each block, with where it was first named.
+    blocks: Vec<(Block, Name<'a>, usize)>,
+    /// The operands of the instruction that is being read, and those of them that are still unknown.
+    operands: Vec<Value>,
+    unknown_operands: Vec<(usize, Forward<'a>)>,
+    forwards: Vec<(Inst, usize, Forward<'a>)>,
+    record_forwards: Vec<debug::RecordForward<'a>>,
+    attachments: Vec<(AttachmentKind, Node)>,
+}
+
+/// A use of a value that is defined further down.
+struct Forward<'a> {
+    name: Name<'a>,
+    ty: Type,
+    at: usize,
+}
+
+struct BodyParser<'p, 'a> {
+    p: &'p mut Parser<'a>,
+    locals: &'p mut Locals<'a>,
+    function: Function,
+    block_numbers: Vec<(u32, Block)>,
+    block: Option<Block>,
+}
+
+impl<'a> Parser<'a> {
+    /// `{ ... }`
+    pub fn body(
+        &mut self,
+        global: Global,
+        params: &[Type],
+        param_names: Vec<(Option<Name<'a>>, usize)>,
+        locals: &mut Locals<'a>,
+    ) -> Result<Body> {
+        locals.numbered.clear();
+        // Clearing costs the capacity, which one large function must not make every later one pay.
+        if locals.named.capacity() > 1024 {
+            locals.named = HashMap::new()
+        } else {
+            locals.named.clear()
+        }
+        locals.next_number = 0;
+
+        let mut function = Function::with_params(global, params);
+        function.reserve(count_instruction_lines(self.lex.rest()));
+        let mut body =
+            BodyParser { p: self, locals, function, block_numbers: Vec::new(), block: None };
+        for (index, (name, at)) in param_names.into_iter().enumerate() {
+            body.define(name, body.function.param(index), at)?;
+        }
+        body.p.lex.expect(b'{')?;
+        loop {
+            body.block()?;
+            if body.p.lex.peek() == b'}' || body.p.lex.is_word("uselistorder") {
+                break;
+            }
+        }
+        body.resolve_forwards()?;
+        body.use_list_orders()?;
+        body.p.lex.expect(b'}')?;
+        Ok(Body { function: body.function, block_numbers: body.block_numbers })
+    }
+}
+
+/// A guess at the number of instructions: the lines that are indented by just two spaces.
+fn count_instruction_lines(text: &[u8]) -> usize {
+    let starts = |at: usize| text.get(at..).unwrap_or_default().iter();
+    // Summing bytes in short runs is what lets this vectorise.
+    let count_run = |start: usize| {
+        let pairs = starts(start).zip(starts(start + 1)).zip(starts(start + 3)).take(240);
+        usize::from(pairs.fold(0u8, |sum, ((&a, &b), &c)| {
+            sum + u8::from((a == b'\n') & (b == b' ') & (c != b' '))
+        }))
+    };
+    (0..text.len()).step_by(240).map(count_run).sum()
+}
+
+impl<'a> BodyParser<'_, 'a> {
+    fn block(&mut self) -> Result<()> {
+        let at = self.p.lex.at;
+        let name = self.p.lex.block_label()?;
+        let name = self.next_name(name, at)?;
+        let block = self.block_named(name.clone(), at)?;
+        if self.function.has_block(block) {
+            return Err(error_at(at, format!("`%{name}` is defined twice")));
+        }
+        match name {
+            Name::Number(number) => self.block_numbers.push((number, block)),
+            Name::Text(text) => self.function.set_unique_name(block.into(), &text),
+        }
+        self.function.place_block(block, self.block.replace(block));
+        while !self.statement(block)? {}
+        Ok(())
+    }
+
+    /// An instruction or a debug record. Says whether it ended the block.
+    #[inline]
+    fn statement(&mut self, block: Block) -> Result<bool> {
+        let at = self.p.lex.at;
+        let name = match self.p.lex.peek() {
+            b'#' => return self.debug_record(block).map(|()| false),
+            b'%' => {
+                let name = self.p.lex.name()?;
+                self.p.lex.expect(b'=')?;
+                Some(name)
+            }
+            _ => None,
+        };
+        self.locals.operands.clear();
+        let Some(mut data) = self.instruction(block)? else {
+            return if name.is_none() { Ok(false) } else { Err(no_result(at)) };
+        };
+        data.position = Position::at(at);
+        if self.p.lex.peek() == b',' {
+            self.attachments(&mut data)?;
+        }
+        let inst = self.function.insert(InsertPoint::End(block), data, &self.locals.operands);
+        while let Some((index, forward)) = self.locals.unknown_operands.pop() {
+            self.locals.forwards.push((inst, index, forward));
+        }
+        if data.ty != Type::VOID {
+            self.define(name, inst.into(), at)?;
+        } else if name.is_some() {
+            return Err(no_result(at));
+        }
+        Ok(data.op.is_terminator())
+    }
+
+    fn attachments(&mut self, data: &mut InstData) -> Result<()> {
+        let list = &mut self.locals.attachments;
+        list.clear();
+        while self.p.lex.eat(b',') {
+            match self.p.attachment()? {
+                (AttachmentKind::DBG, location) => data.set_location(Some(location)),
+                (kind, node) => {
+                    list.retain(|&(other, _)| other != kind);
+                    list.push((kind, node));
+                }
+            }
+        }
+        if !list.is_empty() {
+            data.attachments = self.p.cx.attachments(list);
+        }
+        Ok(())
+    }
+
+    /// `name`, or the next number if there is none.
+    #[inline]
+    fn next_name(&mut self, name: Option<Name<'a>>, at: usize) -> Result<Name<'a>> {
+        let least = self.locals.next_number;
+        let number = match name {
+            Some(Name::Text(text)) if !text.is_empty() => return Ok(Name::Text(text)),
+            Some(Name::Number(number)) => number,
+            _ => u32::try_from(least).unwrap_or(u32::MAX),
+        };
+        if u64::from(number) < least {
+            return Err(error_at(
+                at,
+                format!("values are numbered in order, so this must be `%{least}` or above"),
+            ));
+        }
+        self.locals.next_number = u64::from(number) + 1;
+        Ok(Name::Number(number))
+    }
+
+    #[inline]
+    fn define(&mut self, name: Option<Name<'a>>, value: Value, at: usize) -> Result<()> {
+        let name = self.next_name(name, at)?;
+        if let Name::Text(text) = &name {
+            self.function.set_unique_name(value, text);
+        }
+        match self.look_up(&name) {
+            None => self.bind(name, value),
+            Some(_) => {
+                return Err(error_at(at, format!("`%{name}` is already a value or a block")));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn bind(&mut self, name: Name<'a>, value: Value) {
+        match name {
+            Name::Number(number) => self.locals.numbered.insert(number, value),
+            Name::Text(text) => _ = self.locals.named.insert(text, value),
+        }
+    }
+
+    #[inline]
+    fn look_up(&self, name: &Name<'a>) -> Option<Value> {
+        match name {
+            Name::Number(number) => self.locals.numbered.get(*number),
+            Name::Text(text) => self.locals.named.get(text).copied(),
+        }
+    }
+
+    fn block_named(&mut self, name: Name<'a>, at: usize) -> Result<Block> {
+        if let Some(value) = self.look_up(&name) {
+            return value
+                .as_block()
+                .ok_or_else(|| error_at(at, format!("`%{name}` is not a block")));
+        }
+        let block = self.function.reserve_block();
+        self.locals.blocks.push((block, name.clone(), at));
+        self.bind(name, block.into());
+        Ok(block)
+    }
+
+    /// A value of type `ty`, or a use of one that isn't known yet.
+    #[inline]
+    fn value(&mut self, ty: Type) -> Result<std::result::Result<Value, Forward<'a>>> {
+        let at = self.p.lex.at;
+        if self.p.lex.peek() != b'%' {
+            return self.p.constant(ty).map(|constant| Ok(constant.into()));
+        }
+        let name = self.p.lex.name()?;
+        match self.look_up(&name) {
+            Some(value) if self.function.value_type(self.p.cx, value) == ty => Ok(Ok(value)),
+            Some(value) => Err(self.wrong_type(&Forward { name, ty, at }, value)),
+            None if ty == Type::LABEL => self.block_named(name, at).map(|block| Ok(block.into())),
+            None => Ok(Err(Forward { name, ty, at })),
+        }
+    }
+
+    #[cold]
+    fn wrong_type(&self, Forward { name, ty, at }: &Forward<'a>, value: Value) -> Error {
+        let cx = self.p.cx;
+        let found = cx.display_type(self.function.value_type(cx, value));
+        error_at(*at, format!("`%{name}` has the type `{found}`, not `{}`", cx.display_type(*ty)))
+    }
+
+    /// Reads a value of type `ty` as the next operand.
+    #[inline]
+    fn operand(&mut self, ty: Type) -> Result<()> {
+        let value = self.value(ty)?.unwrap_or_else(|forward| {
+            self.locals.unknown_operands.push((self.locals.operands.len(), forward));
+            PLACEHOLDER.into()
+        });
+        self.locals.operands.push(value);
+        Ok(())
+    }
+
+    /// Reads a type and a value as the next operand.
+    fn typed_operand(&mut self) -> Result<Type> {
+        let ty = self.p.ty()?;
+        self.operand(ty)?;
+        Ok(ty)
+    }
+
+    /// A comma, and then a type and a value as the next operand.
+    #[inline]
+    fn next_typed_operand(&mut self) -> Result<Type> {
+        self.p.lex.expect(b',')?;
+        self.typed_operand()
+    }
+
+    /// `label %name`, as the next operand.
+    fn target(&mut self) -> Result<()> {
+        self.p.lex.expect_word("label")?;
+        self.operand(Type::LABEL)
+    }
+
+    /// Takes a comma, unless metadata follows it.
+    #[inline]
+    fn more(&mut self) -> bool {
+        let mut after = self.p.lex;
+        let more = after.eat(b',') && after.peek() != b'!';
+        if more {
+            self.p.lex = after;
+        }
+        more
+    }
+
+    /// Items with commas between them, from `open` to `close`.
+    fn list(
+        &mut self,
+        open: u8,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        self.p.lex.expect(open)?;
+        if self.p.lex.peek() != close {
+            item(self)?;
+            while self.p.lex.eat(b',') {
+                item(self)?;
+            }
+        }
+        self.p.lex.expect(close)
+    }
+
+    fn resolve(&self, forward: &Forward<'a>) -> Result<Value> {
+        match self.look_up(&forward.name) {
+            Some(value) if self.function.value_type(self.p.cx, value) == forward.ty => Ok(value),
+            Some(value) => Err(self.wrong_type(forward, value)),
+            None => Err(error_at(forward.at, format!("`%{}` is not defined", forward.name))),
+        }
+    }
+
+    fn resolve_forwards(&mut self) -> Result<()> {
+        if let Some((_, name, at)) =
+            self.locals.blocks.drain(..).find(|&(block, ..)| !self.function.has_block(block))
+        {
+            return Err(error_at(at, format!("the block `%{name}` is not defined")));
+        }
+        for (inst, index, forward) in &self.locals.forwards {
+            self.function.set_operand(*inst, *index, self.resolve(forward)?);
+        }
+        self.locals.forwards.clear();
+        self.resolve_record_forwards()
+    }
+
+    /// The order of a value's uses has no meaning, and is dropped.
+    fn use_list_orders(&mut self) -> Result<()> {
+        while self.p.lex.eat_word("uselistorder") {
+            if self.p.lex.is_word("label") {
+                return Err(self.p.refuse_block_order());
+            }
+            let ty = self.p.ty()?;
+            self.value(ty)?.or_else(|forward| self.resolve(&forward))?;
+            self.p.use_list_order()?;
+        }
+        Ok(())
+    }
+}
+
+/// Stands in for an operand until its definition has been read.
+const PLACEHOLDER: passwright_ir::Constant = passwright_ir::Constant::FALSE;
+
+#[cold]
+fn no_result(at: usize) -> Error {
+    error_at(at, "this instruction has no result to name")
+}

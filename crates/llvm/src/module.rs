@@ -1,0 +1,314 @@
+//! Puts a module together from its items.
+
+use hashbrown::HashMap;
+use passwright_core::{Diagnostic, Position};
+use passwright_ir::syntax::AttrPlaces;
+use passwright_ir::{ComdatSelection, Global, GlobalData, Module, Node, NodeKind, Symbol, Type};
+use rayon::prelude::*;
+
+use crate::body::{self, Body, Locals};
+use crate::lexer::{Lexer, Name, Result, error_at};
+use crate::names::Names;
+use crate::parser::{Deferred, Parser};
+use crate::split::{self, Item, ItemKind};
+use crate::{foreign, limits, type_definitions};
+
+/// About how much text one parallel task reads.
+const BATCH_BYTES: usize = 128 << 10;
+
+/// Reads a module. This checks syntax, names, and the types that the text states for each use;
+/// [`passwright_ir::verify`] checks the rest, and must pass before the module is rewritten or printed.
+///
+/// Typed pointers become `ptr`, calls of `llvm.dbg.*` become debug records, and attributes that
+/// LLVM has replaced become their replacements. [`limits`] lists what is refused for its size.
+pub fn read(text: &[u8]) -> std::result::Result<Module, Diagnostic> {
+    foreign::refuse_other_formats(text)?;
+    if text.len() > limits::INPUT_BYTES {
+        return Err(Diagnostic::new(
+            Position::at(0),
+            format!("the input is larger than the limit of {} bytes", limits::INPUT_BYTES),
+        ));
+    }
+    let start = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    read_items(text, &split::by_lines(text, start)).or_else(|_| {
+        let (items, unfinished) = split::by_tokens(text, start);
+        read_items(text, &items).map_err(|error| match unfinished {
+            // What is missing from a file that was cut short would explain any earlier error.
+            Some(start) => Diagnostic::new(
+                Position::at(start),
+                "the file ends before the `}` that closes this",
+            )
+            .with_help("if the file was cut short, make it again"),
+            None => *error,
+        })
+    })
+}
+
+/// An item that is read in parallel, with what it defines.
+#[derive(Clone, Copy)]
+enum Task {
+    Global(Item, Global),
+    Node(Item, Node),
+    Other(Item),
+}
+
+impl Task {
+    fn item(self) -> Item {
+        let (Self::Global(item, _) | Self::Node(item, _) | Self::Other(item)) = self;
+        item
+    }
+}
+
+/// What one batch of tasks made.
+#[derive(Default)]
+struct Batch {
+    globals: Vec<(Global, GlobalData, Option<Body>)>,
+    named_metadata: Vec<(Symbol, Vec<Node>)>,
+    summary: Vec<Symbol>,
+    deferred: Deferred,
+}
+
+fn read_items(text: &[u8], items: &[Item]) -> Result<Module> {
+    let mut module = Module::new();
+    let mut names = Names::default();
+    let rare: Vec<Item> =
+        items.iter().copied().filter(|item| item.kind != ItemKind::Node).collect();
+    let of_kind =
+        |kind| rare.iter().filter(move |item| item.kind == kind).map(|item| item.lexer(text));
+
+    of_kind(ItemKind::Unknown)
+        .try_for_each(|lex| Parser::new(module.context(), &names, lex).end_of_item())?;
+    of_kind(ItemKind::Setting).try_for_each(|lex| setting(&mut module, lex))?;
+    type_definitions::define_types(module.context_mut(), &mut names, of_kind(ItemKind::Type))?;
+    of_kind(ItemKind::Comdat).try_for_each(|lex| comdat(&mut module, &mut names, lex))?;
+    of_kind(ItemKind::AttributeGroup)
+        .try_for_each(|lex| attribute_group(&module, &mut names, lex))?;
+    let tasks = register(&mut module, &mut names, text, items)?;
+
+    let mut bytes = 0;
+    let is_last_of_batch = |task: &Task| {
+        bytes += task.item().range().len();
+        bytes >= BATCH_BYTES && std::mem::take(&mut bytes) > 0
+    };
+    let batches: Vec<&[Task]> = tasks.split_inclusive(is_last_of_batch).collect();
+    let batches: Vec<Result<Batch>> = batches
+        .par_iter()
+        .with_max_len(1)
+        .map(|tasks| read_batch(&module, &names, text, tasks))
+        .collect();
+    assemble(module, batches.into_iter().collect::<Result<_>>()?)
+}
+
+fn setting(module: &mut Module, mut lex: Lexer<'_>) -> Result<()> {
+    let is_assembly = lex.eat_word("module");
+    let key = if is_assembly || lex.eat_word("target") {
+        let known = |word| {
+            if is_assembly { word == b"asm" } else { word == b"triple" || word == b"datalayout" }
+        };
+        lex.expect_keyword(
+            if is_assembly { "`asm`" } else { "`triple` or `datalayout`" },
+            |word| known(word).then_some(word),
+        )?
+    } else {
+        lex.expect_keyword("`source_filename`", Some)?
+    };
+    if !is_assembly {
+        lex.expect(b'=')?;
+    }
+    let (start, value) = (lex.at, lex.string()?);
+    let as_text = || std::str::from_utf8(&value).map_err(|_| error_at(start, "this is not UTF-8"));
+    match key {
+        b"asm" => module.assembly.push(module.context().symbol(&value)),
+        b"triple" => module.context_mut().set_triple(as_text()?),
+        b"datalayout" => module
+            .context_mut()
+            .set_data_layout(as_text()?)
+            .map_err(|why| error_at(start, why.message))?,
+        _ => module.source_filename = Some(module.context().symbol(&value)),
+    }
+    Parser::new(module.context(), &Names::default(), lex).end_of_item()
+}
+
+fn comdat<'a>(module: &mut Module, names: &mut Names<'a>, mut lex: Lexer<'a>) -> Result<()> {
+    let (start, name) = (lex.at, lex.comdat_name()?);
+    lex.expect(b'=')?;
+    lex.expect_word("comdat")?;
+    let selection = lex.expect_keyword("a kind of comdat", ComdatSelection::from_keyword)?;
+    module.comdats.push((module.context().symbol(&name), selection));
+    if !names.comdats.insert(name) {
+        return Err(error_at(start, "this comdat is defined twice"));
+    }
+    Parser::new(module.context(), names, lex).end_of_item()
+}
+
+fn attribute_group(module: &Module, names: &mut Names<'_>, mut lex: Lexer<'_>) -> Result<()> {
+    let cx = module.context();
+    lex.expect_word("attributes")?;
+    if lex.peek() != b'#' {
+        return Err(lex.expected("`#` and a number"));
+    }
+    let number = lex.number_after(1)?;
+    lex.expect(b'=')?;
+    lex.expect(b'{')?;
+    let mut parser = Parser::new(cx, names, lex);
+    let (set, _) = parser.attribute_set(AttrPlaces::FUNCTION)?;
+    if cx.attributes(set).is_empty() || !parser.lex.eat(b'}') {
+        return Err(parser.lex.expected("an attribute"));
+    }
+    parser.end_of_item()?;
+    // A group that is defined again grows.
+    let group = names.groups.entry(number).or_default();
+    *group = cx.attribute_set(&[cx.attributes(*group), cx.attributes(set)].concat());
+    Ok(())
+}
+
+/// Gives each global and each numbered node its id, so that any item can refer to any other.
+fn register(
+    module: &mut Module,
+    names: &mut Names<'_>,
+    text: &[u8],
+    items: &[Item],
+) -> Result<Vec<Task>> {
+    let cx = module.context_mut();
+    let mut tasks = Vec::with_capacity(items.len());
+    let mut next_number = 0;
+    for &item in items {
+        let mut lex = item.lexer(text);
+        tasks.push(match item.kind {
+            ItemKind::Node => {
+                let (start, number) = (lex.at, lex.number_after(1)?);
+                if names.nodes.get(number).is_some() {
+                    return Err(error_at(start, format!("`!{number}` is defined twice")));
+                }
+                let node = cx.reserve_node();
+                names.nodes.insert(number, node);
+                Task::Node(item, node)
+            }
+            ItemKind::Variable | ItemKind::Function => {
+                while lex.peek() != b'@' && !lex.is_done() {
+                    lex.skip_token();
+                }
+                if lex.is_done() {
+                    return Err(error_at(item.range().start, "a function needs a name with `@`"));
+                }
+                let (start, name) = (lex.at, lex.name()?);
+                let (spelling, number) = match &name {
+                    Name::Text(text) => (&text[..], next_number),
+                    Name::Number(number) => (&[][..], u64::from(*number)),
+                };
+                let global = cx
+                    .add_global(spelling, GlobalData::variable(Type::VOID, None))
+                    .filter(|_| number >= next_number);
+                let global = global.ok_or_else(|| {
+                    error_at(start, format!("`@{name}` is defined twice, or out of order"))
+                })?;
+                if spelling.is_empty() {
+                    names.numbered_globals.insert(number as u32, global);
+                    next_number = number + 1;
+                }
+                Task::Global(item, global)
+            }
+            ItemKind::NamedMetadata | ItemKind::Summary | ItemKind::UseListOrder => {
+                Task::Other(item)
+            }
+            _ => continue,
+        });
+    }
+    Ok(tasks)
+}
+
+fn read_batch(module: &Module, names: &Names<'_>, text: &[u8], tasks: &[Task]) -> Result<Batch> {
+    let cx = module.context();
+    let mut parser = Parser::new(cx, names, Lexer::new(&[], 0));
+    let mut locals = Locals::default();
+    let mut batch = Batch::default();
+    for &task in tasks {
+        parser.lex = task.item().lexer(text);
+        match (task, task.item().kind) {
+            (Task::Node(_, node), _) => {
+                parser.lex.number_after::<u32>(1)?;
+                parser.lex.expect(b'=')?;
+                cx.define_node(node, parser.node_definition()?);
+            }
+            (Task::Global(_, global), ItemKind::Function) => {
+                let (data, body) = parser.function(global, &mut locals)?;
+                batch.globals.push((global, data, body));
+            }
+            (Task::Global(_, global), _) => {
+                batch.globals.push((global, parser.variable_or_alias(global)?, None))
+            }
+            (_, ItemKind::NamedMetadata) => batch.named_metadata.push(named_metadata(&mut parser)?),
+            (_, ItemKind::Summary) => batch.summary.push(parser.summary_entry()?),
+            _ if parser.lex.eat_word("uselistorder") => {
+                parser.typed_constant()?;
+                parser.use_list_order()?;
+            }
+            _ => return Err(parser.refuse_block_order()),
+        }
+        parser.end_of_item()?;
+    }
+    Ok(Batch { deferred: parser.deferred, ..batch })
+}
+
+fn named_metadata(parser: &mut Parser<'_>) -> Result<(Symbol, Vec<Node>)> {
+    if !parser.lex.is_metadata_name() {
+        return Err(parser.lex.expected("a definition or a declaration"));
+    }
+    let name = parser.cx.symbol(parser.lex.metadata_name());
+    b"=!{".iter().try_for_each(|&punctuation| parser.lex.expect(punctuation))?;
+    let mut nodes = Vec::new();
+    parser.list(b'}', |p| {
+        let is_number = p.lex.peek_at(1).is_ascii_digit();
+        if !is_number && p.lex.run_after(1) != NodeKind::Expression.keyword().as_bytes() {
+            return Err(p.lex.expected("the number of a node"));
+        }
+        p.node().map(|node| nodes.push(node))
+    })?;
+    Ok((name, nodes))
+}
+
+fn assemble(mut module: Module, mut batches: Vec<Batch>) -> Result<Module> {
+    let mut bodies = Vec::new();
+    let mut debug_intrinsics = Vec::new();
+    for (global, data, body) in batches.iter_mut().flat_map(|batch| batch.globals.drain(..)) {
+        if body.is_none() && body::record_kind(module.context().global_name(global)).is_some() {
+            debug_intrinsics.push(global);
+        }
+        module.context_mut().edit_global(global, |slot| *slot = data);
+        bodies.extend(body);
+    }
+
+    let cx = module.context();
+    for &(global, ty, at) in batches.iter().flat_map(|batch| &batch.deferred.addresses) {
+        let wanted = cx.pointer_type(cx.global(global).address_space);
+        let name = || cx.display_global(global);
+        if ty != wanted {
+            return Err(error_at(
+                at as usize,
+                format!("the address of `@{}` has the type `{}`", name(), cx.display_type(wanted)),
+            ));
+        }
+        if debug_intrinsics.contains(&global) {
+            return Err(error_at(at as usize, format!("`@{}` can only be called", name())));
+        }
+    }
+    body::bind_labels(
+        cx,
+        &mut bodies,
+        batches.iter().flat_map(|batch| &batch.deferred.block_addresses),
+    )?;
+    bodies.into_iter().for_each(|body| module.set_body(body.function));
+    module.remove_globals(&debug_intrinsics);
+
+    // A name that is defined again gets more nodes.
+    let mut index_of = HashMap::new();
+    for (name, nodes) in batches.iter_mut().flat_map(|batch| batch.named_metadata.drain(..)) {
+        let index = *index_of.entry(name).or_insert_with(|| {
+            module.named_metadata.push((name, Vec::new()));
+            module.named_metadata.len() - 1
+        });
+        module.named_metadata[index].1.extend(nodes);
+    }
+    module.set_summary(batches.into_iter().flat_map(|batch| batch.summary).collect());
+    Ok(module)
+}
