@@ -1,0 +1,70 @@
+//! The command line. A subcommand is one file, one variant of [`Command`] and one arm in [`main`].
+
+mod diff;
+mod input;
+mod opt;
+mod output;
+mod passes;
+mod remarks;
+mod report;
+mod target;
+mod threads;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Compiler analyses and passes for LLVM IR, with no LLVM to link.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  passwright passes
+  passwright opt in.ll -p mem2reg,sccp,adce,simplifycfg -o out.ll
+
+Exit status: 0 success, 1 a finding, 2 bad input or usage.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Read a module, run a pipeline of passes on it, verify it and print it
+    Opt(opt::Arguments),
+    /// List the passes and their options
+    Passes,
+}
+
+pub fn main() -> ExitCode {
+    let result = match Arguments::parse_from(with_long_options(std::env::args_os())).command {
+        Command::Opt(arguments) => opt::run(&arguments),
+        Command::Passes => passes::run(),
+    };
+    result.unwrap_or_else(report::Error::print)
+}
+
+/// Options that LLVM's tools spell with one dash.
+const LLVM_OPTIONS: &[&str] = &[
+    "passes",
+    "mtriple",
+    "mcpu",
+    "mattr",
+    "disable-output",
+    "print-after-all",
+    "time-passes",
+    "verify-each",
+];
+
+/// Gives LLVM's options a second dash, so that `-passes=x` isn't read as `-p asses=x`.
+fn with_long_options(arguments: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    let mut ours = true;
+    arguments.map(move |argument| {
+        ours &= argument != "--";
+        let option = argument.to_str().and_then(|text| text.strip_prefix('-')).unwrap_or_default();
+        let name = option.split_once('=').map_or(option, |(name, _)| name);
+        if ours && LLVM_OPTIONS.contains(&name) { format!("--{option}").into() } else { argument }
+    })
+}

@@ -1,0 +1,177 @@
+//! `passwright opt`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use passwright::ir::Module;
+use passwright::{FunctionReport, Pipeline, RunOptions};
+
+use super::input::Input;
+use super::remarks::{self, RemarkFormat};
+use super::report::{Result, say, warn};
+use super::target::TargetOptions;
+use super::threads::Threads;
+use super::{diff, output};
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, args_override_self = true)]
+pub struct Arguments {
+    /// The LLVM IR text to read, or `-` for standard input
+    file: PathBuf,
+    /// The passes to run, such as `mem2reg,sccp`; see `passwright passes`
+    #[arg(short, long, value_name = "PIPELINE")]
+    passes: Option<Pipeline>,
+    /// Write to this file, which is replaced only on success
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Don't print the module
+    #[arg(long, conflicts_with = "output")]
+    disable_output: bool,
+    /// Accepted as in LLVM; the output is always text
+    #[arg(short = 'S')]
+    _text: bool,
+    /// Optimise functions that are marked `optnone` too
+    #[arg(long)]
+    ignore_optnone: bool,
+    #[command(flatten)]
+    threads: Threads,
+    /// Say on standard error what each pass did, and what it left and why
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    remarks: Option<RemarkFormat>,
+    /// Print how the functions changed, instead of the module
+    #[arg(long)]
+    diff: bool,
+    /// Print the functions on standard error after each pass
+    #[arg(long)]
+    print_after_all: bool,
+    /// Verify after each pass, not only after the last
+    #[arg(long)]
+    verify_each: bool,
+    /// Say on standard error how long each pass took
+    #[arg(long)]
+    time_passes: bool,
+    #[command(flatten)]
+    target: TargetOptions,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  passwright opt in.ll -p mem2reg,sccp,adce,simplifycfg -o out.ll
+  passwright opt in.ll -p sccp --diff --remarks
+  clang -S -emit-llvm -o - f.c | passwright opt - -p mem2reg --ignore-optnone | llc";
+
+pub fn run(arguments: &Arguments) -> Result {
+    let start = Instant::now();
+    let input = Input::open(&arguments.file)?;
+    arguments.threads.start(&input)?;
+    // A diff prints the module as it was, which is only possible if that is valid.
+    let mut module = if arguments.diff { input.module()? } else { input.unverified_module()? };
+    arguments.target.apply(&mut module);
+    let read = start.elapsed();
+
+    let before = arguments.diff.then(|| diff::Texts::of(&module));
+    let reports = transform(&mut module, &input, arguments)?;
+    let transformed = start.elapsed();
+    explain(&reports, &module, &input, arguments.remarks);
+
+    if arguments.output.is_some() || !(arguments.diff || arguments.disable_output) {
+        output::write(arguments.output.as_deref(), |out| module.write_to(out))?;
+    }
+    if let Some(before) = before {
+        output::print(before.diff(&module))?;
+    }
+    if arguments.time_passes {
+        say_times(&reports, [read, transformed - read, start.elapsed() - transformed]);
+    }
+    // The process is about to end, which frees all this faster than the allocator can.
+    std::mem::forget((module, input, reports));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Runs the pipeline: in one stage, or in one for each pass if an option looks between the passes.
+fn transform(
+    module: &mut Module,
+    input: &Input,
+    arguments: &Arguments,
+) -> Result<Vec<FunctionReport>> {
+    let mut options = RunOptions::default();
+    options.remarks = arguments.remarks.is_some();
+    options.time_passes = arguments.time_passes;
+    options.ignore_optnone = arguments.ignore_optnone;
+
+    let pipeline = arguments.passes.clone().unwrap_or_default();
+    let looks_between = arguments.print_after_all || arguments.verify_each;
+    if !looks_between || pipeline.split().len() == 0 {
+        return pipeline.run(module, options).map_err(|fault| input.run_error(fault));
+    }
+    let mut all: Vec<FunctionReport> = Vec::new();
+    for stage in pipeline.split() {
+        let reports = stage.run(module, options).map_err(|fault| input.run_error(fault))?;
+        if arguments.print_after_all {
+            print_after(&stage, module, &reports);
+        }
+        if all.is_empty() {
+            all = reports;
+        } else {
+            all.iter_mut().zip(reports).for_each(|(all, report)| all.passes.extend(report.passes));
+        }
+    }
+    Ok(all)
+}
+
+fn print_after(stage: &Pipeline, module: &Module, reports: &[FunctionReport]) {
+    let cx = module.context();
+    for (function, _) in
+        module.functions().iter().zip(reports).filter(|(_, report)| !report.skipped)
+    {
+        let name = cx.display_global(function.global());
+        say(format_args!("; After {stage} on {name:?}\n{}\n", function.display(cx)));
+    }
+}
+
+/// Prints the remarks, and the warning about `optnone`.
+fn explain(
+    reports: &[FunctionReport],
+    module: &Module,
+    input: &Input,
+    format: Option<RemarkFormat>,
+) {
+    let skipped = reports.iter().filter(|report| report.skipped).count();
+    let warning = (skipped > 0).then(|| {
+        format!(
+            "skipped {skipped} of {} functions because they are marked `optnone`, as `clang -O0` \
+             does; pass --ignore-optnone to optimise them",
+            reports.len()
+        )
+    });
+    match format {
+        // The warning is part of the document, so that standard error holds nothing but JSON.
+        Some(RemarkFormat::Json) => return say(remarks::json(reports, module, input, warning)),
+        Some(RemarkFormat::Text) => say(remarks::text(reports, module, input)),
+        None => {}
+    }
+    warning.into_iter().for_each(warn);
+}
+
+/// Prints the time of each pass, summed over threads, then the wall time of each phase.
+fn say_times(reports: &[FunctionReport], phases: [Duration; 3]) {
+    let mut passes: Vec<(&str, Duration)> = Vec::new();
+    for report in reports.iter().flat_map(|function| &function.passes) {
+        match passes.iter_mut().find(|(name, _)| *name == report.pass) {
+            Some((_, time)) => *time += report.time,
+            None => passes.push((report.pass, report.time)),
+        }
+    }
+    let phases = ["read", "verify and transform", "print"].into_iter().zip(phases).collect();
+    for (title, rows) in
+        [("Passes, in seconds summed over threads", passes), ("Phases, in wall seconds", phases)]
+    {
+        say(format_args!("{title}:\n"));
+        let total: Duration = rows.iter().map(|&(_, time)| time).sum();
+        for (name, time) in rows {
+            let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
+            say(format_args!("{:12.6} ({share:5.1}%)  {name}\n", time.as_secs_f64()));
+        }
+    }
+}

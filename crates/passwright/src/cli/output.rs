@@ -1,0 +1,103 @@
+//! Writes results, so that a failure never leaves half a file.
+
+use std::fmt::Display;
+use std::fs::{File, Permissions};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::report::{Error, Result};
+
+/// Prints `text` on standard output, in colour only on a terminal.
+pub fn print(text: impl Display) -> Result<()> {
+    let mut out = anstream::stdout();
+    to_stdout(out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush()))
+}
+
+/// Replaces the file at `path` with what `fill` writes, atomically and only on success. No path, or
+/// `-`, means standard output.
+pub fn write(
+    path: Option<&Path>,
+    fill: impl FnOnce(&mut Sink<'_>) -> io::Result<()>,
+) -> Result<()> {
+    match path.filter(|&path| path != Path::new("-")) {
+        None => to_stdout(buffered(&mut io::stdout(), fill)),
+        Some(path) => replace(path, fill)
+            .map_err(|why| Error::new(format!("can't write `{}`: {why}", path.display()))),
+    }
+}
+
+/// Where [`write`] sends bytes.
+pub type Sink<'a> = BufWriter<&'a mut (dyn Write + Send)>;
+
+fn buffered(
+    out: &mut (dyn Write + Send),
+    fill: impl FnOnce(&mut Sink<'_>) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut sink = BufWriter::with_capacity(1 << 16, out);
+    fill(&mut sink)?;
+    sink.flush()
+}
+
+fn to_stdout(written: io::Result<()>) -> Result<()> {
+    match written {
+        // A reader such as `head` may stop when it has seen enough.
+        Err(why) if why.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("can't write to standard output: {why}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&mut Sink<'_>) -> io::Result<()>) -> io::Result<()> {
+    let old = path.metadata().ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        // A device or a pipe, such as `/dev/null`, must stay what it is.
+        return buffered(&mut File::options().write(true).open(path)?, fill);
+    }
+    let path = behind_links(path)?;
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".passwright-");
+    // Unlike the default of a temporary file, this leaves the choice to the umask.
+    #[cfg(unix)]
+    builder.permissions(<Permissions as std::os::unix::fs::PermissionsExt>::from_mode(0o666));
+    // The error of `tempfile` would name a file that the user never heard of.
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut new = builder.tempfile_in(folder).map_err(|why| why.kind())?;
+    if let Some(old) = old {
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    buffered(new.as_file_mut(), fill)?;
+    new.persist(path)?;
+    Ok(())
+}
+
+/// The file that `path` names after all symbolic links, whether or not it exists.
+fn behind_links(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = path.read_link() else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out.ll");
+        std::fs::write(&path, "old").unwrap();
+        let failed = write(Some(&path), |out| {
+            out.write_all(&[0; 1 << 20])?;
+            Err(ErrorKind::StorageFull.into())
+        });
+        assert!(failed.is_err());
+        assert_eq!(std::fs::read(&path).unwrap(), b"old");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,19 @@
+//! `passwright passes`
+
+use std::process::ExitCode;
+
+use super::output;
+use super::report::{BOLD, Result};
+
+pub fn run() -> Result {
+    let mut text = String::new();
+    for pass in passwright::passes() {
+        text += &format!("{BOLD}{:22}{BOLD:#}{}\n", pass.name, pass.summary);
+        for option in pass.options {
+            let usage = format!("<{}={}>", option.name, option.value);
+            text += &format!("  {usage:20}{}\n", option.summary);
+        }
+    }
+    output::print(text)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,61 @@
+//! Remarks as text and as JSON.
+
+use passwright::FunctionReport;
+use passwright::core::{Remark, RemarkKind};
+use passwright::ir::Module;
+use serde_json::json;
+
+use super::input::Input;
+use super::report::{BOLD, GREEN, YELLOW, printable};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum RemarkFormat {
+    Text,
+    Json,
+}
+
+/// The remarks about one function, each with its pass.
+fn remarks_of(report: &FunctionReport) -> impl Iterator<Item = (&'static str, &Remark)> {
+    report.passes.iter().flat_map(|run| run.remarks.iter().map(|remark| (run.pass, remark)))
+}
+
+/// One line for each remark: `FILE:LINE:COLUMN: KIND: MESSAGE [PASS in @FUNCTION]`.
+pub fn text(reports: &[FunctionReport], module: &Module, input: &Input) -> String {
+    let mut text = String::new();
+    for report in reports {
+        let function = printable(&module.context().display_global(report.function));
+        for (pass, Remark { kind, position, message, .. }) in remarks_of(report) {
+            let style = if *kind == RemarkKind::Applied { GREEN } else { YELLOW };
+            let (place, message) = (input.label(*position), printable(message));
+            text += &format!(
+                "{BOLD}{place}:{BOLD:#} {style}{kind}:{style:#} {message} [{pass} in @{function}]\n"
+            );
+        }
+    }
+    text
+}
+
+/// One JSON document, with an entry for each defined function.
+pub fn json(
+    reports: &[FunctionReport],
+    module: &Module,
+    input: &Input,
+    warning: Option<String>,
+) -> String {
+    let remark = |(pass, remark): (&str, &Remark)| {
+        let place = input.locate(remark.position);
+        json!({
+            "pass": pass,
+            "kind": remark.kind.keyword(),
+            "line": place.map(|place| place.line),
+            "column": place.map(|place| place.column),
+            "message": remark.message,
+        })
+    };
+    let functions = reports.iter().map(|report| {
+        let remarks: Vec<_> = remarks_of(report).map(remark).collect();
+        json!({ "name": module.context().display_global(report.function), "remarks": remarks })
+    });
+    let functions: Vec<_> = functions.collect();
+    format!("{}\n", json!({ "version": 1, "functions": functions, "warnings": warning.as_slice() }))
+}

@@ -1,0 +1,88 @@
+//! Errors, warnings and exit statuses. Everything here goes to standard error.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+
+/// What a subcommand returns. A finding is a result, not an error: `Ok(ExitCode::from(1))`.
+pub type Result<T = ExitCode> = std::result::Result<T, Error>;
+
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub const BOLD: Style = Style::new().bold();
+
+const BAD_INPUT: u8 = 2;
+/// The status of a Rust panic, because a broken pass is the same kind of event.
+const OUR_BUG: u8 = 101;
+
+/// Why a subcommand stopped.
+#[derive(Debug)]
+pub struct Error {
+    status: u8,
+    place: Option<Box<Place>>,
+    message: String,
+    help: Option<String>,
+}
+
+/// A place in an input.
+#[derive(Debug)]
+pub struct Place {
+    /// `FILE:LINE:COLUMN`, or `FILE` alone.
+    pub label: String,
+    /// The source line and a caret under it, each ending in a line feed, or nothing.
+    pub excerpt: String,
+}
+
+impl Error {
+    /// Bad input or usage.
+    pub fn new(message: impl Display) -> Self {
+        Self { status: BAD_INPUT, place: None, message: message.to_string(), help: None }
+    }
+
+    /// A fault of passwright itself.
+    pub fn bug(message: impl Display) -> Self {
+        Self { status: OUR_BUG, ..Self::new(message) }
+            .with_help("this is a bug in passwright; please report it with the input")
+    }
+
+    pub fn at(self, place: Place) -> Self {
+        Self { place: Some(Box::new(place)), ..self }
+    }
+
+    pub fn with_help(self, help: impl Display) -> Self {
+        Self { help: Some(help.to_string()), ..self }
+    }
+
+    /// Prints the error, and returns the status to exit with.
+    pub fn print(self) -> ExitCode {
+        let (label, excerpt) =
+            self.place.as_ref().map_or(("passwright", ""), |place| (&place.label, &place.excerpt));
+        let help =
+            self.help.map(|help| format!("{BOLD}help:{BOLD:#} {help}\n")).unwrap_or_default();
+        let message = printable(&self.message);
+        say(format_args!("{BOLD}{label}:{BOLD:#} {RED}error:{RED:#} {message}\n{excerpt}{help}"));
+        ExitCode::from(self.status)
+    }
+}
+
+pub fn warn(message: impl Display) {
+    say(format_args!("{BOLD}passwright:{BOLD:#} {YELLOW}warning:{YELLOW:#} {message}\n"));
+}
+
+/// Writes to standard error, in colour only on a terminal. If that fails, nobody can be told.
+pub fn say(text: impl Display) {
+    let _ = anstream::stderr().write_all(text.to_string().as_bytes());
+}
+
+/// `text` without the control characters that a terminal would obey. Line feeds stay.
+pub fn printable(text: &str) -> String {
+    let safe = |c: char| match c {
+        '\t' => ' ',
+        _ if c.is_control() && c != '\n' => char::REPLACEMENT_CHARACTER,
+        _ => c,
+    };
+    text.chars().map(safe).collect()
+}

@@ -1,0 +1,29 @@
+//! The `-j` option.
+
+use std::num::NonZeroUsize;
+
+use super::input::Input;
+use super::report::{Error, Result};
+
+/// Below this many bytes of input, starting threads costs more than they save.
+const WORTH_THREADS: usize = 32 << 10;
+
+#[derive(clap::Args)]
+pub struct Threads {
+    /// Use N threads [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Threads {
+    /// Starts the threads that will work on `input`. The calling thread is one of them.
+    pub fn start(&self, input: &Input) -> Result<()> {
+        let one_per_core = 0;
+        let default = if input.text().len() < WORTH_THREADS { 1 } else { one_per_core };
+        let count = self.jobs.map_or(default, |jobs| jobs.get().min(1024));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(8 << 20);
+        pool.use_current_thread().build_global().map_err(|why| {
+            Error::new(format!("can't start threads: {why}")).with_help("try `-j 1`")
+        })
+    }
+}

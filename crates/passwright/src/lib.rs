@@ -1,0 +1,37 @@
+//! Compiler analyses and passes for LLVM IR, with no LLVM to link.
+//!
+//! This crate gathers the others, each behind a feature of its name, and adds what needs them all:
+//! the [registry](passes) of passes, [`Pipeline`]s, and the command line (the default feature `cli`).
+//!
+//! ```
+//! use passwright::{Pipeline, RunOptions};
+//!
+//! let mut module = passwright::llvm::read(b"define i32 @f() { ret i32 7 }")?;
+//! let pipeline: Pipeline = "".parse()?;
+//! pipeline.run(&mut module, RunOptions::default())?;
+//! assert!(module.to_string().contains("ret i32 7"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[cfg(feature = "ir")]
+mod pipeline;
+#[cfg(feature = "ir")]
+mod registry;
+mod suggest;
+
+pub use passwright_core as core;
+#[cfg(feature = "flow")]
+pub use passwright_flow as flow;
+#[cfg(feature = "ir")]
+pub use passwright_ir as ir;
+#[cfg(feature = "llvm")]
+pub use passwright_llvm as llvm;
+
+#[cfg(feature = "ir")]
+pub use pipeline::{
+    FunctionReport, ParsePipelineError, PassReport, Pipeline, RunError, RunOptions,
+};
+#[cfg(feature = "ir")]
+pub use registry::{PassInfo, PassOption, passes};
+#[doc(hidden)]
+pub use suggest::closest;

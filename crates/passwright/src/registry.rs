@@ -1,0 +1,77 @@
+//! The table of passes. One row makes a pass known to pipelines, `passwright passes` and the fuzzers.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use passwright_core::Pass;
+use passwright_ir::{Context, Function};
+
+/// Every pass of the enabled features.
+pub fn passes() -> &'static [PassInfo] {
+    PASSES
+}
+
+#[rustfmt::skip]
+const PASSES: &[PassInfo] = &[
+    // PassInfo::new("name", "Summary", &[], |_| pass(crate::set::function)),
+];
+
+pub(crate) type FunctionPass = Arc<dyn Pass<Function, Context>>;
+
+/// Makes a pass from its options, or says which value is wrong.
+type Build = fn(&Arguments<'_>) -> Result<FunctionPass, String>;
+
+#[allow(dead_code)]
+fn pass(pass: impl Pass<Function, Context> + 'static) -> Result<FunctionPass, String> {
+    Ok(Arc::new(pass))
+}
+
+/// A registered pass.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct PassInfo {
+    /// The name in a pipeline.
+    pub name: &'static str,
+    /// What it does, in one line.
+    pub summary: &'static str,
+    /// What may stand between `<` and `>` after the name.
+    pub options: &'static [PassOption],
+    pub(crate) build: Build,
+}
+
+impl PassInfo {
+    #[allow(dead_code)]
+    pub(crate) const fn new(
+        name: &'static str,
+        summary: &'static str,
+        options: &'static [PassOption],
+        build: Build,
+    ) -> Self {
+        Self { name, summary, options, build }
+    }
+}
+
+/// An option of a pass, spelled `name=VALUE`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct PassOption {
+    /// The name before `=`.
+    pub name: &'static str,
+    /// What stands for the value in help text, such as `N`.
+    pub value: &'static str,
+    /// What it does, in one line.
+    pub summary: &'static str,
+}
+
+/// The names and values of the options that a pipeline gives to one pass.
+pub(crate) struct Arguments<'a>(pub Vec<(&'a str, &'a str)>);
+
+impl Arguments<'_> {
+    /// The last value given for the option `name`.
+    #[allow(dead_code)]
+    fn get<T: FromStr<Err: std::fmt::Display>>(&self, name: &str) -> Result<Option<T>, String> {
+        let given = self.0.iter().rfind(|&&(other, _)| other == name);
+        let parse = |text: &str| text.parse().map_err(|why| format!("`{name}={text}`: {why}"));
+        given.map(|&(_, text)| parse(text)).transpose()
+    }
+}

@@ -1,0 +1,91 @@
+//! The contract of `passwright opt`: inputs, outputs, diagnostics and exit statuses.
+
+use std::fs;
+use std::process::Stdio;
+
+use crate::support::{command, passwright};
+
+const PLAIN: &str = "define i32 @f(i32 %x) {\n  ret i32 %x\n}\n";
+
+#[test]
+fn bad_input_is_shown_in_its_line_and_the_old_output_stays() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out.ll");
+    fs::write(&out, "old").unwrap();
+    let unparsable = "define i32 @f() {\n  %x = frob i32 1\n}\n";
+    let invalid = "define i32 @f() {\n  %x = add i32 %x, 1\n  ret i32 %x\n}\n";
+    for text in [unparsable, invalid] {
+        let ran = passwright(&["opt", "-", "-o", out.to_str().unwrap()], text);
+        assert_eq!((ran.status, &*ran.stdout), (2, ""));
+        let lines: Vec<_> = ran.stderr.lines().collect();
+        let column = lines[2].find('^').unwrap() + 1;
+        assert!(lines[0].starts_with(&format!("<stdin>:2:{column}: error: ")), "{ran:?}");
+        assert_eq!(Some(lines[1]), text.lines().nth(1));
+        assert_eq!(fs::read_to_string(&out).unwrap(), "old");
+    }
+}
+
+#[test]
+fn a_huge_line_is_cut_around_the_fault() {
+    let blanks = " ".repeat(1 << 20);
+    let ran = passwright(&["opt", "-"], format!("@g = global{blanks}frob{blanks}0"));
+    assert!(ran.stderr.len() < 600, "{}", ran.stderr.len());
+    let lines: Vec<_> = ran.stderr.lines().collect();
+    assert_eq!(lines[1].find("frob"), lines[2].find('^'));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_or_written_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, missing) = (folder.path().to_str().unwrap(), folder.path().join("no/such.ll"));
+    let missing = missing.to_str().unwrap();
+    for (arguments, cause) in [
+        (&["opt", folder][..], "is a folder"),
+        (&["opt", missing], "can't read"),
+        (&["opt", "-", "-o", missing], "can't write"),
+    ] {
+        let ran = passwright(arguments, PLAIN);
+        assert_eq!(ran.status, 2);
+        assert!(ran.stderr.contains(cause) && ran.stderr.contains(folder), "{ran:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn replacing_a_file_keeps_its_permissions_and_the_links_to_it() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let (file, link) = (folder.path().join("é f.ll"), folder.path().join("link.ll"));
+    fs::write(&file, "define i32 @f(i32 %x) { ret i32 %x }").unwrap();
+    fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
+    symlink("é f.ll", &link).unwrap();
+    let link_name = link.to_str().unwrap();
+    assert_eq!(passwright(&["opt", link_name, "-o", link_name], "").status, 0);
+    assert!(link.is_symlink() && fs::read_to_string(&file).unwrap().contains(PLAIN));
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, PLAIN).unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        command().arg("opt").arg(file.path()).stdout(Stdio::from(writer)).output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
+}
+
+#[test]
+fn the_target_options_write_what_llvm_writes() {
+    let text = r#"define void @f() "target-cpu"="own" "target-features"="+sse2" { ret void }
+        declare void @g()"#;
+    let llvm = ["opt", "-", "-S", "-mtriple=x86_64-linux-gnu", "-mcpu=haswell", "-mattr=AVX,-fma"];
+    let ours =
+        ["opt", "-", "--target", "x86_64-linux-gnu", "--cpu", "haswell", "--features", "+avx,-fma"];
+    let output = passwright(&llvm, text).stdout;
+    assert_eq!(output, passwright(&ours, text).stdout);
+    assert!(output.contains(r#"target triple = "x86_64-linux-gnu""#), "{output}");
+    assert!(output.contains(r#""target-cpu"="own" "target-features"="+sse2,+avx,-fma""#));
+    assert!(output.contains(r#""target-cpu"="haswell" "target-features"="+avx,-fma""#));
+}

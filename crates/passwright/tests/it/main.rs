@@ -1,0 +1,4 @@
+//! The tests that need the LLVM reader or the command line. They share one binary, to link once.
+
+mod cli;
+mod support;
