@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use cranelift_entity::SecondaryMap;
 use passwright_core::{Diagnostic, Position, Target};
 
 use crate::attributes::AttributeSetData;
@@ -32,6 +33,7 @@ pub struct Context {
     pub(crate) attribute_sets: Interner<AttributeSetData>,
     pub(crate) nodes: Interner<OnceLock<NodeData>>,
     pub(crate) attachments: Interner<Box<[(AttachmentKind, Node)]>>,
+    pub(crate) node_positions: SecondaryMap<Node, Position>,
     symbols: Interner<Box<[u8]>>,
     indices: Interner<Box<[u32]>>,
     call_sites: Interner<CallInfo>,
@@ -49,6 +51,7 @@ impl Context {
             attribute_sets: Interner::new(),
             nodes: Interner::new(),
             attachments: Interner::new(),
+            node_positions: SecondaryMap::new(),
             symbols: Interner::new(),
             indices: Interner::new(),
             call_sites: Interner::new(),

@@ -372,10 +372,6 @@ impl Context {
         in_state(State::Ordered).chain(on_demand)
     }
 
-    pub(crate) fn global_bound(&self) -> usize {
-        self.globals.entries.count()
-    }
-
     /// The name of `global`, which is empty if it only has a number.
     #[inline]
     pub fn global_name(&self, global: Global) -> &[u8] {

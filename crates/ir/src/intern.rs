@@ -9,13 +9,15 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 const SHARDS: usize = 16;
 const RECENT: usize = 2048;
 
+/// Index and hash of each item. Keeping the hash lets a table grow without visiting items.
+type Shard = HashTable<(u32, u32)>;
+
 /// Gives equal items one index. Which index depends on thread timing, so no output may depend on
 /// the order of indices.
 pub(crate) struct Interner<T> {
     items: boxcar::Vec<T>,
     hasher: DefaultHashBuilder,
-    /// Index and hash of each item. Keeping the hash lets a table grow without visiting items.
-    shards: Box<[Mutex<HashTable<(u32, u32)>>]>,
+    shards: Box<[Mutex<Shard>]>,
     /// A direct-mapped cache of indices, which answers most requests without a lock.
     recent: Box<[AtomicU32]>,
 }

@@ -15,6 +15,8 @@
 //! After `+` comes an older signature that means the same. After `|` comes an older one that LLVM
 //! upgrades and we don't interpret.
 
+use std::sync::LazyLock;
+
 use passwright_core::keywords;
 use smallvec::SmallVec;
 
@@ -238,16 +240,17 @@ impl Intrinsic {
         self.signatures().split(['|', '+']).any(|words| fits(cx, words, signature))
     }
 
-    /// The arguments that must be constants.
-    pub(crate) fn immediate_arguments(self) -> impl Iterator<Item = usize> {
-        let signatures = self.signatures();
-        let words =
-            signatures.split_ascii_whitespace().take_while(|&word| word != "|" && word != "+");
-        words
-            .skip(1)
-            .enumerate()
-            .filter(|(_, word)| word.starts_with("imm."))
-            .map(|(index, _)| index)
+    /// One bit for each argument that must be a constant.
+    pub(crate) fn immediate_arguments(self) -> u8 {
+        static MASKS: LazyLock<Vec<u8>> = LazyLock::new(|| {
+            let mask = |intrinsic: &Intrinsic| {
+                let current = intrinsic.signatures().split(['|', '+']).next().unwrap_or_default();
+                let params = current.split_ascii_whitespace().skip(1).enumerate();
+                params.map(|(index, word)| u8::from(word.starts_with("imm.")) << index).sum()
+            };
+            Intrinsic::ALL.iter().map(mask).collect()
+        });
+        MASKS[self as usize]
     }
 
     pub(crate) fn memory_effects(self) -> MemoryEffects {

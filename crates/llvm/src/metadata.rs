@@ -25,7 +25,9 @@ fn names_a_value_of(field: Field, word: &[u8]) -> bool {
     let prefix = match field {
         Field::Flags => return word.strip_prefix(b"DIFlag").is_some_and(|flag| among(FLAGS, flag)),
         Field::SpFlags => {
-            return word.strip_prefix(b"DISPFlag").is_some_and(|flag| among(SUBPROGRAM_FLAGS, flag));
+            return word
+                .strip_prefix(b"DISPFlag")
+                .is_some_and(|flag| among(SUBPROGRAM_FLAGS, flag));
         }
         Field::EmissionKind => {
             return among("NoDebug FullDebug LineTablesOnly DebugDirectivesOnly", word);

@@ -180,7 +180,7 @@ fn register(
                 if names.nodes.get(number).is_some() {
                     return Err(error_at(start, format!("`!{number}` is defined twice")));
                 }
-                let node = cx.reserve_node();
+                let node = cx.reserve_node_at(Position::at(start));
                 names.nodes.insert(number, node);
                 Task::Node(item, node)
             }

@@ -142,6 +142,11 @@ impl Context {
         &self.attribute_sets.get(set.0).items
     }
 
+    /// One bit for each keyword in `set`.
+    pub(crate) fn attribute_kinds(&self, set: AttributeSet) -> u128 {
+        self.attribute_sets.get(set.0).kinds
+    }
+
     /// Whether `set` has an attribute with the keyword `kind`.
     #[inline]
     pub fn has_attribute(&self, set: AttributeSet, kind: Attr) -> bool {

@@ -6,6 +6,7 @@ mod schema;
 use std::sync::OnceLock;
 
 use hashbrown::HashMap;
+use passwright_core::Position;
 
 pub use attachments::AttachmentKind;
 pub use schema::{Field, FieldClass, NodeKind};
@@ -96,6 +97,20 @@ impl Context {
     #[inline]
     pub fn reserve_node(&self) -> Node {
         Node(self.nodes.push_distinct(OnceLock::new()))
+    }
+
+    /// Like [`Context::reserve_node`], for a node that the input defines at `position`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn reserve_node_at(&mut self, position: Position) -> Node {
+        let node = self.reserve_node();
+        self.node_positions[node] = position;
+        node
+    }
+
+    /// Where the input defines `node`.
+    pub fn node_position(&self, node: Node) -> Position {
+        self.node_positions[node]
     }
 
     /// Fills in a reserved node.

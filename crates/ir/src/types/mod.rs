@@ -101,12 +101,14 @@ pub enum Packing {
     Packed,
 }
 
+type StructBody = (Box<[Type]>, Packing);
+
 /// A struct. Two literal ones are equal when their fields are, and two named ones when their
 /// names are.
 #[derive(Clone, Debug)]
 pub struct StructType {
     name: Option<StructName>,
-    body: OnceLock<(Box<[Type]>, Packing)>,
+    body: OnceLock<StructBody>,
 }
 
 impl StructType {
@@ -130,7 +132,7 @@ impl StructType {
         self.body.get().is_none()
     }
 
-    fn identity(&self) -> (Option<StructName>, Option<&(Box<[Type]>, Packing)>) {
+    fn identity(&self) -> (Option<StructName>, Option<&StructBody>) {
         (self.name, self.body.get().filter(|_| self.name.is_none()))
     }
 }

@@ -2,16 +2,8 @@
 
 use passwright_core::Diagnostic;
 
-use super::{Check, Verifier, require};
-use crate::{Block, Inst, Op, Type, Use, Value, ValueKind};
-
-/// Buffers that one block after another reuses.
-#[derive(Default)]
-pub(super) struct Scratch {
-    edges: Vec<Block>,
-    inputs: Vec<(Block, Value)>,
-    pub cases: Vec<crate::Constant>,
-}
+use super::{Check, Scratch, Verifier, require};
+use crate::{Attr, Block, Inst, Op, Type, Use, ValueKind};
 
 impl Verifier<'_> {
     /// What must hold before the graph can be analysed.
@@ -36,6 +28,13 @@ impl Verifier<'_> {
                 if !function.has_block(target) {
                     return Err(self.locate(last, "this branches to a block that was removed"));
                 }
+            }
+        }
+        let attributes = self.cx.function_attributes(function.global());
+        for (index, &set) in attributes.params().iter().enumerate().take(function.params().len()) {
+            if self.cx.has_attribute(set, Attr::SwiftError) {
+                self.swift_error_uses(function.param(index))
+                    .map_err(|fault| self.in_function(&fault))?;
             }
         }
         if function.is_address_taken(entry) {
@@ -114,6 +113,9 @@ impl Verifier<'_> {
                         matches!(op, Op::Phi) || op.is_terminator(),
                         "only a terminator or a phi can name a block"
                     );
+                }
+                ValueKind::Constant(constant) if index > 0 || op.call_site().is_none() => {
+                    super::globals::constant(self.cx, constant)?;
                 }
                 ValueKind::Param(_) | ValueKind::Constant(_) => {}
             }

@@ -2,15 +2,22 @@
 //!
 //! The first fault in the order of the text is the one reported, at any thread count.
 
+mod attachments;
+mod attributes;
 mod calls;
 mod control;
+mod debug_info;
 mod exceptions;
+mod globals;
+mod inline_asm;
+mod intrinsics;
+mod named_metadata;
 mod operations;
 
 use passwright_core::Diagnostic;
 use rayon::prelude::*;
 
-use crate::{Context, Function, Inst, Module, Type, Value};
+use crate::{Block, Constant, Context, Function, Global, Inst, Module, Node, Type, Value};
 
 /// What is wrong, without where.
 type Fault = std::borrow::Cow<'static, str>;
@@ -44,14 +51,19 @@ pub fn verify(module: &Module) -> Result<(), Diagnostic> {
 
 /// Checks all of a module but the bodies of its functions.
 pub fn verify_globals(module: &Module) -> Result<(), Diagnostic> {
-    let _ = module;
-    Ok(())
+    let cx = module.context();
+    let mut aliases = globals::Aliases::default();
+    for global in cx.globals() {
+        let checked = globals::global(module, global).and_then(|()| aliases.check(module, global));
+        checked.map_err(|fault| in_global(cx, global, &fault))?;
+    }
+    named_metadata::named_metadata(module)
 }
 
 /// Checks the body of one function: its blocks, the types of operands, dominance, phis, calls,
 /// exception handling and attached metadata.
 pub fn verify_function(function: &Function, cx: &Context) -> Result<(), Diagnostic> {
-    let mut verifier = Verifier { function, cx, scratch: control::Scratch::default() };
+    let mut verifier = Verifier { function, cx, scratch: Scratch::default() };
     verifier.shape()?;
     for block in function.blocks() {
         verifier.phis(block)?;
@@ -62,17 +74,44 @@ pub fn verify_function(function: &Function, cx: &Context) -> Result<(), Diagnost
     Ok(())
 }
 
+#[cold]
+fn in_global(cx: &Context, global: Global, fault: &str) -> Diagnostic {
+    Diagnostic::new(
+        cx.global(global).position,
+        format!("{fault} (in `@{}`)", cx.display_global(global)),
+    )
+}
+
+/// The type at the bottom of vectors, arrays and the first fields of structs.
+fn innermost_member(cx: &Context, mut ty: Type) -> Type {
+    while let Some(member) = cx.member_type(ty, 0) {
+        ty = member;
+    }
+    ty
+}
+
+/// Buffers that one instruction after another reuses.
+#[derive(Default)]
+struct Scratch {
+    edges: Vec<Block>,
+    inputs: Vec<(Block, Value)>,
+    cases: Vec<Constant>,
+    /// The lists of alias scopes that have been checked.
+    scope_lists: hashbrown::HashSet<Node>,
+}
+
 struct Verifier<'a> {
     function: &'a Function,
     cx: &'a Context,
-    scratch: control::Scratch,
+    scratch: Scratch,
 }
 
 impl Verifier<'_> {
     #[inline]
     fn inst(&mut self, inst: Inst) -> Check {
         self.operands_are_available(inst)?;
-        self.operation(inst)
+        self.operation(inst)?;
+        self.attachments(inst)
     }
 
     #[inline]
@@ -83,11 +122,7 @@ impl Verifier<'_> {
     /// A fault in the function as a whole.
     #[cold]
     fn in_function(&self, fault: &str) -> Diagnostic {
-        let global = self.function.global();
-        Diagnostic::new(
-            self.cx.global(global).position,
-            format!("{fault} (in `@{}`)", self.cx.display_global(global)),
-        )
+        in_global(self.cx, self.function.global(), fault)
     }
 
     /// An instruction that a pass made has no text of its own, so the help shows it.

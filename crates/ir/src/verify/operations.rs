@@ -53,12 +53,10 @@ impl Verifier<'_> {
             "`inbounds` needs `nusw`"
         );
         if data.flags.intersects(Flags::FAST) && !matches!(data.op, Op::FCmp(_)) {
-            let mut ty = data.ty;
-            // Arrays, and literal structs of one type, are as good as their members.
-            while let Some(member) = self.cx.member_type(ty, 0) {
-                ty = member;
-            }
-            require!(self.is_float(ty), "fast-math flags need a floating-point result");
+            require!(
+                self.is_float(super::innermost_member(self.cx, data.ty)),
+                "fast-math flags need a floating-point result"
+            );
         }
         Ok(())
     }
@@ -155,6 +153,9 @@ impl Verifier<'_> {
                     !alloca.swift_error || cx.address_space(alloca.ty).is_some(),
                     "a `swifterror` slot holds a pointer"
                 );
+                if alloca.swift_error {
+                    self.swift_error_uses(inst.into())?;
+                }
                 require!(self.is_pointer(inst.into()), "`alloca` gives a pointer");
                 ty
             }
