@@ -30,6 +30,8 @@ mod offset;
 mod paths;
 mod query;
 mod space;
+#[cfg(feature = "ir")]
+pub mod ssa;
 
 pub use answer::{Alias, Answer, ModRef, ModRefAnswer, Reason};
 pub use effect::Effect;

@@ -197,15 +197,12 @@ impl<V: Copy + Eq> Pair<'_, V> {
     /// Whether the access on `side` misses the other one even if it points into its allocation.
     fn is_outside(&self, side: usize) -> bool {
         let (this, that) = (self.addresses[side], self.addresses[1 - side]);
-        if !that.object.is_allocation() {
+        let Some(room) = that.object.size.filter(|_| that.object.is_allocation()) else {
             return false;
-        }
+        };
         // A pointer that is in bounds is not below the allocation's start.
         let start = if this.in_bounds { this.offset.spread().bounds.min.max(0) } else { 0 };
-        let is_too_big = match (self.locations[side].size, that.object.size) {
-            (Size::Exactly(size), Some(room)) => start + i128::from(size) > i128::from(room),
-            _ => false,
-        };
+        let is_too_big = matches!(self.locations[side].size, Size::Exactly(size) if start + i128::from(size) > room.into());
         let other = that.offset.spread().bounds;
         let ends_before = |size| (that.in_bounds || other.min >= 0) && other.max + size <= start;
         is_too_big || start > 0 && self.locations[1 - side].size.limit().is_some_and(ends_before)
@@ -215,27 +212,25 @@ impl<V: Copy + Eq> Pair<'_, V> {
         let [a, b] = self.addresses;
         let distance = a.offset.distance_from(&b.offset, self.query);
         let bits = self.locations.map(|location| location.address_bits);
-        let modulus = (!(a.in_bounds && b.in_bounds)).then(|| 1 << bits[0].min(bits[1]));
+        let addresses: i128 = 1 << bits[0].min(bits[1]);
+        let period = if a.in_bounds && b.in_bounds { 0 } else { addresses };
         let sizes = self.locations.map(|location| location.size);
         // No allocation fills half the address space.
-        let limit =
-            |size: Size| size.limit().unwrap_or(modulus.map_or(Interval::ALL.max, |m| m / 2));
+        let limit = |size: Size| size.limit().unwrap_or(addresses / 2);
         let meeting = Interval::new(1 - limit(sizes[0]), limit(sizes[1]) - 1);
         let Spread { constant, stride, bounds } = distance;
-        let meets = |values: Interval, period: u128| meet_modulo(values, meeting, period as i128);
-        let period = modulus.unwrap_or(0) as u128;
-        if !meets(Interval::point(constant), gcd(stride, period)) {
-            return if stride == 0 { Reason::ConstantOffsets } else { Reason::Strides }
+        let is_constant = stride.is_multiple_of(addresses as u128);
+        if !meet_modulo(Interval::point(constant), meeting, gcd(stride, period as u128) as i128) {
+            return if is_constant { Reason::ConstantOffsets } else { Reason::Strides }
                 .so(Alias::No);
         }
-        if !meets(bounds, period) {
+        if !meet_modulo(bounds, meeting, period) {
             return Reason::Ranges.so(Alias::No);
         }
-        let is_constant = stride == 0 || period != 0 && stride.is_multiple_of(period);
         match sizes {
             _ if !is_constant || bits[0] != bits[1] => Reason::VariableOffsets.so(Alias::May),
             [Size::Exactly(a), Size::Exactly(b)] => {
-                if !meet_modulo(Interval::point(constant), Interval::point(0), period as i128) {
+                if constant % addresses != 0 {
                     return Reason::ConstantOffsets.so(Alias::Partial);
                 }
                 Reason::SameAddress.so(if a == b { Alias::Must } else { Alias::Partial })

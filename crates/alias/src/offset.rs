@@ -123,6 +123,12 @@ impl<V: Copy + Eq> Offset<V> {
         Self::from(self.spread())
     }
 
+    /// Whether some unknown part has no name, so that the offset does not cancel against itself.
+    #[cfg(feature = "ir")]
+    pub(crate) fn is_vague(&self) -> bool {
+        self.stride != 0
+    }
+
     /// What is left when the names are forgotten.
     pub(crate) fn spread(&self) -> Spread {
         let scales = self.terms.iter().map(|term| term.scale.unsigned_abs());

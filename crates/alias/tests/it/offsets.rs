@@ -113,12 +113,15 @@ proptest! {
         let query = if same { Query::SAME } else { Query::ANY_ITERATIONS };
         let alias = ask(&a.location("a", in_bounds), &b.location("b", in_bounds), query).0;
         let bytes = |start: i128, size: u64| -> Vec<i128> {
-            (start..start + i128::from(size)).map(|byte| if in_bounds { byte } else { byte & 63 }).collect()
+            (start..start + i128::from(size)).map(|byte| byte & 63).collect()
         };
         for (x, y) in VALUES[0].clone().flat_map(|x| VALUES[1].clone().map(move |y| (x, y))) {
             let others = if same { x..=x } else { VALUES[0].clone() };
             for second in others.flat_map(|x| b.addresses(x, y)) {
                 for first in a.addresses(x, y) {
+                    if in_bounds && first.abs_diff(second) >= 32 {
+                        continue;
+                    }
                     let (first, second) = (bytes(first, a.size), bytes(second, b.size));
                     let overlap = first.iter().any(|byte| second.contains(byte));
                     match alias {
