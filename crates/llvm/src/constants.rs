@@ -1,10 +1,8 @@
-//! Constants and constant expressions.
+//! Constants.
 
-use passwright_core::{Float, FloatFormat, Int, IntOp};
+use passwright_core::{Float, FloatFormat, Int};
 use passwright_ir::syntax::{FLOAT_KEYWORDS, is_name_byte};
-use passwright_ir::{
-    CastOp, Constant, ConstantExpr, ConstantKind, Global, Indices, Op, Type, TypeData, VectorType,
-};
+use passwright_ir::{Constant, ConstantKind, Global, Type, TypeData};
 use smallvec::SmallVec;
 
 use crate::lexer::{Error, Name, Result, error_at};
@@ -293,147 +291,13 @@ impl Parser<'_> {
         }
     }
 
-    fn constant_list(&mut self) -> Result<Constants> {
+    pub fn constant_list(&mut self) -> Result<Constants> {
         let mut constants = Constants::new();
         loop {
             constants.push(self.typed_constant()?);
             if !self.lex.eat(b',') {
                 return Ok(constants);
             }
-        }
-    }
-
-    /// The mask that the constant `mask` is.
-    pub fn shuffle_mask(&self, mask: Constant, at: usize) -> Result<(Indices, VectorType)> {
-        let cx = self.cx;
-        let lane = |lane: Constant| match cx.as_int(lane) {
-            Some(number) => number
-                .to_u64()
-                .map(|number| number as u32)
-                .filter(|&number| number != Indices::POISON_LANE),
-            None => cx.is_undef_or_poison(lane).then_some(Indices::POISON_LANE),
-        };
-        let indices = cx
-            .as_vector(self.type_of(mask))
-            .filter(|vector| vector.element == Type::I32)
-            .and_then(|vector| {
-                let lanes: Option<Vec<u32>> = match cx.constant_kind(mask)? {
-                    ConstantKind::Aggregate(members) => {
-                        members.iter().map(|&member| lane(member)).collect()
-                    }
-                    _ => Some(vec![lane(cx.constant_member(mask, 0)?)?; vector.lanes as usize]),
-                };
-                Some((cx.indices(&lanes?), vector))
-            });
-        indices.ok_or_else(|| error_at(at, "a shuffle mask is a constant vector of `i32`"))
-    }
-
-    fn expression(&mut self) -> Result<Constant> {
-        use CastOp::{AddrSpaceCast, Bitcast, IntToPtr, PtrToAddr, PtrToInt, Trunc};
-        let (start, cx, word) = (self.lex.at, self.cx, self.lex.word());
-        let mut op = match (word, CastOp::from_keyword(word), IntOp::from_keyword(word)) {
-            (b"getelementptr", ..) => Op::GetElementPtr(Type::VOID),
-            (b"extractelement", ..) => Op::ExtractElement,
-            (b"insertelement", ..) => Op::InsertElement,
-            (b"shufflevector", ..) => Op::ShuffleVector(cx.indices(&[])),
-            (
-                _,
-                Some(cast @ (Trunc | Bitcast | AddrSpaceCast | IntToPtr | PtrToInt | PtrToAddr)),
-                _,
-            ) => Op::Cast(cast),
-            (.., Some(int @ (IntOp::Add | IntOp::Sub | IntOp::Xor))) => Op::Int(int),
-            _ if crate::body::is_opcode(word) => {
-                let message = format!(
-                    "LLVM no longer has `{}` as a constant expression",
-                    word.escape_ascii()
-                );
-                return Err(Box::new(
-                    self.lex.error(message).with_help("write it as an instruction"),
-                ));
-            }
-            _ => return Err(self.lex.expected("a value")),
-        };
-        self.lex.advance(word.len());
-        let flags = self.flags(op);
-        let in_range = match op {
-            Op::GetElementPtr(_) if self.lex.eat_word("inrange") => Some(self.bounds()?),
-            _ => None,
-        };
-        self.lex.expect(b'(')?;
-        if let Op::GetElementPtr(source) = &mut op {
-            *source = self.ty()?;
-            self.lex.expect(b',')?;
-        }
-        let mut operands = self.constant_list()?;
-        let types: SmallVec<[Type; 8]> =
-            operands.iter().map(|&operand| self.type_of(operand)).collect();
-        let is_index = |ty| cx.int_width(ty).is_some();
-        let ty = match (op, &types[..]) {
-            (Op::Cast(cast), &[from]) => {
-                self.lex.expect_word("to")?;
-                Some(self.ty()?).filter(|&to| cx.is_valid_cast(cast, from, to))
-            }
-            (Op::Int(_), &[left, right]) => {
-                Some(left).filter(|_| left == right && is_index(cx.scalar_type(left)))
-            }
-            (Op::GetElementPtr(source), &[base, ref indices @ ..]) => {
-                let indices = indices.iter().copied().zip(operands[1..].iter().copied().map(Some));
-                Some(
-                    cx.gep_result_type(source, base, indices)
-                        .map_err(|why| error_at(start, why))?,
-                )
-            }
-            (Op::ExtractElement, &[vector, index]) if is_index(index) => {
-                cx.as_vector(vector).map(|vector| vector.element)
-            }
-            (Op::InsertElement, &[vector, element, index]) if is_index(index) => {
-                cx.as_vector(vector).filter(|vector| vector.element == element).map(|_| vector)
-            }
-            (Op::ShuffleVector(_), &[left, right, _]) if left == right => {
-                let (mask, shape) = self.shuffle_mask(operands.remove(2), start)?;
-                op = Op::ShuffleVector(mask);
-                let fits = |input: &VectorType| {
-                    let in_range =
-                        |&lane: &u32| lane == Indices::POISON_LANE || lane / 2 < input.lanes;
-                    input.scalable == shape.scalable && cx.index_list(mask).iter().all(in_range)
-                };
-                cx.as_vector(left).filter(fits).map(|input| {
-                    cx.intern_type(TypeData::Vector(VectorType { lanes: shape.lanes, ..input }))
-                })
-            }
-            _ => None,
-        };
-        let ty = ty.ok_or_else(|| {
-            error_at(start, format!("`{}` can't take these operands", op.keyword()))
-        })?;
-        self.lex.expect(b')')?;
-        // Text with typed pointers is full of casts from one to another.
-        if op == Op::Cast(Bitcast) && types[0] == ty {
-            return Ok(operands[0]);
-        }
-        Ok(cx.constant(
-            ty,
-            ConstantKind::Expr(Box::new(ConstantExpr {
-                op,
-                flags,
-                operands: operands[..].into(),
-                in_range,
-            })),
-        ))
-    }
-
-    /// `(start, end)`, where the start is the lower.
-    pub fn bounds(&mut self) -> Result<(i64, i64)> {
-        let at = self.lex.at;
-        let (start, end) = self.in_parentheses(|p| {
-            let start = p.lex.signed_number()?;
-            p.lex.expect(b',')?;
-            Ok((start, p.lex.signed_number()?))
-        })?;
-        if start < end {
-            Ok((start, end))
-        } else {
-            Err(error_at(at, "a range must end after its start"))
         }
     }
 }

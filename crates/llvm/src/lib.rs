@@ -16,6 +16,7 @@
 mod attributes;
 mod body;
 mod constants;
+mod expressions;
 mod foreign;
 mod globals;
 mod lexer;

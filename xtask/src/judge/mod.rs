@@ -1,5 +1,7 @@
 //! Checks that need an outside tool or a corpus. A judge is one file and one row of the table.
 
+mod round_trip;
+
 use anyhow::Result;
 
 use crate::select::{Entry, run_selected};
@@ -8,7 +10,8 @@ type Judge = Entry<fn(Scope) -> Result<()>>;
 
 #[rustfmt::skip]
 const JUDGES: &[Judge] = &[
-    // Judge { name: "round-trip", about: "what must hold", run: round_trip::judge },
+    Judge { name: "round-trip", about: "LLVM prints the same for our reprint of real modules", run: round_trip::corpus },
+    Judge { name: "conformance", about: "LLVM's own test files are kept or refused", run: round_trip::conformance },
 ];
 
 /// How much of its input a judge covers.
