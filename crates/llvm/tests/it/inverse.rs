@@ -63,8 +63,9 @@ fn plan() -> impl Strategy<Value = Plan> {
     let formats =
         prop::sample::select(&[Half, BFloat, Single, Double, X87, Quad, DoubleDouble][..]);
     // Set exponent bits make infinities and NaNs, and clear low bits make short decimals.
-    let bits = (any::<u128>(), any::<bool>(), 0..128u32)
-        .prop_map(|(bits, special, low)| bits >> low << low | u128::from(special) * (0x7ff << 116));
+    let bits = (any::<u128>(), any::<bool>(), 0..128u32).prop_map(|(bits, special, low)| {
+        (bits >> low << low) | (u128::from(special) * (0x7ff << 116))
+    });
     let leaf = prop_oneof![
         (1..200u32, any::<u128>()).prop_map(|(width, bits)| Plan::Int(width, bits)),
         (formats, bits).prop_map(|(format, bits)| Plan::Float(format, bits)),
