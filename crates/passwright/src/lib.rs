@@ -19,6 +19,8 @@ mod pipeline;
 mod registry;
 mod suggest;
 
+#[cfg(feature = "alias")]
+pub use passwright_alias as alias;
 pub use passwright_core as core;
 #[cfg(feature = "flow")]
 pub use passwright_flow as flow;

@@ -1,5 +1,7 @@
 //! Checks that need an outside tool or a corpus. A judge is one file and one row of the table.
 
+mod alias;
+mod flow;
 mod round_trip;
 
 use anyhow::Result;
@@ -12,6 +14,8 @@ type Judge = Entry<fn(Scope) -> Result<()>>;
 const JUDGES: &[Judge] = &[
     Judge { name: "round-trip", about: "LLVM prints the same for our reprint of real modules", run: round_trip::corpus },
     Judge { name: "conformance", about: "LLVM's own test files are kept or refused", run: round_trip::conformance },
+    Judge { name: "flow", about: "dominators, post-dominators, loops and regions equal opt's", run: flow::judge },
+    Judge { name: "alias", about: "alias answers are as precise as opt's, and never contradict them", run: alias::judge },
 ];
 
 /// How much of its input a judge covers.

@@ -1,7 +1,9 @@
 //! The command line. A subcommand is one file, one variant of [`Command`] and one arm in [`main`].
 
+mod analyze;
 mod diff;
 mod input;
+mod lookup;
 mod opt;
 mod output;
 mod passes;
@@ -34,6 +36,8 @@ Exit status: 0 success, 1 a finding, 2 bad input or usage.";
 enum Command {
     /// Read a module, run a pipeline of passes on it, verify it and print it
     Opt(opt::Arguments),
+    /// Show dominators, loops, regions or aliases, as text, JSON or a picture
+    Analyze(analyze::Arguments),
     /// List the passes and their options
     Passes,
 }
@@ -41,6 +45,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Arguments::parse_from(with_long_options(std::env::args_os())).command {
         Command::Opt(arguments) => opt::run(&arguments),
+        Command::Analyze(arguments) => analyze::run(&arguments),
         Command::Passes => passes::run(),
     };
     result.unwrap_or_else(report::Error::print)

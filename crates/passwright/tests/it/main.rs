@@ -1,4 +1,6 @@
 //! The tests that need the LLVM reader or the command line. They share one binary, to link once.
 
+mod alias;
+mod analyze;
 mod cli;
 mod support;

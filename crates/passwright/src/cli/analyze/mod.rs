@@ -1,0 +1,201 @@
+//! `passwright analyze`
+//!
+//! A function becomes a [`Cfg`], which is the same for every form of input, and an analysis of it
+//! becomes a [`Finding`], which can be written in each format.
+
+mod aliases;
+mod cfg;
+mod diagram;
+mod layout;
+mod nesting;
+mod svg;
+mod trees;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+use passwright::alias::Query;
+use passwright::ir::{Context, Function};
+
+use super::input::Input;
+use super::lookup::find_function;
+use super::output;
+use super::report::{Error, Result, printable};
+use cfg::Cfg;
+use diagram::Diagram;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  passwright analyze in.ll --show loops
+  passwright analyze in.ll --show regions --function main --format svg -o main.svg")]
+pub struct Arguments {
+    /// The module, or `-` for standard input
+    file: PathBuf,
+    /// The analysis
+    #[arg(long, value_enum)]
+    show: Analysis,
+    /// Only this function, by its name or its demangled name
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// The form of the result
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// For `alias`: compare accesses in any two of these, not only in the same one
+    #[arg(long, value_enum, value_delimiter = ',')]
+    across: Vec<Across>,
+    /// Where to write the result, instead of standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Analysis {
+    /// The dominator tree
+    Dom,
+    /// The post-dominator tree
+    Postdom,
+    /// The dominance frontier of each block, and the branches that it depends on
+    Frontiers,
+    /// Natural loops
+    Loops,
+    /// All cycles, irreducible ones too
+    Cycles,
+    /// Single-entry single-exit regions
+    Regions,
+    /// How each store overlaps each other load and store
+    Alias,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Dot,
+    Svg,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Across {
+    Iterations,
+    Threads,
+}
+
+/// The result of one analysis on one function.
+trait Finding {
+    /// Writes the lines under the function's name.
+    fn write_text(&self, cfg: &Cfg, out: &mut dyn Write) -> io::Result<()>;
+
+    /// Writes the keys and values that follow `"name"`.
+    fn write_json(&self, cfg: &Cfg, out: &mut dyn Write) -> io::Result<()>;
+
+    fn diagram(&self, cfg: &Cfg) -> Diagram;
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    if arguments.show != Analysis::Alias && !arguments.across.is_empty() {
+        return Err(Error::new("`--across` only applies to `--show alias`"));
+    }
+    let module = Input::open(&arguments.file)?.module()?;
+    let functions = match &arguments.function {
+        Some(name) => std::slice::from_ref(find_function(&module, name)?),
+        None => module.functions(),
+    };
+    let findings = functions.iter().map(|function| analyze(function, module.context(), arguments));
+    let path = arguments.output.as_deref();
+    match arguments.format {
+        Format::Text => output::write(path, |out| write_text(findings, out)),
+        Format::Json => output::write(path, |out| write_json(findings, out)),
+        Format::Dot => output::write(path, |out| {
+            findings.into_iter().try_for_each(|(cfg, finding)| finding.diagram(&cfg).write_dot(out))
+        }),
+        Format::Svg => {
+            let pictures = findings.map(|(cfg, finding)| {
+                svg::Picture::new(&finding.diagram(&cfg)).ok_or_else(|| {
+                    Error::new(format!("`{}` is too large to draw", printable(&cfg.name)))
+                        .with_help("choose another with `--function`, or another `--format`")
+                })
+            });
+            let pictures = pictures.collect::<Result<Vec<_>>>()?;
+            output::write(path, |out| svg::write(&pictures, out))
+        }
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+type Analyzed<'a> = (Cfg, Box<dyn Finding + 'a>);
+
+fn analyze<'a>(function: &'a Function, cx: &'a Context, arguments: &Arguments) -> Analyzed<'a> {
+    let cfg = Cfg::of_ssa(function, cx);
+    let finding: Box<dyn Finding> = match arguments.show {
+        Analysis::Dom => Box::new(trees::Tree::dominators(&cfg)),
+        Analysis::Postdom => Box::new(trees::Tree::post_dominators(&cfg)),
+        Analysis::Frontiers => Box::new(trees::BothFrontiers::new(&cfg)),
+        Analysis::Loops => Box::new(nesting::LoopNest::loops(&cfg)),
+        Analysis::Cycles => Box::new(nesting::LoopNest::cycles(&cfg)),
+        Analysis::Regions => Box::new(nesting::regions(&cfg)),
+        Analysis::Alias => {
+            let query = match [Across::Iterations, Across::Threads]
+                .map(|way| arguments.across.contains(&way))
+            {
+                [false, false] => Query::SAME,
+                [true, false] => Query::ANY_ITERATIONS,
+                [false, true] => Query::ANY_THREADS,
+                [true, true] => Query::ANY,
+            };
+            Box::new(aliases::Aliases::new(function, cx, query))
+        }
+    };
+    (cfg, finding)
+}
+
+fn write_text<'a>(
+    findings: impl Iterator<Item = Analyzed<'a>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    for (index, (cfg, finding)) in findings.enumerate() {
+        writeln!(out, "{}function {}", if index > 0 { "\n" } else { "" }, printable(&cfg.name))?;
+        finding.write_text(&cfg, out)?;
+    }
+    Ok(())
+}
+
+/// Some results are quadratic, so they are written as they are computed, a function to a line.
+fn write_json<'a>(
+    findings: impl Iterator<Item = Analyzed<'a>>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write!(out, r#"{{"version":1,"functions":"#)?;
+    write_joined(out, "[]", findings, |out, (cfg, finding)| {
+        write!(out, "\n{{\"name\":{},", serde_json::json!(cfg.name))?;
+        finding.write_json(&cfg, out)?;
+        write!(out, "}}")
+    })?;
+    writeln!(out, "}}")
+}
+
+/// Writes items with commas between them, inside the two `brackets`.
+fn write_joined<T>(
+    out: &mut dyn Write,
+    brackets: &str,
+    items: impl Iterator<Item = T>,
+    mut write: impl FnMut(&mut dyn Write, T) -> io::Result<()>,
+) -> io::Result<()> {
+    out.write_all(&brackets.as_bytes()[..1])?;
+    for (index, item) in items.enumerate() {
+        if index > 0 {
+            out.write_all(b",")?;
+        }
+        write(out, item)?;
+    }
+    out.write_all(&brackets.as_bytes()[1..])
+}
+
+/// The indentation of a line at `depth`. Past a limit it is a number, which keeps the text linear.
+fn indent(depth: usize) -> String {
+    const DEEPEST: usize = 24;
+    let spaces = "  ".repeat(depth.min(DEEPEST) + 1);
+    if depth > DEEPEST { format!("{spaces}[{depth}] ") } else { spaces }
+}
