@@ -122,6 +122,19 @@ impl Function {
         self.replace_debug_uses(old, new);
     }
 
+    /// Removes `param`, whose uses become poison, and renumbers the later parameters. The signature
+    /// and the calls are the caller's to mend.
+    pub fn remove_param(&mut self, cx: &crate::Context, param: crate::Param) {
+        self.replace_uses(param, cx.poison(self.params[param].ty));
+        for (to, from) in self.params().zip(self.params().skip(1)).filter(|&(to, _)| to >= param) {
+            self.replace_uses(from, to);
+            (self.params[to].ty, self.params[to].name) =
+                (self.params[from].ty, self.params[from].name);
+        }
+        self.params = self.params.values().take(self.params.len() - 1).cloned().collect();
+        self.revision += 1;
+    }
+
     /// Makes every phi that names `old` as where an input comes from name `new`.
     pub fn replace_phi_uses(&mut self, old: Block, new: Block) {
         while let Some(slot) = self.blocks[old].first_phi_use.expand().filter(|_| old != new) {

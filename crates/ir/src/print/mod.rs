@@ -128,6 +128,13 @@ impl<'a> Printer<'a> {
     }
 }
 
+/// The text, on lines of its own, as a test that fails should show it.
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
 impl Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = Vec::new();
