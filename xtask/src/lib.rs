@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod corpus;
+pub mod fuzz;
 pub mod judge;
 pub mod lint;
 pub mod parallel;

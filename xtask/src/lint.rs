@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use crate::fuzz;
 use crate::process::Run;
 use crate::tools::{CARGO_DENY, GIT, MYPY, RUFF, SHELLCHECK};
 use crate::workspace::{cargo, root};
@@ -11,7 +12,9 @@ pub fn run(args: &[String]) -> Result<()> {
     ensure!(args.is_empty(), "`lint` takes no arguments");
     cargo().args(["fmt", "--all", "--check"]).run()?;
     let clippy = ["clippy", "--workspace", "--all-targets", "--all-features"];
-    cargo().args(clippy).args(["--", "-D", "warnings"]).run()?;
+    let deny = ["--", "-D", "warnings"];
+    cargo().args(clippy).args(["--exclude", fuzz::PACKAGE]).args(deny).run()?;
+    cargo().args(["clippy", "--no-default-features", "-p", fuzz::PACKAGE]).args(deny).run()?;
     for (tool, args, files) in [
         (CARGO_DENY, &["check", "bans", "licenses", "sources"][..], Vec::new()),
         (SHELLCHECK, &[], source_files(&["*.sh", ".ci/run"])?),

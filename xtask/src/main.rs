@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use xtask::{bench, judge, lint, test};
+use xtask::{bench, fuzz, judge, lint, test};
 
 /// One `cargo xtask` command.
 struct Task {
@@ -18,6 +18,7 @@ const TASKS: &[Task] = &[
     Task { name: "test", arguments: "[CARGO-TEST-ARG...]", about: "run the tests, which need only Rust", run: test::test },
     Task { name: "snapshot", arguments: "[FILTER]", about: "rewrite the snapshots, and list those that changed", run: test::snapshot },
     Task { name: "proptest", arguments: "[--cases N] [--seed S] [FILTER]", about: "run the property tests longer, from a new seed", run: test::proptest },
+    Task { name: "fuzz", arguments: "[TARGET...] [--seconds N] [--list]", about: "run fuzz targets, and reduce what they find", run: fuzz::run },
     Task { name: "judge", arguments: "[NAME...] [--sample] [--list]", about: "check our answers with outside tools", run: judge::run },
     Task { name: "bench", arguments: "[NAME...] [--list]", about: "measure speed and memory beside a peer", run: bench::run },
     Task { name: "lint", arguments: "", about: "rustfmt, clippy, cargo-deny, shellcheck, ruff and mypy", run: lint::run },

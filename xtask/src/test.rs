@@ -11,7 +11,7 @@ use crate::workspace::{cargo, root};
 
 fn cargo_test() -> Command {
     let mut command = cargo();
-    command.args(["test", "--workspace", "--all-features"]);
+    command.args(["test", "--workspace", "--all-features", "--exclude", crate::fuzz::PACKAGE]);
     command
 }
 
