@@ -28,6 +28,8 @@ pub use passwright_flow as flow;
 pub use passwright_ir as ir;
 #[cfg(feature = "llvm")]
 pub use passwright_llvm as llvm;
+#[cfg(feature = "testgen")]
+pub use passwright_testgen as testgen;
 
 #[cfg(feature = "ir")]
 pub use pipeline::{

@@ -3,4 +3,5 @@
 mod alias;
 mod analyze;
 mod cli;
+mod fuzz;
 mod support;

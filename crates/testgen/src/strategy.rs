@@ -1,0 +1,81 @@
+//! Generators as `proptest` strategies.
+
+use std::fmt;
+
+use proptest::prelude::{Strategy, any};
+use proptest::strategy::{NewTree, ValueTree};
+use proptest::test_runner::TestRunner;
+
+use crate::{Dice, Program, Reducer};
+
+/// The programs of `generator`. A failing one is shrunk by the [`Reducer`].
+pub fn strategy<P: Program + fmt::Debug>(
+    generator: impl Fn(&mut Dice) -> P,
+) -> impl Strategy<Value = P> {
+    Programs(generator)
+}
+
+struct Programs<G>(G);
+
+impl<G> fmt::Debug for Programs<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("generated programs")
+    }
+}
+
+impl<P: Program + fmt::Debug, G: Fn(&mut Dice) -> P> Strategy for Programs<G> {
+    type Tree = Shrinking<P>;
+    type Value = P;
+
+    fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
+        let seed = any::<u64>().new_tree(runner)?.current();
+        Ok(Shrinking { reducer: Reducer::new(self.0(&mut Dice::seeded(seed))), candidate: None })
+    }
+}
+
+struct Shrinking<P> {
+    reducer: Reducer<P>,
+    candidate: Option<P>,
+}
+
+impl<P: Program + fmt::Debug> ValueTree for Shrinking<P> {
+    type Value = P;
+
+    fn current(&self) -> P {
+        self.candidate.as_ref().unwrap_or(self.reducer.best()).clone()
+    }
+
+    /// The current program fails the test.
+    fn simplify(&mut self) -> bool {
+        if let Some(candidate) = self.candidate.take() {
+            self.reducer.accept(candidate);
+        }
+        self.complicate()
+    }
+
+    /// The current program passes the test.
+    fn complicate(&mut self) -> bool {
+        self.candidate = self.reducer.propose();
+        self.candidate.is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prop_assert;
+    use proptest::test_runner::TestError;
+
+    use super::*;
+    use crate::reduce::tests::Word;
+
+    #[test]
+    fn proptest_reports_the_reduced_program() {
+        let words = strategy(|dice| Word((0..200).map(|_| dice.pick(&['a', 'b', 'c'])).collect()));
+        let result = TestRunner::deterministic().run(&words, |word| {
+            prop_assert!(!word.0.contains("cab"));
+            Ok(())
+        });
+        let Err(TestError::Fail(_, word)) = result else { panic!("{result:?}") };
+        assert_eq!(word.0, "cab");
+    }
+}

@@ -1,0 +1,64 @@
+//! The SSA generator and simplifications.
+
+use passwright_ir::{Module, verify};
+use passwright_testgen::ssa::{Feature, Recipe};
+use passwright_testgen::{Dice, Program, Reducer};
+
+fn modules(count: u64) -> impl Iterator<Item = Module> {
+    (0..count).map(|seed| Recipe::default().generate(&mut Dice::seeded(seed)))
+}
+
+#[test]
+fn any_bytes_give_a_valid_module() {
+    let large = Recipe::default().size(64, 3).with(Feature::EndlessLoops, 5);
+    let odd = [Feature::DeadBlocks, Feature::Exceptions, Feature::Irreducible, Feature::Undef];
+    let odd = odd.into_iter().fold(Recipe::default(), |recipe, feature| recipe.with(feature, 40));
+    let mut random = Dice::seeded(0);
+    for length in 0..3000 {
+        let stuck = random.chance(10).then(|| random.bits(8));
+        let bytes = (0..length).map(|_| stuck.unwrap_or_else(|| random.bits(8)) as u8);
+        let mut dice = Dice::from_bytes(bytes.collect::<Vec<_>>());
+        let module = [&Recipe::default(), &large, &odd][length % 3].generate(&mut dice);
+        verify(&module).unwrap_or_else(|fault| panic!("{fault}\n{module}"));
+    }
+}
+
+#[test]
+fn every_feature_turns_up() {
+    let text: String = modules(400).map(|module| module.to_string()).collect();
+    let features = "phi switch indirectbr invoke resume unreachable alloca volatile atomicrmw \
+        lifetime.end memcpy @escape constant weak fcmp shufflevector insertvalue freeze nsw exact \
+        undef poison !range #dbg_value #dbg_declare usub.sat.i8 with.overflow";
+    for feature in features.split_whitespace() {
+        assert!(text.contains(feature), "no module has {feature}");
+    }
+}
+
+#[test]
+fn stripping_debug_information_leaves_none() {
+    let stripped: Vec<_> = modules(100).filter_map(|module| module.without_debug_info()).collect();
+    assert!(stripped.len() >= 5);
+    for module in stripped {
+        verify(&module).unwrap();
+        assert!(!module.to_string().contains("dbg"), "{module}");
+    }
+}
+
+#[test]
+fn a_module_shrinks_to_the_instruction_that_matters() {
+    for wanted in [" = mul ", " switch ", " = phi ", " store volatile ", " invoke "] {
+        let is_interesting = |module: &Module| module.to_string().contains(wanted);
+        for module in modules(1000).filter(is_interesting).take(8) {
+            let mut reducer = Reducer::new(module);
+            while let Some(candidate) = reducer.propose() {
+                if is_interesting(&candidate) {
+                    reducer.accept(candidate);
+                }
+            }
+            let functions = reducer.best().functions();
+            let insts: usize = functions.iter().map(|body| body.all_insts().count()).sum();
+            // A landing pad needs an `invoke` and two returns around it.
+            assert!(insts <= 5, "{}", reducer.best());
+        }
+    }
+}
