@@ -17,6 +17,8 @@
 mod pipeline;
 #[cfg(feature = "ir")]
 mod registry;
+#[cfg(feature = "interp")]
+mod semantics;
 mod suggest;
 
 #[cfg(feature = "alias")]
@@ -24,6 +26,8 @@ pub use passwright_alias as alias;
 pub use passwright_core as core;
 #[cfg(feature = "flow")]
 pub use passwright_flow as flow;
+#[cfg(feature = "interp")]
+pub use passwright_interp as interp;
 #[cfg(feature = "ir")]
 pub use passwright_ir as ir;
 #[cfg(feature = "llvm")]
@@ -37,5 +41,7 @@ pub use pipeline::{
 };
 #[cfg(feature = "ir")]
 pub use registry::{PassInfo, PassOption, passes};
+#[cfg(feature = "interp")]
+pub use semantics::{checker, interpreter};
 #[doc(hidden)]
 pub use suggest::closest;

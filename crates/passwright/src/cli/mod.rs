@@ -1,6 +1,7 @@
 //! The command line. A subcommand is one file, one variant of [`Command`] and one arm in [`main`].
 
 mod analyze;
+mod check;
 mod diff;
 mod input;
 mod lookup;
@@ -9,6 +10,7 @@ mod output;
 mod passes;
 mod remarks;
 mod report;
+mod run;
 mod target;
 mod threads;
 
@@ -38,6 +40,10 @@ enum Command {
     Opt(opt::Arguments),
     /// Show dominators, loops, regions or aliases, as text, JSON or a picture
     Analyze(analyze::Arguments),
+    /// Look for an input on which a transform changed what a function does
+    Check(check::Arguments),
+    /// Interpret a program, and stop at undefined behaviour
+    Run(run::Arguments),
     /// List the passes and their options
     Passes,
 }
@@ -46,6 +52,8 @@ pub fn main() -> ExitCode {
     let result = match Arguments::parse_from(with_long_options(std::env::args_os())).command {
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Analyze(arguments) => analyze::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Passes => passes::run(),
     };
     result.unwrap_or_else(report::Error::print)

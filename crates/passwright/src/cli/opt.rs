@@ -12,7 +12,7 @@ use super::remarks::{self, RemarkFormat};
 use super::report::{Result, say, warn};
 use super::target::TargetOptions;
 use super::threads::Threads;
-use super::{diff, output};
+use super::{check, diff, output};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
@@ -45,6 +45,11 @@ pub struct Arguments {
     /// Print the functions on standard error after each pass
     #[arg(long)]
     print_after_all: bool,
+    /// After each pass, look for an input on which it changed what a function does
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    effort: check::Effort,
     /// Verify after each pass, not only after the last
     #[arg(long)]
     verify_each: bool,
@@ -65,13 +70,19 @@ pub fn run(arguments: &Arguments) -> Result {
     let start = Instant::now();
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
-    // A diff prints the module as it was, which is only possible if that is valid.
-    let mut module = if arguments.diff { input.module()? } else { input.unverified_module()? };
+    // A diff or a check uses the module as it was, which is only possible if that is valid.
+    let mut module = if arguments.diff || arguments.check {
+        input.module()?
+    } else {
+        input.unverified_module()?
+    };
     arguments.target.apply(&mut module);
     let read = start.elapsed();
 
     let before = arguments.diff.then(|| diff::Texts::of(&module));
-    let reports = transform(&mut module, &input, arguments)?;
+    let Some(reports) = transform(&mut module, &input, arguments)? else {
+        return Ok(ExitCode::FAILURE);
+    };
     let transformed = start.elapsed();
     explain(&reports, &module, &input, arguments.remarks);
 
@@ -90,26 +101,33 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 /// Runs the pipeline: in one stage, or in one for each pass if an option looks between the passes.
+/// It gives nothing if a check finds that a pass is wrong.
 fn transform(
     module: &mut Module,
     input: &Input,
     arguments: &Arguments,
-) -> Result<Vec<FunctionReport>> {
+) -> Result<Option<Vec<FunctionReport>>> {
     let mut options = RunOptions::default();
     options.remarks = arguments.remarks.is_some();
     options.time_passes = arguments.time_passes;
     options.ignore_optnone = arguments.ignore_optnone;
 
     let pipeline = arguments.passes.clone().unwrap_or_default();
-    let looks_between = arguments.print_after_all || arguments.verify_each;
+    let looks_between = arguments.print_after_all || arguments.verify_each || arguments.check;
     if !looks_between || pipeline.split().len() == 0 {
-        return pipeline.run(module, options).map_err(|fault| input.run_error(fault));
+        return pipeline.run(module, options).map(Some).map_err(|fault| input.run_error(fault));
     }
     let mut all: Vec<FunctionReport> = Vec::new();
     for stage in pipeline.split() {
+        let before = arguments.check.then(|| module.clone());
         let reports = stage.run(module, options).map_err(|fault| input.run_error(fault))?;
         if arguments.print_after_all {
             print_after(&stage, module, &reports);
+        }
+        if before
+            .is_some_and(|before| !check::after_pass(&stage, [&before, module], &arguments.effort))
+        {
+            return Ok(None);
         }
         if all.is_empty() {
             all = reports;
@@ -117,7 +135,7 @@ fn transform(
             all.iter_mut().zip(reports).for_each(|(all, report)| all.passes.extend(report.passes));
         }
     }
-    Ok(all)
+    Ok(Some(all))
 }
 
 fn print_after(stage: &Pipeline, module: &Module, reports: &[FunctionReport]) {

@@ -38,7 +38,8 @@ fn buffered(
     sink.flush()
 }
 
-fn to_stdout(written: io::Result<()>) -> Result<()> {
+/// Judges the result of writing to standard output.
+pub fn to_stdout(written: io::Result<()>) -> Result<()> {
     match written {
         // A reader such as `head` may stop when it has seen enough.
         Err(why) if why.kind() != ErrorKind::BrokenPipe => {

@@ -1,0 +1,331 @@
+//! Hashes of code that mean the same in any context. They leave out names, debug information and
+//! hints.
+
+use std::hash::{Hash, Hasher};
+
+use cranelift_entity::SecondaryMap;
+use hashbrown::HashMap;
+use passwright_ir::{
+    AttachmentKind, Attribute, AttributeList, Block, Constant, ConstantKind, Context, Function,
+    Global, GlobalKind, Inst, Metadata, Module, Node, Op, Type, TypeData, UnnamedAddr, Value,
+    ValueKind,
+};
+
+use crate::choices::{hash_bytes, mix};
+use crate::ssa::shape::DEEPEST;
+
+/// The hash of something that holds no ids.
+fn plain(value: impl Hash) -> u64 {
+    struct Mixer(u64);
+    impl Hasher for Mixer {
+        fn write(&mut self, bytes: &[u8]) {
+            self.0 = mix(self.0, hash_bytes(bytes));
+        }
+
+        fn finish(&self) -> u64 {
+            self.0
+        }
+    }
+    let mut mixer = Mixer(0);
+    value.hash(&mut mixer);
+    mixer.0
+}
+
+pub(super) struct Fingerprints<'a> {
+    cx: &'a Context,
+    module: Option<&'a Module>,
+    types: HashMap<Type, u64>,
+    constants: HashMap<Constant, u64>,
+    nodes: HashMap<Node, u64>,
+    depth: u32,
+}
+
+impl<'a> Fingerprints<'a> {
+    pub fn new(cx: &'a Context, module: Option<&'a Module>) -> Self {
+        Self {
+            cx,
+            module,
+            types: HashMap::new(),
+            constants: HashMap::new(),
+            nodes: HashMap::new(),
+            depth: 0,
+        }
+    }
+
+    /// Hashes the parts of something. What is nested too deeply to run is told apart by `id`.
+    fn nested(&mut self, id: impl Hash, parts: impl FnOnce(&mut Self) -> u64) -> u64 {
+        if self.depth > 2 * DEEPEST {
+            return plain(id);
+        }
+        self.depth += 1;
+        let hash = parts(self);
+        self.depth -= 1;
+        hash
+    }
+
+    fn all<T>(
+        &mut self,
+        seed: u64,
+        items: impl IntoIterator<Item = T>,
+        each: fn(&mut Self, T) -> u64,
+    ) -> u64 {
+        items.into_iter().fold(seed, |hash, item| mix(hash, each(self, item)))
+    }
+
+    pub fn ty(&mut self, ty: Type) -> u64 {
+        if let Some(&hash) = self.types.get(&ty) {
+            return hash;
+        }
+        let hash = self.nested(ty, |this| match this.cx.type_data(ty) {
+            TypeData::Vector(vector) => {
+                mix(this.ty(vector.element), plain((vector.lanes, vector.scalable)))
+            }
+            TypeData::Array(element, len) => mix(this.ty(*element), *len),
+            TypeData::Struct(data) => {
+                this.all(data.is_packed().into(), data.fields().iter().copied(), Self::ty)
+            }
+            TypeData::Function(signature) => {
+                let result = mix(this.ty(signature.result()), signature.is_variadic().into());
+                this.all(result, signature.params().iter().copied(), Self::ty)
+            }
+            _ => plain(this.cx.display_type(ty)),
+        });
+        *self.types.entry(ty).or_insert(hash)
+    }
+
+    /// Whether only the contents of `global` matter, and not its name or its address.
+    pub fn is_anonymous(&self, global: Global) -> bool {
+        let data = self.cx.global(global);
+        data.constant_contents().is_some()
+            && data.linkage.is_local()
+            && data.unnamed_addr == Some(UnnamedAddr::Everywhere)
+    }
+
+    pub fn name(&self, global: Global) -> u64 {
+        match self.cx.global_name(global) {
+            [] => plain(self.cx.display_global(global)),
+            name => hash_bytes(name),
+        }
+    }
+
+    /// Everything about a global that gives it meaning, but its name, its alignment and its body.
+    pub fn header(&mut self, global: Global) -> u64 {
+        let data = self.cx.global(global);
+        let own = match &data.kind {
+            GlobalKind::Variable(variable) => {
+                self.all(variable.is_constant.into(), variable.initializer, Self::constant)
+            }
+            GlobalKind::Function(header) => mix(
+                plain(header.convention),
+                self.attributes(&header.attributes, self.cx.signature(global).params().len()),
+            ),
+            GlobalKind::Alias(target) | GlobalKind::IFunc(target) => self.constant(*target),
+        };
+        mix(own, self.ty(data.value_type))
+    }
+
+    /// A global as an operand. Code that uses a variable changes when the variable does. Inside an
+    /// initialiser only a string is looked into, because other globals may form cycles.
+    fn global(&mut self, global: Global, shallow: bool) -> u64 {
+        let data = self.cx.global(global);
+        let is_string = data.constant_contents().is_some_and(|contents| {
+            self.cx.constant_data(contents).kind.operands().is_empty()
+                && self.cx.as_global(contents).is_none()
+        });
+        match data.as_function() {
+            None if self.is_anonymous(global) && (is_string || !shallow) => self.header(global),
+            None if !shallow => mix(self.name(global), self.header(global)),
+            _ => self.name(global),
+        }
+    }
+
+    fn constant(&mut self, constant: Constant) -> u64 {
+        if let Some(&hash) = self.constants.get(&constant) {
+            return hash;
+        }
+        let (cx, data) = (self.cx, self.cx.constant_data(constant));
+        let hash = self.nested(constant, |this| {
+            let own = match &data.kind {
+                ConstantKind::Global(global)
+                | ConstantKind::DsoLocalEquivalent(global)
+                | ConstantKind::NoCfi(global) => this.global(*global, true),
+                ConstantKind::BlockAddress(function, label) => {
+                    let body = this.module.and_then(|module| module.function(*function));
+                    let place = body.map(|body| {
+                        body.blocks().position(|block| Some(block) == body.labelled_block(*label))
+                    });
+                    mix(
+                        this.name(*function),
+                        place.map_or_else(|| hash_bytes(cx.text(*label)), plain),
+                    )
+                }
+                ConstantKind::Expr(expr) => {
+                    mix(this.op(expr.op, 0), plain((expr.flags, expr.in_range)))
+                }
+                ConstantKind::InlineAsm(asm) => {
+                    plain((cx.text(asm.template), cx.text(asm.constraints), asm.side_effect))
+                }
+                ConstantKind::Metadata(Metadata::String(text)) => hash_bytes(cx.text(*text)),
+                kind @ (ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Bytes(_)) => {
+                    plain(kind)
+                }
+                kind => plain(std::mem::discriminant(kind)),
+            };
+            let seed = mix(own, this.ty(data.ty));
+            this.all(seed, data.kind.operands().iter().copied(), Self::constant)
+        });
+        *self.constants.entry(constant).or_insert(hash)
+    }
+
+    /// A constant as an operand, with the definitions of the variables that it points into.
+    fn operand(&mut self, constant: Constant) -> u64 {
+        match &self.cx.constant_data(constant).kind {
+            ConstantKind::Global(global) => self.global(*global, false),
+            ConstantKind::Expr(expr) => self.nested(constant, |this| {
+                let own = mix(
+                    this.op(expr.op, 0),
+                    mix(this.ty(this.cx.constant_data(constant).ty), expr.flags.bits().into()),
+                );
+                this.all(own, expr.operands.iter().copied(), Self::operand)
+            }),
+            _ => self.constant(constant),
+        }
+    }
+
+    fn attributes(&mut self, list: &AttributeList, params: usize) -> u64 {
+        let sets = [list.function, list.result]
+            .into_iter()
+            .chain((0..params).map(|index| list.param(index)));
+        self.all(0, sets, |this, set| {
+            // A sum, because their order means nothing.
+            this.cx.attributes(set).iter().fold(0, |sum: u64, &attribute| {
+                sum.wrapping_add(match attribute {
+                    Attribute::Type(kind, ty) => mix(kind as u64, this.ty(ty)),
+                    Attribute::Text(kind, text) => plain((kind, this.cx.text(text))),
+                    Attribute::Range(low, end) => this.all(0, [low, end], Self::constant),
+                    Attribute::Initializes(ranges) => this.constant(ranges),
+                    Attribute::String(key, value) => {
+                        plain((this.cx.text(key), this.cx.text(value)))
+                    }
+                    other => plain(other),
+                })
+            })
+        })
+    }
+
+    fn node(&mut self, node: Node) -> u64 {
+        if let Some(&hash) = self.nodes.get(&node) {
+            return hash;
+        }
+        // A scope refers to itself, and finds this.
+        self.nodes.insert(node, 0);
+        let hash = self.nested(node, |this| {
+            this.all(1, this.cx.node_data(node).values(), |this, value| match value {
+                Metadata::Node(node) => this.node(node),
+                Metadata::String(text) => hash_bytes(this.cx.text(text)),
+                Metadata::Constant(constant) => this.constant(constant),
+                _ => 0,
+            })
+        });
+        self.nodes.insert(node, hash);
+        hash
+    }
+
+    fn op(&mut self, op: Op, operands: usize) -> u64 {
+        let cx = self.cx;
+        let access = |access: passwright_ir::Access| {
+            plain((
+                access.align,
+                access.volatile,
+                access.ordering,
+                access.scope.name().map(|name| cx.text(name)),
+            ))
+        };
+        let detail = match op {
+            Op::Alloca(alloca) => mix(self.ty(alloca.ty), plain(alloca.align)),
+            Op::Load(how) | Op::Store(how) | Op::Fence(how) => access(how),
+            Op::CmpXchg { access: how, failure, weak } => mix(access(how), plain((failure, weak))),
+            Op::AtomicRmw(op, how) => mix(access(how), op as u64),
+            Op::GetElementPtr(ty) => self.ty(ty),
+            Op::ShuffleVector(list) | Op::ExtractValue(list) | Op::InsertValue(list) => {
+                plain(cx.index_list(list))
+            }
+            Op::Call(site) | Op::Invoke(site) | Op::CallBr(site) => {
+                let info = cx.call_info(site);
+                let bundles: Vec<_> =
+                    info.bundles.iter().map(|&(tag, count)| (cx.text(tag), count)).collect();
+                mix(
+                    mix(self.ty(info.signature), self.attributes(&info.attributes, operands)),
+                    plain((info.convention, info.tail, bundles)),
+                )
+            }
+            other => plain(other),
+        };
+        mix(hash_bytes(op.keyword().as_bytes()), detail)
+    }
+
+    /// An instruction, with `local` for the hash of each operand that is an instruction or a block.
+    fn inst(&mut self, function: &Function, inst: Inst, local: impl Fn(Value) -> u64) -> u64 {
+        use AttachmentKind as Kind;
+        let (data, operands) = (function.inst(inst), function.operands(inst));
+        let mut hash =
+            mix(mix(self.op(data.op, operands.len()), self.ty(data.ty)), data.flags.bits().into());
+        for &(kind, node) in self.cx.attachment_list(data.attachments) {
+            let is_hint = [
+                Kind::DBG,
+                Kind::PROF,
+                Kind::LOOP,
+                Kind::ASSIGN_ID,
+                Kind::ANNOTATION,
+                Kind::UNPREDICTABLE,
+            ]
+            .contains(&kind);
+            if !is_hint && self.cx.text(kind.0) != b"heapallocsite" {
+                hash = hash.wrapping_add(mix(hash_bytes(self.cx.text(kind.0)), self.node(node)));
+            }
+        }
+        operands.iter().fold(hash, |hash, &operand| match operand.kind() {
+            ValueKind::Constant(constant) => mix(hash, self.operand(constant)),
+            ValueKind::Param(param) => mix(hash, param.as_u32().into()),
+            _ => mix(hash, local(operand)),
+        })
+    }
+
+    /// A whole body, unreachable blocks included, with its header.
+    pub fn function(&mut self, function: &Function) -> u64 {
+        let values =
+            function.blocks().map(Value::from).chain(function.all_insts().map(Value::from));
+        let numbers: HashMap<Value, u64> = values.zip(1 << 32..).collect();
+        let header = self.header(function.global());
+        function.all_insts().fold(header, |hash, inst| {
+            mix(hash, self.inst(function, inst, |value| numbers.get(&value).copied().unwrap_or(0)))
+        })
+    }
+
+    /// Each reachable block, in reverse postorder. A block's hash covers all that its operands are
+    /// computed from, short of loops, and the instructions of the blocks that it leads to.
+    pub fn blocks(&mut self, function: &Function) -> Vec<u64> {
+        let order = function.dominators().reverse_postorder();
+        let (mut values, mut outlines) =
+            (SecondaryMap::<Inst, u64>::new(), SecondaryMap::<Block, u64>::new());
+        for &block in order {
+            outlines[block] = function.insts(block).fold(0, |hash, inst| {
+                mix(hash, hash_bytes(function.op(inst).keyword().as_bytes()))
+            });
+        }
+        let of_block = |&block: &Block| {
+            function.insts(block).fold(0, |hash, inst| {
+                let local = |value: Value| {
+                    value.as_inst().map_or_else(
+                        || value.as_block().map_or(0, |block| outlines[block]),
+                        |inst| values[inst],
+                    )
+                };
+                let own = self.inst(function, inst, local);
+                values[inst] = own;
+                mix(hash, own)
+            })
+        };
+        order.iter().map(of_block).collect()
+    }
+}

@@ -1,0 +1,205 @@
+//! A function in the form that runs.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use passwright_core::{Flags, FloatOp, IntPredicate};
+use passwright_ir::{Block, Function, Inst};
+
+use super::call::Binding;
+use super::rule::Rule;
+use super::shape::Shape;
+use crate::stop::Stop;
+use crate::word::Word;
+
+/// A register, counted from the start of its frame.
+pub(super) type Register = u32;
+
+/// The registers that hold one value.
+#[derive(Clone, Debug)]
+pub(super) struct Slot {
+    pub start: Register,
+    pub shape: Rc<Shape>,
+}
+
+/// The operands of a shortcut for integers of up to 64 bits.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Binary {
+    pub to: Register,
+    pub a: Register,
+    pub b: Register,
+    pub width: u8,
+    pub flags: Flags,
+}
+
+/// The operands of a shortcut for a load or a store.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transfer {
+    pub value: Register,
+    pub pointer: Register,
+    pub align: u32,
+}
+
+/// One step. Most are shortcuts, which give up on anything unusual: then the instruction's
+/// [`Detail`] is run in full.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Action {
+    Add(Binary),
+    Sub(Binary),
+    Mul(Binary),
+    UDiv(Binary),
+    SDiv(Binary),
+    URem(Binary),
+    SRem(Binary),
+    Shl(Binary),
+    LShr(Binary),
+    AShr(Binary),
+    And(Binary),
+    Or(Binary),
+    Xor(Binary),
+    Compare(IntPredicate, Binary),
+    Single(FloatOp, Binary),
+    Double(FloatOp, Binary),
+    /// In the casts, `b` is the width of the result.
+    Trunc(Binary),
+    ZExt(Binary),
+    SExt(Binary),
+    /// An operation that leaves a well-defined word as it is.
+    Keep {
+        to: Register,
+        from: Register,
+    },
+    Select {
+        to: Register,
+        condition: Register,
+        a: Register,
+        b: Register,
+    },
+    /// A `getelementptr` that moves one way, by a constant.
+    Offset {
+        to: Register,
+        base: Register,
+        bytes: i32,
+    },
+    /// A `getelementptr` with one variable index, which is followed by a constant step up.
+    Index {
+        to: Register,
+        base: Register,
+        index: Register,
+        width: u8,
+        unsigned: bool,
+        scale: u32,
+        then: u32,
+    },
+    Load1(Transfer),
+    Load2(Transfer),
+    Load4(Transfer),
+    Load8(Transfer),
+    Store1(Transfer),
+    Store2(Transfer),
+    Store4(Transfer),
+    Store8(Transfer),
+    Alloca {
+        to: Register,
+        size: u32,
+        align: u32,
+        pointer_bits: u8,
+        starts_dead: bool,
+    },
+    /// These name edges: a terminator's are consecutive, in the order of its operands.
+    Jump(u32),
+    Branch {
+        condition: Register,
+        edge: u32,
+    },
+    Switch {
+        value: Register,
+        table: u32,
+    },
+    /// An index into [`Code::calls`].
+    Call(u32),
+    General,
+    /// Applies a rule to the result of the instruction before.
+    Guard(u32),
+    /// An instruction that could not be decoded, by its index in [`Code::refusals`].
+    Refuse(u32),
+    /// Reports the start of a block, by its number in reverse postorder.
+    Enter(u32),
+    /// Reports the instruction that follows.
+    Watch,
+}
+
+/// An instruction in full.
+#[derive(Debug)]
+pub(super) struct Detail {
+    pub inst: Inst,
+    /// Where its operands are in [`Code::slots`], without blocks. The result comes after them.
+    pub operands: Range<u32>,
+    /// Its first edge, if it is a terminator.
+    pub edge: u32,
+}
+
+#[derive(Debug)]
+pub(super) struct Edge {
+    pub block: Block,
+    pub target: u32,
+    /// The steps that the target block takes.
+    pub cost: u32,
+    /// Where the copies that its phis need are in [`Code::moves`].
+    pub moves: Range<u32>,
+}
+
+#[derive(Debug)]
+pub(super) struct SwitchTable {
+    /// Each case and its edge, in order of value.
+    pub cases: Vec<(u64, u32)>,
+    pub default: u32,
+}
+
+pub(super) struct Code<'a> {
+    pub function: &'a Function,
+    pub actions: Vec<Action>,
+    /// One for each action.
+    pub details: Vec<Detail>,
+    pub slots: Vec<Slot>,
+    pub edges: Vec<Edge>,
+    /// Pairs of a destination and a source, which are copied in order.
+    pub moves: Vec<(Register, Register)>,
+    pub switches: Vec<SwitchTable>,
+    /// For each call, what it has been found to mean for each callee.
+    pub calls: Vec<RefCell<Vec<Rc<Binding>>>>,
+    pub rules: Vec<Rule>,
+    pub refusals: Vec<Stop>,
+    pub params: Vec<Slot>,
+    /// The registers after the parameters and the results, which hold constants.
+    pub constants: Vec<Word>,
+    pub first_constant: Register,
+    pub entry_cost: u32,
+    /// Whether this is the function under test.
+    pub is_subject: bool,
+}
+
+impl Code<'_> {
+    pub fn operands(&self, pc: usize) -> &[Slot] {
+        let range = &self.details[pc].operands;
+        &self.slots[range.start as usize..range.end as usize]
+    }
+
+    pub fn result(&self, pc: usize) -> &Slot {
+        &self.slots[self.details[pc].operands.end as usize]
+    }
+
+    /// The rule that guards the result of the action at `pc`.
+    pub fn rule_after(&self, pc: usize) -> Option<&Rule> {
+        if let Some(&Action::Guard(rule)) = self.actions.get(pc + 1) {
+            Some(&self.rules[rule as usize])
+        } else {
+            None
+        }
+    }
+
+    pub fn frame_size(&self) -> usize {
+        self.first_constant as usize + self.constants.len()
+    }
+}

@@ -1,0 +1,28 @@
+//! The SSA front end.
+//!
+//! A function is [`decode`]d once into [`code`] that names registers. Every instruction has one
+//! general meaning, in [`value`], [`access`] and [`call`]. The inner loop in [`fast`] only takes
+//! shortcuts for well-defined scalars, and hands anything else to the general [`machine`].
+
+mod access;
+mod address;
+mod atomic;
+mod call;
+mod check;
+mod code;
+mod decode;
+mod fast;
+mod globals;
+mod hooks;
+mod intrinsic;
+mod library;
+mod machine;
+mod program;
+mod rule;
+mod shape;
+mod value;
+mod varargs;
+
+pub use check::Checker;
+pub use hooks::{IntrinsicCall, Intrinsics, ObservedAccess, Observer};
+pub use program::{Failure, Interpreter, Site};

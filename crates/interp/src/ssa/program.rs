@@ -1,0 +1,206 @@
+//! Runs a whole program.
+
+use std::io::Write;
+
+use passwright_ir::{ConstantKind, Function, Global, Inst, Module};
+
+use super::hooks::{Intrinsics, Observer};
+use super::library::Host;
+use super::machine::{Machine, Side};
+use super::shape::Words;
+use crate::memory::Memory;
+use crate::stop::{Limits, Step, Stop, unsupported};
+use crate::word::Word;
+
+/// An instruction of a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    /// The function that holds it.
+    pub function: Global,
+    /// The instruction.
+    pub inst: Inst,
+}
+
+/// Why and where a program stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The reason.
+    pub stop: Stop,
+    /// Whether [`Interpreter::keep_going`] would have gone on.
+    pub is_excusable: bool,
+    /// The instruction that was running, and then each call that led to it.
+    pub stack: Vec<Site>,
+    /// The instruction that made the poison that is to blame, if that is known.
+    pub poison_source: Option<Site>,
+}
+
+pub(super) type Warn<'a> = dyn FnMut(&Failure) + 'a;
+
+/// Runs a module that verifies. The program can't reach the host's files or processes.
+///
+/// ```
+/// use passwright_interp::{Interpreter, Stop};
+/// use passwright_ir::{Builder, Module, Type};
+///
+/// let mut module = Module::new();
+/// let (function, cx) = module.add_function("main", Type::I32, &[]).unwrap();
+/// let mut build = Builder::in_new_block(function, cx);
+/// let quotient = build.int_op(passwright_core::IntOp::UDiv, cx.int(Type::I32, 1), cx.int(Type::I32, 0));
+/// build.ret(quotient);
+///
+/// let failure = Interpreter::new(&module).main(&["demo"]).unwrap_err();
+/// assert_eq!(failure.stop, Stop::Undefined("division by zero".into()));
+/// ```
+pub struct Interpreter<'a> {
+    module: &'a Module,
+    limits: Limits,
+    extensions: Vec<&'a dyn Intrinsics>,
+    observer: Option<&'a mut dyn Observer>,
+    streams: Option<[&'a mut dyn Write; 2]>,
+    warn: Option<&'a mut Warn<'a>>,
+}
+
+impl<'a> Interpreter<'a> {
+    /// An interpreter with the default limits, which discards the program's output.
+    pub fn new(module: &'a Module) -> Self {
+        Self {
+            module,
+            limits: Limits::default(),
+            extensions: Vec::new(),
+            observer: None,
+            streams: None,
+            warn: None,
+        }
+    }
+
+    /// Sets the bounds on the run.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Adds the meaning of more intrinsics.
+    #[must_use]
+    pub fn intrinsics(mut self, intrinsics: &'a dyn Intrinsics) -> Self {
+        self.extensions.push(intrinsics);
+        self
+    }
+
+    /// Tells `observer` of each block and access.
+    #[must_use]
+    pub fn observer(self, observer: &'a mut dyn Observer) -> Self {
+        Self { observer: Some(observer), ..self }
+    }
+
+    /// Sends the program's `stdout` and `stderr` to these.
+    #[must_use]
+    pub fn output(self, stdout: &'a mut dyn Write, stderr: &'a mut dyn Write) -> Self {
+        Self { streams: Some([stdout, stderr]), ..self }
+    }
+
+    /// Goes on after the two faults that hardware forgives: a use of uninitialised bits, which are
+    /// then zero, and a misaligned access. `warn` is told once for each instruction.
+    #[must_use]
+    pub fn keep_going(self, warn: &'a mut (dyn FnMut(&Failure) + 'a)) -> Self {
+        Self { warn: Some(warn), ..self }
+    }
+
+    /// Runs the constructors, `main` and the destructors, and gives the exit status. The first of
+    /// `arguments` is the program's name.
+    pub fn main(self, arguments: &[impl AsRef<[u8]>]) -> Result<i32, Failure> {
+        let module = self.module;
+        self.drive(|machine| {
+            let Some(main) = module.find_function("main") else {
+                return unsupported("a module without `main`");
+            };
+            let vector = machine.argument_vector(arguments)?;
+            let empty = vector.offset(arguments.len() as u64 * machine.outside.pointer_bytes);
+            let words = [Word::new(arguments.len() as u64), vector, empty];
+            machine.run_list("llvm.global_ctors", false)?;
+            let status = match machine.run_function(main, &words[..main.params().len().min(3)]) {
+                Ok(result) => result
+                    .first()
+                    .map_or(Ok(0), |&word| machine.demand(word, "the result of `main`"))?
+                    as i32,
+                Err(stop) => {
+                    if let Stop::Exit(status) = *stop {
+                        status
+                    } else {
+                        return Err(stop);
+                    }
+                }
+            };
+            machine.thread.frames.clear();
+            match machine.run_list("llvm.global_dtors", true).map_err(|stop| *stop) {
+                Ok(()) => Ok(status),
+                Err(Stop::Exit(status)) => Ok(status),
+                Err(stop) => Err(Box::new(stop)),
+            }
+        })
+    }
+
+    /// Calls one function of the module, and gives the words of its result. `arguments` are the
+    /// words of all its parameters, as in [`Intrinsics`].
+    pub fn call(self, function: &'a Function, arguments: &[Word]) -> Result<Vec<Word>, Failure> {
+        self.drive(|machine| Ok(machine.run_function(function, arguments)?.into_vec()))
+    }
+
+    fn drive<T>(self, body: impl FnOnce(&mut Machine<'a>) -> Step<T>) -> Result<T, Failure> {
+        let cx = self.module.context();
+        let memory = Memory::for_program(cx.data_layout().is_big_endian(), self.limits.memory);
+        let mut machine =
+            Machine::new(Side::new(0, cx, Some(self.module)), memory, self.extensions);
+        (machine.fuel, machine.deepest_call) = (self.limits.steps, self.limits.depth);
+        (machine.observer, machine.host) = (self.observer, Some(Host::new(self.streams)));
+        machine.leniency = self.warn.map(|warn| (warn, Default::default()));
+        body(&mut machine).map_err(|stop| machine.failure(*stop))
+    }
+}
+
+impl<'a> Machine<'a> {
+    fn run_function(&mut self, function: &'a Function, arguments: &[Word]) -> Step<Words> {
+        let index = self.code_of(function)?;
+        let code = self.side.codes[index].clone();
+        let widths: Vec<u32> = code
+            .params
+            .iter()
+            .flat_map(|param| param.shape.word_kinds())
+            .map(|(_, width)| width)
+            .collect();
+        if widths.len() != arguments.len() {
+            return unsupported(format!(
+                "these parameters for @{}",
+                self.side.cx.display_global(function.global())
+            ));
+        }
+        self.push_frame(index, None)?;
+        for ((register, word), width) in self.thread.registers.iter_mut().zip(arguments).zip(widths)
+        {
+            *register = word.field(0, width);
+        }
+        self.execute()
+    }
+
+    /// Runs the functions in `llvm.global_ctors` or `llvm.global_dtors`, by priority.
+    fn run_list(&mut self, name: &str, reversed: bool) -> Step {
+        let cx = self.side.cx;
+        let list = cx.find_global(name).and_then(|list| cx.global(list).as_variable()?.initializer);
+        let Some(ConstantKind::Aggregate(entries)) = list.and_then(|list| cx.constant_kind(list))
+        else {
+            return Ok(());
+        };
+        let entry = |&entry| {
+            let priority = cx.as_int(cx.constant_member(entry, 0)?)?.to_u64()?;
+            Some((priority, self.side.body(cx.as_global(cx.constant_member(entry, 1)?)?)?))
+        };
+        let mut entries: Vec<_> = entries.iter().filter_map(entry).collect();
+        entries.sort_by_key(|&(priority, _)| priority);
+        if reversed {
+            entries.reverse();
+        }
+        entries
+            .into_iter()
+            .try_for_each(|(_, function)| self.run_function(function, &[]).map(|_| ()))
+    }
+}

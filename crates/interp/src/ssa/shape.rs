@@ -1,0 +1,261 @@
+//! How the values of a type are laid out in registers and in memory.
+
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+use passwright_core::FloatFormat;
+use passwright_ir::{Context, Type, TypeData};
+use smallvec::SmallVec;
+
+use crate::check::input::Class;
+use crate::stop::{Step, unsupported};
+use crate::word::Word;
+
+/// The most words in one value.
+const LARGEST_VALUE: usize = 1 << 16;
+/// The deepest nesting of types and constants.
+pub(super) const DEEPEST: u32 = 128;
+
+pub(super) type Words = SmallVec<[Word; 2]>;
+
+/// An integer, float or pointer. It takes one word for each 64 bits, the lowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Scalar {
+    pub class: Class,
+    pub bits: u32,
+}
+
+impl Scalar {
+    pub const fn int(bits: u32) -> Self {
+        Self { class: Class::Int, bits }
+    }
+
+    pub fn words(self) -> usize {
+        self.bits.div_ceil(64) as usize
+    }
+
+    /// The width of each word.
+    pub fn widths(self) -> impl Iterator<Item = u32> + Clone {
+        (0..self.bits.div_ceil(64)).map(move |word| (self.bits - 64 * word).min(64))
+    }
+
+    pub fn format(self) -> Step<FloatFormat> {
+        match self.class {
+            Class::Float(format) if format != FloatFormat::DoubleDouble => Ok(format),
+            _ => unsupported("arithmetic on ppc_fp128"),
+        }
+    }
+}
+
+/// A scalar or a vector inside a value.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Part {
+    /// In bytes.
+    pub offset: u64,
+    pub lane: Scalar,
+    pub lanes: usize,
+}
+
+impl Part {
+    pub fn words(self) -> usize {
+        self.lane.words() * self.lanes
+    }
+
+    pub fn bits(self) -> u64 {
+        u64::from(self.lane.bits) * self.lanes as u64
+    }
+}
+
+/// A type, flattened. Its value is the words of its parts, in order.
+#[derive(Debug)]
+pub(super) struct Shape {
+    pub ty: Type,
+    pub parts: SmallVec<[Part; 1]>,
+    pub words: usize,
+    /// The bytes that a store writes.
+    pub size: u64,
+    /// Whether this is a struct or an array.
+    pub is_aggregate: bool,
+}
+
+impl Shape {
+    /// The lane of a scalar or vector.
+    pub fn lane(&self) -> Scalar {
+        self.parts[0].lane
+    }
+
+    /// The number of lanes of a vector, or one for a scalar.
+    pub fn lanes(&self) -> usize {
+        self.parts[0].lanes
+    }
+
+    /// The scalar that this is, if it takes exactly one word.
+    pub fn small(&self) -> Option<Scalar> {
+        (self.words == 1 && !self.is_aggregate).then(|| self.lane())
+    }
+
+    /// The scalar that each word belongs to, and the word's width.
+    pub fn word_kinds(&self) -> impl Iterator<Item = (Scalar, u32)> {
+        let lanes = self.parts.iter().flat_map(|part| std::iter::repeat_n(part.lane, part.lanes));
+        lanes.flat_map(|lane| lane.widths().map(move |width| (lane, width)))
+    }
+
+    pub fn filled(&self, word: impl Fn(u32) -> Word) -> Words {
+        self.word_kinds().map(|(_, width)| word(width)).collect()
+    }
+}
+
+/// A value with its type.
+#[derive(Clone, Debug)]
+pub(super) struct Typed {
+    pub words: Words,
+    pub shape: Rc<Shape>,
+}
+
+impl Typed {
+    /// The words of lane `index` of a vector. A scalar stands for every lane.
+    pub fn lane_words(&self, index: usize) -> &[Word] {
+        let (size, index) =
+            (self.shape.lane().words(), if self.shape.lanes() == 1 { 0 } else { index });
+        &self.words[index * size..][..size]
+    }
+}
+
+/// The shapes of one context's types.
+#[derive(Default)]
+pub(super) struct Shapes(HashMap<Type, Rc<Shape>>);
+
+impl Shapes {
+    pub fn of(&mut self, cx: &Context, ty: Type) -> Step<Rc<Shape>> {
+        self.nested(cx, ty, 0)
+    }
+
+    fn nested(&mut self, cx: &Context, ty: Type, depth: u32) -> Step<Rc<Shape>> {
+        if let Some(shape) = self.0.get(&ty) {
+            return Ok(Rc::clone(shape));
+        }
+        let too_large =
+            || unsupported(format!("a value of over {LARGEST_VALUE} words or {DEEPEST} levels"));
+        let mut parts: SmallVec<[Part; 1]> = SmallVec::new();
+        let mut words = 0;
+        match *cx.type_data(ty) {
+            _ if depth > DEEPEST => return too_large(),
+            TypeData::Void | TypeData::Label | TypeData::Metadata | TypeData::Token => {}
+            TypeData::Struct(_) | TypeData::Array(..) => {
+                let count =
+                    if cx.store_size(ty) == Some(0) { 0 } else { cx.member_count(ty).unwrap_or(0) };
+                for index in 0..count {
+                    let (member, start) = member_at(cx, ty, index)?;
+                    let member = self.nested(cx, member, depth + 1)?;
+                    parts.extend(
+                        member
+                            .parts
+                            .iter()
+                            .map(|&part| Part { offset: start + part.offset, ..part }),
+                    );
+                    words += member.words;
+                    if words > LARGEST_VALUE {
+                        return too_large();
+                    }
+                }
+            }
+            TypeData::Vector(vector) if vector.scalable => return unsupported("scalable vectors"),
+            _ => {
+                let lanes = cx.member_count(ty).unwrap_or(1) as usize;
+                parts.push(Part { offset: 0, lane: scalar(cx, cx.scalar_type(ty))?, lanes });
+                words = parts[0].words();
+            }
+        }
+        if words > LARGEST_VALUE {
+            return too_large();
+        }
+        let size = cx.store_size(ty).unwrap_or(0);
+        let shape = Rc::new(Shape { ty, parts, words, size, is_aggregate: cx.is_aggregate(ty) });
+        self.0.insert(ty, Rc::clone(&shape));
+        Ok(shape)
+    }
+
+    /// The first word of the member of an aggregate that `path` leads to.
+    pub fn member_start(&mut self, cx: &Context, mut ty: Type, path: &[u32]) -> Step<usize> {
+        let mut start = 0;
+        for &index in path {
+            let member = member_at(cx, ty, index.into())?.0;
+            match cx.as_struct(ty) {
+                Some(data) => {
+                    for &field in &data.fields()[..index as usize] {
+                        start += self.of(cx, field)?.words;
+                    }
+                }
+                None => start += index as usize * self.of(cx, member)?.words,
+            }
+            ty = member;
+        }
+        Ok(start)
+    }
+}
+
+fn scalar(cx: &Context, ty: Type) -> Step<Scalar> {
+    Ok(match *cx.type_data(ty) {
+        TypeData::Int(bits) => Scalar::int(bits),
+        TypeData::Float(format) => Scalar { class: Class::Float(format), bits: format.bits() },
+        TypeData::Pointer(space) => match cx.data_layout().pointer_bits(space) {
+            bits @ (32 | 64) => Scalar { class: Class::Pointer, bits },
+            bits => return unsupported(format!("pointers of {bits} bits")),
+        },
+        _ => return unsupported(format!("values of type {}", cx.display_type(ty))),
+    })
+}
+
+/// The bytes from one object of type `ty` to the next.
+pub(super) fn size_of_type(cx: &Context, ty: Type) -> Step<u64> {
+    cx.alloc_size(ty).map_or_else(|| unsupported("types without a fixed size"), Ok)
+}
+
+/// The type and the byte offset of a member of a struct or an array.
+pub(super) fn member_at(cx: &Context, ty: Type, index: u64) -> Step<(Type, u64)> {
+    let (Some(member), Some(layout)) =
+        (cx.member_type(ty, index), cx.type_layout(ty).filter(|layout| !layout.scalable))
+    else {
+        return unsupported("types without a fixed size");
+    };
+    match layout.field_offsets.get(index as usize) {
+        Some(&offset) => Ok((member, offset)),
+        None => Ok((member, index.wrapping_mul(size_of_type(cx, member)?))),
+    }
+}
+
+/// Regroups the bits of `from`, whose lanes are `source`, into lanes of `target`. Missing bits come
+/// from `padding`. The first lane is the least significant, unless the order is big-endian.
+pub(super) fn regroup(
+    from: &[Word],
+    source: Scalar,
+    target: Part,
+    padding: Word,
+    big_endian: bool,
+) -> Words {
+    let mut lanes: SmallVec<[&[Word]; 16]> = from.chunks(source.words()).collect();
+    if big_endian {
+        lanes.reverse();
+    }
+    let mut pieces = lanes.into_iter().flat_map(|lane| lane.iter().copied().zip(source.widths()));
+    let (mut piece, mut used, mut size) = (padding, 0, 0);
+    let mut words = Words::with_capacity(target.words());
+    for width in (0..target.lanes).flat_map(|_| target.lane.widths()) {
+        let (mut word, mut filled) = (Word::new(0), 0);
+        while filled < width {
+            if used == size {
+                ((piece, size), used) = (pieces.next().unwrap_or((padding, 64)), 0);
+            }
+            let taken = (width - filled).min(size - used);
+            word = word.joined(filled, piece.field(used, taken));
+            (filled, used) = (filled + taken, used + taken);
+        }
+        words.push(word);
+    }
+    for lane in words.chunks_mut(target.lane.words()) {
+        if lane.iter().any(|word| word.is_poison()) {
+            lane.fill(Word::POISON);
+        }
+    }
+    if big_endian { words.rchunks(target.lane.words()).flatten().copied().collect() } else { words }
+}

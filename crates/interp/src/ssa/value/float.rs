@@ -1,0 +1,143 @@
+//! Float operations, with the freedom that LLVM gives them.
+
+use passwright_core::{Flags, Float, FloatFormat, Int, NoValue};
+use passwright_ir::CastOp;
+use smallvec::SmallVec;
+
+use super::lane::Lane;
+use crate::check::input::Class;
+use crate::check::outside::Role;
+use crate::ssa::machine::Machine;
+use crate::ssa::shape::Scalar;
+use crate::stop::Step;
+use crate::word::Tag;
+
+/// The flags that allow a different value, and not just poison or another zero.
+const REWRITES: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
+
+/// What a float operation computed.
+pub(super) enum Computed {
+    /// A number, or a NaN whose bits are open.
+    Number(Float),
+    /// Bits of the first operand, moved but not computed with.
+    Copied(Float),
+    /// One of several values that the operation may give.
+    Approximate(Float),
+    Int(Int),
+    Poison,
+}
+
+impl From<Result<Int, NoValue>> for Computed {
+    fn from(result: Result<Int, NoValue>) -> Self {
+        result.map_or(Self::Poison, Self::Int)
+    }
+}
+
+impl Machine<'_> {
+    /// Applies `compute` to float `operands` of `format`, for a result of `width` bits. It
+    /// `may_fail` if some operands give poison even without flags.
+    pub(super) fn float_operation(
+        &mut self,
+        flags: Flags,
+        format: FloatFormat,
+        operands: &mut [Lane],
+        (width, may_fail): (u32, bool),
+        compute: impl FnOnce(&mut Self, &[Float]) -> Computed,
+    ) -> Lane {
+        let may_fail = may_fail || flags.intersects(Flags::NNAN | Flags::NINF);
+        let (mut values, mut tag, first_tag) =
+            (SmallVec::<[Float; 3]>::new(), Tag::NONE, operands.first().map(|lane| lane.tag));
+        if operands.iter().any(Lane::is_poison) {
+            return Lane::poison(width);
+        }
+        for operand in operands {
+            if !self.settle(operand) {
+                return self.unknown(width, may_fail);
+            }
+            let Ok(value) = operand.float(format).allowed_by(flags) else {
+                return Lane::poison(width);
+            };
+            // Which NaN an operand is makes no difference to arithmetic.
+            tag =
+                if operand.tag == Tag::NAN && value.is_nan() { tag } else { tag.mix(operand.tag) };
+            values.push(self.either_zero(value, flags));
+        }
+        if (may_fail && tag == Tag::CHOSEN) || self.has_loose_floats(flags) {
+            tag = Tag::VAGUE;
+        }
+        let (value, own) = match compute(self, &values) {
+            Computed::Poison => return Lane::poison(width),
+            Computed::Int(value) => return Lane::known(value).tagged(self.result_tag(tag)),
+            Computed::Number(value) | Computed::Approximate(value) if value.is_nan() => {
+                (value, Tag::NAN)
+            }
+            Computed::Copied(value) if first_tag == Some(Tag::NAN) => (value, Tag::NAN),
+            Computed::Number(value) | Computed::Copied(value) => (value, Tag::NONE),
+            Computed::Approximate(value) => {
+                (value, if may_fail { Tag::VAGUE } else { Tag::CHOSEN })
+            }
+        };
+        let Ok(value) = value.allowed_by(flags) else { return Lane::poison(width) };
+        let tag = if tag == Tag::NONE { own } else { tag.mix(own) };
+        Lane::of_float(self.either_zero(value, flags)).tagged(self.result_tag(tag))
+    }
+
+    /// With `nsz`, a zero may have either sign.
+    fn either_zero(&mut self, value: Float, flags: Flags) -> Float {
+        let open = flags.contains(Flags::NSZ) && !flags.intersects(REWRITES) && value.is_zero();
+        if open && self.outside.choices.one_of(2) == 1 { value.negate() } else { value }
+    }
+
+    /// Whether the original may compute something other than IEEE's result.
+    fn has_loose_floats(&self, flags: Flags) -> bool {
+        self.role() == Role::Original && (flags.intersects(REWRITES) || self.flushes_denormals())
+    }
+
+    /// The flags of a `select` or a `phi`, which only judge the result.
+    pub(super) fn flagged_copy(&mut self, flags: Flags, lane: Scalar, value: Lane) -> Step<Lane> {
+        let flags = flags & (Flags::NNAN | Flags::NINF | Flags::NSZ);
+        if flags.is_empty() || !matches!(lane.class, Class::Float(_)) {
+            return Ok(value);
+        }
+        Ok(self.float_operation(flags, lane.format()?, &mut [value], (lane.bits, false), |_, x| {
+            Computed::Copied(x[0])
+        }))
+    }
+
+    /// The casts to or from a float.
+    pub(super) fn float_cast(
+        &mut self,
+        op: CastOp,
+        flags: Flags,
+        from: Scalar,
+        mut value: Lane,
+        to: Scalar,
+    ) -> Step<Lane> {
+        if matches!(op, CastOp::SiToFp | CastOp::UiToFp) {
+            let (format, non_negative) = (to.format()?, flags.contains(Flags::NNEG));
+            let tag = self.derived_tag(&[&value], non_negative);
+            return Ok(match self.settle(&mut value) {
+                _ if value.is_poison() || (non_negative && value.bits.is_negative()) => {
+                    Lane::poison(to.bits)
+                }
+                false => self.unknown(to.bits, non_negative),
+                true if op == CastOp::SiToFp => {
+                    Lane::of_float(Float::from_signed(format, &value.bits)).tagged(tag)
+                }
+                true => Lane::of_float(Float::from_unsigned(format, &value.bits)).tagged(tag),
+            });
+        }
+        let format = matches!(to.class, Class::Float(_)).then(|| to.format()).transpose()?;
+        Ok(self.float_operation(
+            flags,
+            from.format()?,
+            &mut [value],
+            (to.bits, format.is_none()),
+            |_, x| match format {
+                Some(format) => Computed::Number(x[0].convert(format)),
+                None if op == CastOp::FpToSi => x[0].to_signed(to.bits).into(),
+                None => x[0].to_unsigned(to.bits).into(),
+            },
+        ))
+    }
+}

@@ -1,0 +1,395 @@
+//! The intrinsics that only compute a value.
+
+use std::cmp::Ordering;
+
+use passwright_core::{Flags, Float, FloatOp, Int, IntOp, NoValue, Rounding};
+use passwright_ir::{Intrinsic, Op};
+use smallvec::SmallVec;
+
+use super::float::Computed;
+use super::lane::Lane;
+use super::overwritten;
+use crate::check::input::Class;
+use crate::ssa::machine::Machine;
+use crate::ssa::shape::{Shape, Typed, Words};
+use crate::stop::{Step, unsupported};
+use crate::word::{Tag, Word};
+
+impl Machine<'_> {
+    pub(in crate::ssa) fn pure_intrinsic(
+        &mut self,
+        which: Intrinsic,
+        flags: Flags,
+        operands: &[Typed],
+        result: &Shape,
+    ) -> Step<Words> {
+        use Intrinsic::*;
+        let immediate = |index: usize| operands[index].words[0].bits as usize;
+        match which {
+            Expect | ExpectWithProbability | ThreadLocalAddress | LaunderInvariantGroup => {
+                Ok(operands[0].words.clone())
+            }
+            StepVector => self.each_lane(result, |_, lane| {
+                Ok(Lane::known(Int::from_u64(result.lane().bits, lane as u64)))
+            }),
+            VectorReverse => {
+                Ok(operands[0].words.rchunks(result.lane().words()).flatten().copied().collect())
+            }
+            VectorInsert
+                if immediate(2).saturating_add(operands[1].shape.lanes()) <= result.lanes() =>
+            {
+                Ok(overwritten(&operands[0], immediate(2) * result.lane().words(), &operands[1]))
+            }
+            VectorExtract
+                if immediate(1).saturating_add(result.lanes()) <= operands[0].shape.lanes() =>
+            {
+                Ok(operands[0].words[immediate(1) * result.lane().words()..][..result.words].into())
+            }
+            _ if (VectorInterleave2..=VectorInterleave8).contains(&which)
+                && result.words == operands.len() * operands[0].words.len() =>
+            {
+                let lanes = (0..result.lanes())
+                    .map(|lane| operands[lane % operands.len()].lane_words(lane / operands.len()));
+                Ok(lanes.flatten().copied().collect())
+            }
+            _ if (VectorDeinterleave2..=VectorDeinterleave8).contains(&which)
+                && result.words == operands[0].words.len() =>
+            {
+                let (factor, lanes) = (result.parts.len(), operands[0].shape.lanes());
+                let picks = (0..factor).flat_map(|field| (field..lanes).step_by(factor));
+                Ok(picks.flat_map(|lane| operands[0].lane_words(lane)).copied().collect())
+            }
+            _ if (VectorReduceAdd..=VectorReduceFMul).contains(&which) => {
+                self.reduce(which, flags, operands, result)
+            }
+            _ if (SAddWithOverflow..=UMulWithOverflow).contains(&which) => {
+                self.with_overflow(which, operands)
+            }
+            PtrMask => self.each_lane(result, |machine, lane| {
+                let (pointer, mask) = (operands[0].lane(lane), operands[1].lane(lane));
+                let high = Int::from_i64(mask.width(), -1).zext(pointer.width()).complement();
+                let mask = Lane {
+                    bits: super::lane::or(&mask.bits.zext(pointer.width()), &high),
+                    undef: mask.undef.zext(pointer.width()),
+                    ..mask
+                };
+                let (tag, masked) =
+                    (pointer.tag, machine.int_binary(IntOp::And, Flags::empty(), pointer, mask)?);
+                machine.outside.depend_on(Word::tagged(0, masked.tag));
+                Ok(masked.tagged(tag))
+            }),
+            _ if operands.is_empty()
+                || result.parts.len() != 1
+                || operands[0].shape.parts.len() != 1 =>
+            {
+                Err(refusal(which))
+            }
+            _ if operands[0].shape.lane().class == Class::Int => self
+                .each_lane(result, |machine, lane| {
+                    machine.int_intrinsic(which, operands, lane, result.lane().bits)
+                }),
+            _ => self.float_intrinsic(which, flags, operands, result),
+        }
+    }
+
+    fn int_intrinsic(
+        &mut self,
+        which: Intrinsic,
+        operands: &[Typed],
+        lane: usize,
+        width: u32,
+    ) -> Step<Lane> {
+        use Intrinsic::*;
+        let mut lanes: SmallVec<[Lane; 3]> =
+            operands.iter().map(|operand| operand.lane(lane)).collect();
+        if lanes.iter().any(Lane::is_poison) {
+            return Ok(Lane::poison(width));
+        }
+        let flagged = matches!(which, Abs | Ctlz | Cttz) && !lanes[1].bits.is_zero();
+        let may_fail = flagged || matches!(which, SShlSat | UShlSat);
+        let tag = self.derived_tag(&lanes.iter().collect::<SmallVec<[_; 3]>>(), may_fail);
+        let apply = |x: &[&Int]| int_function(which, x, flagged, lane, width);
+        if lanes.iter_mut().fold(true, |known, lane| self.settle(lane) & known) {
+            let result = apply(&lanes.iter().map(|lane| &lane.bits).collect::<SmallVec<[_; 3]>>());
+            return Ok(Lane::or_poison(result.ok_or_else(|| refusal(which))?, width).tagged(tag));
+        }
+        // These only move bits, so they move the `undef` ones in the same way.
+        if matches!(which, Bswap | BitReverse | FShl | FShr)
+            && lanes.get(2).is_none_or(|amount| amount.undef.is_zero())
+        {
+            let moved = |part: fn(&Lane) -> &Int| {
+                let data =
+                    lanes.iter().take(2).map(part).chain(lanes.get(2).map(|amount| &amount.bits));
+                apply(&data.collect::<Vec<_>>()).and_then(Result::ok)
+            };
+            if let (Some(bits), Some(undef)) = (moved(|lane| &lane.bits), moved(|lane| &lane.undef))
+            {
+                return Ok(Lane { bits, undef, tag });
+            }
+        }
+        Ok(self.unknown(width, may_fail))
+    }
+
+    fn with_overflow(&mut self, which: Intrinsic, operands: &[Typed]) -> Step<Words> {
+        let (op, wrap) = arithmetic_of(which).ok_or_else(|| refusal(which))?;
+        let (mut values, mut overflows) = (Words::new(), Words::new());
+        for lane in 0..operands[0].shape.lanes() {
+            let (mut a, mut b) = (operands[0].lane(lane), operands[1].lane(lane));
+            let (width, tag) = (a.width(), self.derived_tag(&[&a, &b], false));
+            let (value, overflow) = match (
+                self.settle(&mut a) & self.settle(&mut b),
+                a.bits.overflowing(op, wrap, &b.bits),
+            ) {
+                (true, Ok((value, overflow))) => (Lane::known(value), Lane::truth(overflow)),
+                _ => (Lane::undef(width), Lane::undef(1)),
+            };
+            values.extend(value.tagged(tag).words());
+            overflows.extend(overflow.tagged(tag).words());
+        }
+        values.extend(overflows);
+        Ok(values)
+    }
+
+    fn reduce(
+        &mut self,
+        which: Intrinsic,
+        flags: Flags,
+        operands: &[Typed],
+        result: &Shape,
+    ) -> Step<Words> {
+        use Intrinsic::*;
+        let combine = match which {
+            VectorReduceAdd => Ok(Op::Int(IntOp::Add)),
+            VectorReduceMul => Ok(Op::Int(IntOp::Mul)),
+            VectorReduceAnd => Ok(Op::Int(IntOp::And)),
+            VectorReduceOr => Ok(Op::Int(IntOp::Or)),
+            VectorReduceXor => Ok(Op::Int(IntOp::Xor)),
+            VectorReduceFAdd => Ok(Op::Float(FloatOp::Add)),
+            VectorReduceFMul => Ok(Op::Float(FloatOp::Mul)),
+            VectorReduceSMax => Err(SMax),
+            VectorReduceSMin => Err(SMin),
+            VectorReduceUMax => Err(UMax),
+            VectorReduceUMin => Err(UMin),
+            VectorReduceFMax => Err(MaxNum),
+            VectorReduceFMin => Err(MinNum),
+            VectorReduceFMaximum => Err(Maximum),
+            _ => Err(Minimum),
+        };
+        let shape = self.shape(result.ty)?;
+        let mut lanes = operands.iter().flat_map(|operand| operand.words.chunks(result.words));
+        let mut total = Words::from_slice(lanes.next().expect("a vector has a lane"));
+        for lane in lanes {
+            let pair = [total, lane.into()].map(|words| Typed { words, shape: shape.clone() });
+            total = match combine {
+                Ok(op) => self.compute(op, flags, &pair, result)?,
+                Err(intrinsic) => self.pure_intrinsic(intrinsic, flags, &pair, result)?,
+            };
+        }
+        Ok(total)
+    }
+
+    fn float_intrinsic(
+        &mut self,
+        which: Intrinsic,
+        flags: Flags,
+        operands: &[Typed],
+        result: &Shape,
+    ) -> Step<Words> {
+        use Intrinsic::*;
+        let (format, width) = (operands[0].shape.lane().format()?, result.lane().bits);
+        let is_float = |operand: &Typed| operand.shape.lane() == operands[0].shape.lane();
+        self.each_lane(result, |machine, lane| {
+            let mut floats: SmallVec<[Lane; 3]> = operands
+                .iter()
+                .filter(|operand| is_float(operand))
+                .map(|operand| operand.lane(lane))
+                .collect();
+            let mut number = operands
+                .iter()
+                .find(|operand| !is_float(operand))
+                .map_or_else(|| Lane::truth(false), |operand| operand.lane(lane));
+            if number.is_poison() || !machine.settle(&mut number) {
+                return Ok(machine.unknown(width, true).tagged(number.tag));
+            }
+            machine.outside.depend_on(Word::tagged(0, number.tag));
+            let huge = if number.bits.is_negative() { i64::MIN } else { i64::MAX };
+            let number =
+                number.bits.to_i64().unwrap_or(huge).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+            // These can tell one NaN from another.
+            let tells_nans_apart =
+                which == CopySign || (which == IsFpClass && matches!(number & 3, 1 | 2));
+            if let Some(inspected) =
+                floats.last_mut().filter(|lane| tells_nans_apart && lane.tag == Tag::NAN)
+            {
+                inspected.tag = Tag::CHOSEN;
+            }
+            let mut known = true;
+            let value = machine.float_operation(
+                flags,
+                format,
+                &mut floats,
+                (width, false),
+                |machine, x| {
+                    float_function(which, x, number, width, &mut || {
+                        machine.outside.choices.one_of(2) == 1
+                    })
+                    .unwrap_or_else(|| {
+                        known = false;
+                        Computed::Poison
+                    })
+                },
+            );
+            if known { Ok(value) } else { Err(refusal(which)) }
+        })
+    }
+}
+
+fn refusal(which: Intrinsic) -> Box<crate::Stop> {
+    unsupported::<()>(format!("this use of `llvm.{which}`")).unwrap_err()
+}
+
+/// The operation of a saturating or overflow-reporting intrinsic, and the wrap that it watches.
+fn arithmetic_of(which: Intrinsic) -> Option<(IntOp, Flags)> {
+    use Intrinsic::*;
+    Some(match which {
+        SAddSat | SAddWithOverflow => (IntOp::Add, Flags::NSW),
+        UAddSat | UAddWithOverflow => (IntOp::Add, Flags::NUW),
+        SSubSat | SSubWithOverflow => (IntOp::Sub, Flags::NSW),
+        USubSat | USubWithOverflow => (IntOp::Sub, Flags::NUW),
+        SMulWithOverflow => (IntOp::Mul, Flags::NSW),
+        UMulWithOverflow => (IntOp::Mul, Flags::NUW),
+        SShlSat => (IntOp::Shl, Flags::NSW),
+        UShlSat => (IntOp::Shl, Flags::NUW),
+        _ => return None,
+    })
+}
+
+/// One lane of an intrinsic on integers. `flagged` says that its edge case is poison.
+fn int_function(
+    which: Intrinsic,
+    x: &[&Int],
+    flagged: bool,
+    lane: usize,
+    width: u32,
+) -> Option<Result<Int, NoValue>> {
+    use Intrinsic::*;
+    let count = |bits: u32| Int::from_u64(width, bits.into());
+    let pick = |first: bool| x[usize::from(!first)].clone();
+    let sign = |order: Ordering| Int::from_i64(width, order as i64);
+    Some(Ok(match which {
+        Abs if flagged && x[0].is_signed_min() => return Some(Err(NoValue::Poison)),
+        Ctlz | Cttz if flagged && x[0].is_zero() => return Some(Err(NoValue::Poison)),
+        Abs => x[0].abs(),
+        Ctlz => count(x[0].leading_zeros()),
+        Cttz => count(x[0].trailing_zeros()),
+        Ctpop => count(x[0].count_ones()),
+        Bswap => x[0].swap_bytes(),
+        BitReverse => x[0].reverse_bits(),
+        SMax => pick(x[0].cmp_signed(x[1]).is_gt()),
+        SMin => pick(x[0].cmp_signed(x[1]).is_lt()),
+        UMax => pick(x[0].cmp_unsigned(x[1]).is_gt()),
+        UMin => pick(x[0].cmp_unsigned(x[1]).is_lt()),
+        SCmp => sign(x[0].cmp_signed(x[1])),
+        UCmp => sign(x[0].cmp_unsigned(x[1])),
+        FShl => x[0].funnel_left(x[1], x[2]),
+        FShr => x[0].funnel_right(x[1], x[2]),
+        GetActiveLaneMask => Int::from_u64(
+            width,
+            (x[0].to_u128()?.saturating_add(lane as u128) < x[1].to_u128()?).into(),
+        ),
+        _ => return arithmetic_of(which).map(|(op, wrap)| x[0].saturating(op, wrap, x[1])),
+    }))
+}
+
+/// One lane of an intrinsic on floats, with its integer operand if it has one. `other_way` makes a
+/// choice between two results.
+fn float_function(
+    which: Intrinsic,
+    x: &[Float],
+    number: i32,
+    width: u32,
+    other_way: &mut dyn FnMut() -> bool,
+) -> Option<Computed> {
+    use Intrinsic::*;
+    let round = |rounding| x[0].round(rounding);
+    let to_int = |value: Float| value.to_signed(width).ok().map(Computed::Int);
+    let signals = x.iter().any(|value| value.class() == 1);
+    Some(Computed::Number(match which {
+        FAbs => return Some(Computed::Copied(x[0].abs())),
+        CopySign => return Some(Computed::Copied(x[0].copy_sign(x[1]))),
+        IsFpClass => {
+            return Some(Computed::Int(Int::from_u64(
+                1,
+                (i32::from(x[0].class()) & number != 0).into(),
+            )));
+        }
+        FpToSiSat => return Some(Computed::Int(x[0].to_signed_saturating(width))),
+        FpToUiSat => return Some(Computed::Int(x[0].to_unsigned_saturating(width))),
+        Lrint | Llrint => return to_int(round(Rounding::NearestEven)),
+        Lround | Llround => return to_int(round(Rounding::NearestAway)),
+        Sqrt => x[0].sqrt(),
+        Floor => round(Rounding::Down),
+        Ceil => round(Rounding::Up),
+        Trunc => round(Rounding::TowardZero),
+        Round => round(Rounding::NearestAway),
+        Rint | NearbyInt | RoundEven => round(Rounding::NearestEven),
+        Canonicalize => x[0].minimum(x[0]),
+        Ldexp => x[0].scale(number),
+        Minimum => x[0].minimum(x[1]),
+        Maximum => x[0].maximum(x[1]),
+        // A signalling NaN may be treated as a quiet one, or may win.
+        MinNum | MaxNum if signals && other_way() => x[0].minimum(x[1]),
+        MinNum | MaxNum if x[0].is_zero() && x[1].is_zero() && x[0] != x[1] && other_way() => {
+            if which == MinNum {
+                x[0].abs()
+            } else {
+                x[0].abs().negate()
+            }
+        }
+        MinNum | MinimumNum => x[0].minimum_number(x[1]),
+        MaxNum | MaximumNum => x[0].maximum_number(x[1]),
+        Fma => x[0].mul_add(x[1], x[2]),
+        FMulAdd => {
+            let product = x[0].binary(FloatOp::Mul, Flags::empty(), x[1]).ok()?;
+            let (apart, fused) = (
+                product.binary(FloatOp::Add, Flags::empty(), x[2]).ok()?,
+                x[0].mul_add(x[1], x[2]),
+            );
+            if apart != fused && other_way() { fused } else { apart }
+        }
+        _ => return approximate(which, x, number).map(Computed::Approximate),
+    }))
+}
+
+/// The functions whose rounding is not specified, as the host computes them in double precision.
+fn approximate(which: Intrinsic, x: &[Float], number: i32) -> Option<Float> {
+    use Intrinsic::*;
+    let (a, b) = (x[0].to_f64(), x[x.len() - 1].to_f64());
+    let value = match which {
+        _ if x[0].format().bits() > 64 => return None,
+        Sin => a.sin(),
+        Cos => a.cos(),
+        Tan => a.tan(),
+        Asin => a.asin(),
+        Acos => a.acos(),
+        Atan => a.atan(),
+        Sinh => a.sinh(),
+        Cosh => a.cosh(),
+        Tanh => a.tanh(),
+        Exp => a.exp(),
+        Exp2 => a.exp2(),
+        Exp10 => 10f64.powf(a),
+        Log => a.ln(),
+        Log2 => a.log2(),
+        Log10 => a.log10(),
+        Pow => a.powf(b),
+        Powi => a.powf(number.into()),
+        Atan2 => a.atan2(b),
+        _ => return None,
+    };
+    // The host's NaNs differ in sign.
+    Some(Float::from_f64(
+        x[0].format(),
+        if value.is_nan() { f64::from_bits(0x7ff8 << 48) } else { value },
+    ))
+}
