@@ -6,8 +6,8 @@
 //! ```
 //! use passwright::{Pipeline, RunOptions};
 //!
-//! let mut module = passwright::llvm::read(b"define i32 @f() { ret i32 7 }")?;
-//! let pipeline: Pipeline = "".parse()?;
+//! let mut module = passwright::llvm::read(b"define i32 @f() { %x = add i32 3, 4  ret i32 %x }")?;
+//! let pipeline: Pipeline = "sccp,adce".parse()?;
 //! pipeline.run(&mut module, RunOptions::default())?;
 //! assert!(module.to_string().contains("ret i32 7"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -32,6 +32,8 @@ pub use passwright_interp as interp;
 pub use passwright_ir as ir;
 #[cfg(feature = "llvm")]
 pub use passwright_llvm as llvm;
+#[cfg(feature = "scalar")]
+pub use passwright_scalar as scalar;
 #[cfg(feature = "testgen")]
 pub use passwright_testgen as testgen;
 

@@ -13,7 +13,14 @@ pub fn passes() -> &'static [PassInfo] {
 
 #[rustfmt::skip]
 const PASSES: &[PassInfo] = &[
-    // PassInfo::new("name", "Summary", &[], |_| pass(crate::set::function)),
+    #[cfg(feature = "scalar")]
+    PassInfo::new("mem2reg", "Turn stack slots into SSA values", &[], |_| pass(crate::scalar::promote_allocas)),
+    #[cfg(feature = "scalar")]
+    PassInfo::new("sccp", "Propagate constants, and remove the edges that they rule out", &[], |_| pass(crate::scalar::propagate_constants)),
+    #[cfg(feature = "scalar")]
+    PassInfo::new("adce", "Remove instructions and branches that no effect depends on", &[], |_| pass(crate::scalar::eliminate_dead_code)),
+    #[cfg(feature = "scalar")]
+    PassInfo::new("simplifycfg", "Merge blocks, fold branches, and form selects and switches", &[], |_| pass(crate::scalar::simplify_cfg)),
 ];
 
 pub(crate) type FunctionPass = Arc<dyn Pass<Function, Context>>;
@@ -21,7 +28,6 @@ pub(crate) type FunctionPass = Arc<dyn Pass<Function, Context>>;
 /// Makes a pass from its options, or says which value is wrong.
 type Build = fn(&Arguments<'_>) -> Result<FunctionPass, String>;
 
-#[allow(dead_code)]
 fn pass(pass: impl Pass<Function, Context> + 'static) -> Result<FunctionPass, String> {
     Ok(Arc::new(pass))
 }
@@ -40,7 +46,6 @@ pub struct PassInfo {
 }
 
 impl PassInfo {
-    #[allow(dead_code)]
     pub(crate) const fn new(
         name: &'static str,
         summary: &'static str,

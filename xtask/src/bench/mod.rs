@@ -1,6 +1,9 @@
 //! Measurements beside a peer, printed as Markdown. A benchmark is one file and one row of the
 //! table. It fails only when it can't measure, because a busy machine is no fault of the code.
 
+mod opt;
+mod stress;
+
 use anyhow::Result;
 
 use crate::select::{Entry, run_selected};
@@ -9,7 +12,9 @@ type Bench = Entry<fn() -> Result<()>>;
 
 #[rustfmt::skip]
 const BENCHES: &[Bench] = &[
-    // Bench { name: "opt", about: "what is measured", run: opt::bench },
+    Bench { name: "opt", about: "mem2reg, sccp, adce and simplifycfg from file to file", run: opt::end_to_end },
+    Bench { name: "passes", about: "the same passes alone", run: opt::passes },
+    Bench { name: "stress", about: "growth on extreme function shapes", run: stress::bench },
 ];
 
 /// `cargo xtask bench`

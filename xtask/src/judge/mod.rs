@@ -2,9 +2,12 @@
 
 mod alias;
 mod flow;
+mod pipeline;
 mod round_trip;
 
 use anyhow::Result;
+
+pub use pipeline::CLEAN_UP;
 
 use crate::select::{Entry, run_selected};
 
@@ -16,6 +19,10 @@ const JUDGES: &[Judge] = &[
     Judge { name: "conformance", about: "LLVM's own test files are kept or refused", run: round_trip::conformance },
     Judge { name: "flow", about: "dominators, post-dominators, loops and regions equal opt's", run: flow::judge },
     Judge { name: "alias", about: "alias answers are as precise as opt's, and never contradict them", run: alias::judge },
+    Judge { name: "pipeline", about: "optimised modules verify, and programs print what they did", run: pipeline::programs },
+    Judge { name: "pipeline-odd-inputs", about: "LLVM's own test files verify after each pass", run: pipeline::odd_inputs },
+    Judge { name: "pipeline-size", about: "at most 3% more instructions are left than by LLVM", run: pipeline::size },
+    Judge { name: "pipeline-determinism", about: "debug information and threads change no code", run: pipeline::determinism },
 ];
 
 /// How much of its input a judge covers.

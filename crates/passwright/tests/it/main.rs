@@ -4,4 +4,6 @@ mod alias;
 mod analyze;
 mod cli;
 mod fuzz;
+mod passes;
+mod pipelines;
 mod support;

@@ -1,0 +1,40 @@
+//! Target-independent passes on SSA form.
+//!
+//! Each pass is a function that rewrites one valid [`Function`](passwright_ir::Function) and only
+//! reads its module, so functions can be optimised in parallel. The passes don't look at `optnone`:
+//! which functions to skip is the caller's choice.
+//!
+//! ```
+//! use passwright_core::Remarks;
+//! use passwright_ir::{Builder, Module, Type};
+//! use passwright_scalar::{promote_allocas, propagate_constants};
+//!
+//! let mut module = Module::new();
+//! let (function, cx) = module.add_function("answer", Type::I32, &[]).unwrap();
+//! let mut build = Builder::in_new_block(function, cx);
+//! let slot = build.alloca(Type::I32);
+//! build.store(cx.int(Type::I32, 6), slot);
+//! let six = build.load(Type::I32, slot);
+//! let product = build.mul(six, cx.int(Type::I32, 7));
+//! build.ret(product);
+//!
+//! promote_allocas(function, cx, &mut Remarks::default());
+//! propagate_constants(function, cx, &mut Remarks::default());
+//! assert!(function.display(cx).contains("{\n  ret i32 42\n}"));
+//! ```
+
+mod adce;
+mod edit;
+mod facts;
+mod fold;
+mod gep;
+mod interval;
+mod mem2reg;
+mod sccp;
+mod simplifycfg;
+mod weights;
+
+pub use adce::eliminate_dead_code;
+pub use mem2reg::promote_allocas;
+pub use sccp::propagate_constants;
+pub use simplifycfg::simplify_cfg;
