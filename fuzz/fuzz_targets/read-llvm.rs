@@ -3,8 +3,8 @@
 
 #![no_main]
 
-use passwright_ir::verify;
-use passwright_llvm::read;
+use passwright::ir::verify;
+use passwright::llvm::read;
 
 libfuzzer_sys::fuzz_target!(init: passwright_fuzz::use_one_thread(), |text: &[u8]| {
     let Ok(module) = read(text) else { return };
@@ -16,4 +16,8 @@ libfuzzer_sys::fuzz_target!(init: passwright_fuzz::use_one_thread(), |text: &[u8
     let again = again.unwrap_or_else(|fault| panic!("our text is refused: {fault}\n{printed}"));
     let reprinted = again.to_string();
     assert!(printed == reprinted, "our text changes when it is read:\n{printed}\n{reprinted}");
+});
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    passwright_fuzz::mutate_text(data, size, most, seed)
 });

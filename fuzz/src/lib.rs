@@ -1,7 +1,46 @@
 //! What the fuzz targets share.
 
+mod text;
+
+use passwright::Pipeline;
+use passwright::testgen::Dice;
+
+pub use text::mutate_text;
+
+/// Defines the target of a transform. Each input picks one of the pipelines, and a module from its
+/// generator.
+#[macro_export]
+macro_rules! transform_target {
+    ($($pipeline:literal),+) => {
+        libfuzzer_sys::fuzz_target!(
+            init: {
+                $crate::use_one_thread();
+                // libFuzzer's own hook would abort before a crash is reduced.
+                passwright::show_one_panic();
+            },
+            |bytes: &[u8]| $crate::test_transform(&[$($pipeline),+], bytes)
+        );
+    };
+}
+
 /// Keeps all work on libFuzzer's thread, so that an input always gives the same coverage.
 pub fn use_one_thread() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
     pool.build_global().expect("no pool exists before the first input");
+}
+
+/// Generates, transforms, verifies and checks. A finding is reduced and printed on standard output,
+/// and ends the process.
+pub fn test_transform(pipelines: &[&str], bytes: &[u8]) {
+    let mut dice = Dice::from_bytes(bytes);
+    let pipeline: Pipeline = dice.pick(pipelines).parse().expect("a target names known passes");
+    let (module, property) = (pipeline.generate(&mut dice), pipeline.property());
+    if let Err(fault) = passwright::ir::verify(&module) {
+        panic!("the generator made an invalid module: {fault}\n{module}");
+    }
+    if let Err(fault) = property.test(&module) {
+        eprintln!("finding: {fault}");
+        println!("; passwright opt -p '{pipeline}'\n{}", property.reduce(module, fault, |_| {}));
+        std::process::abort();
+    }
 }

@@ -15,12 +15,10 @@ use crate::workspace::{cargo, files_under, root, target_dir};
 /// The package of the targets.
 pub const PACKAGE: &str = "passwright-fuzz";
 
-/// The instrumentation that cargo-fuzz asks for. Only its sanitizers need the nightly toolchain.
+/// A counter on each edge, for libFuzzer. Only the sanitizers would need the nightly toolchain.
 const COVERAGE_FLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module \
     -Cllvm-args=-sanitizer-coverage-level=3 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters \
     -Cllvm-args=-sanitizer-coverage-pc-table";
-/// Lets a reader's fuzzer guess keywords. It would only slow down a generator's.
-const COMPARISON_FLAG: &str = "-Cllvm-args=-sanitizer-coverage-trace-compares";
 
 /// The longest input, in bytes.
 const INPUT_BYTES: usize = 4096;
@@ -89,18 +87,14 @@ impl Fuzzer {
     /// Builds `target` with the command `cargo`, under the folder `output`.
     pub fn build(mut cargo: Command, target: &str, output: &Path) -> Result<Self> {
         let reads_text = target.starts_with("read-");
-        let (output, extra) = match reads_text {
-            true => (output.join("readers"), COMPARISON_FLAG),
-            false => (output.join("transforms"), ""),
-        };
         // With an explicit target, the flags don't reach build scripts and macros.
         let version = crate::workspace::cargo().arg("-vV").text()?;
         let host = version.lines().find_map(|line| line.strip_prefix("host: "));
         let host = host.context("`cargo -vV` names no host")?;
         cargo.args(["build", "--quiet", "--profile", "fuzz", "--package", PACKAGE]);
-        cargo.args(["--bin", target, "--target", host, "--target-dir"]).arg(&output);
+        cargo.args(["--bin", target, "--target", host, "--target-dir"]).arg(output);
         cargo.env_remove("CARGO_ENCODED_RUSTFLAGS");
-        cargo.env("RUSTFLAGS", format!("{COVERAGE_FLAGS} {extra}")).run()?;
+        cargo.env("RUSTFLAGS", COVERAGE_FLAGS).run()?;
         Ok(Self { binary: output.join(host).join("fuzz").join(target), reads_text })
     }
 

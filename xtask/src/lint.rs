@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 
 use crate::fuzz;
 use crate::process::Run;
-use crate::tools::{CARGO_DENY, GIT, MYPY, RUFF, SHELLCHECK};
-use crate::workspace::{cargo, root};
+use crate::tools::{CARGO_DENY, MYPY, RUFF, SHELLCHECK};
+use crate::workspace::{cargo, root, source_files};
 
 /// `cargo xtask lint`
 pub fn run(args: &[String]) -> Result<()> {
@@ -24,11 +24,4 @@ pub fn run(args: &[String]) -> Result<()> {
         tool.command()?.current_dir(root()).args(args).args(files).run()?;
     }
     Ok(())
-}
-
-/// The files that match one of `patterns` and that git doesn't ignore.
-fn source_files(patterns: &[&str]) -> Result<Vec<String>> {
-    let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
-    let names = GIT.command()?.current_dir(root()).args(list).args(patterns).text()?;
-    Ok(names.split_terminator('\0').map(str::to_owned).collect())
 }

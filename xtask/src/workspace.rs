@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 
 use crate::process::Run;
+use crate::tools::GIT;
 
 /// The repository's root.
 pub fn root() -> &'static Path {
@@ -66,4 +67,11 @@ pub fn files_under(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     }
     files.sort();
     Ok(files)
+}
+
+/// The files that match one of `patterns` and that git doesn't ignore.
+pub fn source_files(patterns: &[&str]) -> Result<Vec<String>> {
+    let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
+    let names = GIT.command()?.current_dir(root()).args(list).args(patterns).text()?;
+    Ok(names.split_terminator('\0').map(str::to_owned).collect())
 }

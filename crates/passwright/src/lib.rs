@@ -13,6 +13,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "testgen")]
+mod fuzzing;
 #[cfg(feature = "ir")]
 mod pipeline;
 #[cfg(feature = "ir")]
@@ -37,6 +39,9 @@ pub use passwright_scalar as scalar;
 #[cfg(feature = "testgen")]
 pub use passwright_testgen as testgen;
 
+#[cfg(feature = "testgen")]
+#[doc(hidden)]
+pub use fuzzing::show_one_panic;
 #[cfg(feature = "ir")]
 pub use pipeline::{
     FunctionReport, ParsePipelineError, PassReport, Pipeline, RunError, RunOptions,

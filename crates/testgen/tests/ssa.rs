@@ -1,8 +1,9 @@
 //! The SSA generator and simplifications.
 
-use passwright_ir::{Module, verify};
+use passwright_core::{Changed, Remarks};
+use passwright_ir::{Builder, Context, Function, InsertPoint, Module, Type, verify};
 use passwright_testgen::ssa::{Feature, Recipe};
-use passwright_testgen::{Dice, Program, Reducer};
+use passwright_testgen::{Dice, Program, Property, Reducer, Verdict};
 
 fn modules(count: u64) -> impl Iterator<Item = Module> {
     (0..count).map(|seed| Recipe::default().generate(&mut Dice::seeded(seed)))
@@ -61,4 +62,18 @@ fn a_module_shrinks_to_the_instruction_that_matters() {
             assert!(insts <= 5, "{}", reducer.best());
         }
     }
+}
+
+#[test]
+fn most_functions_end_and_are_defined_on_some_input() {
+    let add_dead_code = |function: &mut Function, cx: &Context, _: &mut Remarks| {
+        Builder::new(function, cx, InsertPoint::Start(function.entry()))
+            .freeze(cx.int(Type::I1, 0));
+        Changed::Yes
+    };
+    let property = Property::of_pass(add_dead_code);
+    let verdicts: Vec<_> = modules(400).map(|module| property.test(&module).unwrap()).collect();
+    let doubts: Vec<_> = verdicts.iter().filter(|&verdict| *verdict != Verdict::Agrees).collect();
+    assert!(doubts.len() <= 40, "{doubts:#?}");
+    assert!(!format!("{doubts:?}").contains("limit"), "{doubts:#?}");
 }

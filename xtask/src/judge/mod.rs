@@ -3,6 +3,7 @@
 mod alias;
 mod flow;
 mod pipeline;
+mod generated;
 mod round_trip;
 
 use anyhow::Result;
@@ -23,6 +24,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "pipeline-odd-inputs", about: "LLVM's own test files verify after each pass", run: pipeline::odd_inputs },
     Judge { name: "pipeline-size", about: "at most 3% more instructions are left than by LLVM", run: pipeline::size },
     Judge { name: "pipeline-determinism", about: "debug information and threads change no code", run: pipeline::determinism },
+    Judge { name: "generated", about: "LLVM accepts the modules that we generate", run: generated::judge },
 ];
 
 /// How much of its input a judge covers.

@@ -3,14 +3,17 @@
 mod analyze;
 mod check;
 mod diff;
+mod fuzz;
 mod input;
 mod lookup;
 mod opt;
 mod output;
 mod passes;
+mod reduce;
 mod remarks;
 mod report;
 mod run;
+mod shell;
 mod target;
 mod threads;
 
@@ -44,6 +47,10 @@ enum Command {
     Check(check::Arguments),
     /// Interpret a program, and stop at undefined behaviour
     Run(run::Arguments),
+    /// Test passes, or any tool, on generated programs
+    Fuzz(fuzz::Arguments),
+    /// Shrink a module while it still shows a failure
+    Reduce(reduce::Arguments),
     /// List the passes and their options
     Passes,
 }
@@ -54,6 +61,8 @@ pub fn main() -> ExitCode {
         Command::Analyze(arguments) => analyze::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Fuzz(arguments) => fuzz::run(&arguments),
+        Command::Reduce(arguments) => reduce::run(&arguments),
         Command::Passes => passes::run(),
     };
     result.unwrap_or_else(report::Error::print)

@@ -1,8 +1,10 @@
 //! Errors, warnings and exit statuses. Everything here goes to standard error.
 
+use std::cell::Cell;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 
@@ -85,4 +87,39 @@ pub fn printable(text: &str) -> String {
         _ => c,
     };
     text.chars().map(safe).collect()
+}
+
+/// A line of progress that rewrites itself, and is only shown on a terminal.
+pub struct Status {
+    /// When the line may next change. `None` without a terminal.
+    next: Cell<Option<Instant>>,
+}
+
+impl Status {
+    const PAUSE: Duration = Duration::from_millis(100);
+
+    pub fn new() -> Self {
+        let can_rewrite = std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb");
+        Self { next: Cell::new(can_rewrite.then(|| Instant::now() + Self::PAUSE)) }
+    }
+
+    pub fn show(&self, text: impl Display) {
+        if self.next.get().is_some_and(|next| next <= Instant::now()) {
+            self.next.set(Some(Instant::now() + Self::PAUSE));
+            self.rewrite(text);
+        }
+    }
+
+    fn rewrite(&self, text: impl Display) {
+        let _ = std::io::stderr().write_all(format!("\r\x1b[K{text}").as_bytes());
+    }
+}
+
+impl Drop for Status {
+    fn drop(&mut self) {
+        if self.next.get().is_some() {
+            self.rewrite("");
+        }
+    }
 }

@@ -106,6 +106,11 @@ impl Pipeline {
         self.steps.iter().map(|step| Self { steps: vec![step.clone()] })
     }
 
+    /// The name of each pass, without its options.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.steps.iter().map(|step| step.info.name)
+    }
+
     /// Verifies `module`, runs the passes and verifies the result. After an error, the module may be
     /// half rewritten.
     pub fn run(

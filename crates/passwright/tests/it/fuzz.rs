@@ -1,11 +1,15 @@
 //! The fuzz targets' properties, seeded and quick.
 
+use std::cell::Cell;
+use std::path::Path;
+
 use passwright::ir::verify;
 use passwright::llvm::read;
-use passwright::testgen::ssa::Recipe;
-use passwright::testgen::strategy;
+use passwright::testgen::ssa::{Feature, Recipe};
+use passwright::testgen::{Program, Verdict, strategy};
+use passwright::{Pipeline, RunOptions, passes};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 fn seeded() -> ProptestConfig {
     let mut config = ProptestConfig { failure_persistence: None, ..Default::default() };
@@ -24,5 +28,61 @@ proptest! {
         let again = read(text.as_bytes())?;
         verify(&again)?;
         prop_assert_eq!(again.to_string(), text);
+    }
+}
+
+/// The number of programs on which `pipeline` was checked after a change, and the number in all.
+fn test_pipeline(pipeline: &str) -> (u32, u32) {
+    let pipeline: Pipeline = pipeline.parse().unwrap();
+    let (property, config) = (pipeline.property(), seeded());
+    let (agreed, cases) = (Cell::new(0), config.cases);
+    let result = TestRunner::new(config).run(&strategy(|dice| pipeline.generate(dice)), |module| {
+        verify(&module).expect("generated modules are valid");
+        agreed.set(agreed.get() + u32::from(property.test(&module)? == Verdict::Agrees));
+        Ok(())
+    });
+    result.unwrap_or_else(|failure| panic!("{pipeline}: {failure}"));
+    (agreed.get(), cases)
+}
+
+#[test]
+fn each_pass_refines_its_generated_programs_and_often_changes_them() {
+    for pass in passes() {
+        let (agreed, cases) = test_pipeline(pass.name);
+        println!("{}: {agreed} of {cases} programs were changed and checked", pass.name);
+        assert!(4 * agreed >= cases, "`{}` needs a better generator", pass.name);
+    }
+}
+
+#[test]
+fn all_passes_in_a_row_refine_generated_programs() {
+    test_pipeline(&passes().iter().map(|pass| pass.name).collect::<Vec<_>>().join(","));
+}
+
+#[test]
+fn debug_information_never_changes_the_code() {
+    let recipe = Recipe::default().with(Feature::DebugInfo, 100);
+    let names: Vec<_> = passes().iter().map(|pass| pass.name).collect();
+    let pipeline: Pipeline = names.join(",").parse().unwrap();
+    proptest!(seeded(), |(mut module in strategy(|dice| recipe.generate(dice)))| {
+        let Some(mut bare) = module.without_debug_info() else { return Ok(()) };
+        for pass in pipeline.split() {
+            pass.run(&mut module, RunOptions::default())?;
+            pass.run(&mut bare, RunOptions::default())?;
+            let code = module.without_debug_info().map(|code| code.to_string());
+            prop_assert_eq!(code, Some(bare.to_string()), "after {}", pass);
+        }
+    });
+}
+
+#[test]
+fn each_pass_has_a_fuzz_target_and_a_mutant() {
+    let fuzz = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fuzz");
+    let read = |path: &str| std::fs::read_to_string(fuzz.join(path)).unwrap_or_default();
+    for name in passes().iter().map(|pass| pass.name) {
+        let path = format!("fuzz_targets/{name}.rs");
+        assert!(read(&path).contains(&format!("\"{name}\"")), "fuzz/{path} must run `{name}`");
+        assert!(read("Cargo.toml").contains(&path), "fuzz/Cargo.toml must list {path}");
+        assert!(fuzz.join("mutants").join(name).is_dir(), "fuzz/mutants/{name} must hold a patch");
     }
 }

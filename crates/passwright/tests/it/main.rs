@@ -6,4 +6,5 @@ mod cli;
 mod fuzz;
 mod passes;
 mod pipelines;
+mod reduce;
 mod support;

@@ -1,6 +1,8 @@
-//! Generators of modules in the SSA form.
+//! Generators of modules in the SSA form, and the form's [`Program`](crate::Program) and
+//! [`Property`](crate::Property).
 
 mod generate;
+mod property;
 mod references;
 mod simplify;
 

@@ -16,6 +16,19 @@ pub(super) fn call(body: &mut Body<'_>) {
     }
 }
 
+pub(super) fn dead_end(body: &mut Body<'_>) {
+    // In the entry block, this would leave nothing else to test.
+    if body.block == body.function.entry() {
+        return;
+    }
+    let (stop, never, null) = (body.around.stop, body.int(Type::I1, 0), body.cx.zero(Type::PTR));
+    match body.dice.below(4) {
+        0 | 1 => body.build().call(stop, &[]),
+        2 => body.build().store(never, null),
+        _ => body.build().intrinsic("llvm.assume", Type::VOID, &[never]),
+    };
+}
+
 /// A function with a result, and arguments for it.
 pub(super) fn callee(body: &mut Body<'_>) -> (Global, Vec<Value>) {
     let helper = body.around.helper.filter(|_| body.dice.chance(60));

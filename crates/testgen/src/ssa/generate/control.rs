@@ -1,17 +1,13 @@
-//! Turns a skeleton into a function: parameters, phis, statements and terminators.
-//!
-//! Every run ends, because every edge back is counted. An edge to a dominator steps a phi that only
-//! an entry from outside resets. All other edges back share one supply of fuel, in an alloca.
+//! Turns a skeleton into a function: parameters, phis and statements.
 
-use passwright_core::{Flags, IntPredicate};
 use passwright_ir::{
-    Attr, Attribute, Block, CallInfo, Global, GlobalKind, Inst, Module, Op, Packing, Type, Value,
+    Attr, Attribute, Block, Global, GlobalKind, Inst, Module, Op, Packing, Type, Value,
 };
 
 use super::body::{Entry, Pointee};
 use super::skeleton::{Exit, Skeleton};
 use super::surroundings::Surroundings;
-use super::{Body, Feature, arithmetic, calls, memory};
+use super::{Body, Feature, memory};
 use crate::Dice;
 
 /// Adds a function of at most `blocks` blocks, each of at most `statements` statements.
@@ -75,31 +71,31 @@ fn header(
     global
 }
 
-struct Filler<'a> {
-    body: Body<'a>,
-    skeleton: &'a Skeleton,
-    blocks: Vec<Block>,
-    filled: Vec<Filled>,
-    fuel: Option<Value>,
+pub(super) struct Filler<'a> {
+    pub body: Body<'a>,
+    pub skeleton: &'a Skeleton,
+    pub blocks: Vec<Block>,
+    pub filled: Vec<Filled>,
+    pub fuel: Option<Value>,
 }
 
 /// What is kept of one node of the skeleton until the phis get their inputs.
-struct Filled {
+pub(super) struct Filled {
     /// The block with the terminator. A statement may have added blocks.
     last: Block,
     scope: Vec<Entry>,
-    phis: Vec<(Inst, Entry)>,
+    pub phis: Vec<(Inst, Entry)>,
     /// The phi that counts the rounds of the loop that starts here.
-    counter: Option<Inst>,
+    pub counter: Option<Inst>,
     /// The counter's value along the edge back from here.
-    stepped: Option<Value>,
+    pub stepped: Option<Value>,
     /// The result of an `invoke`, which exists only along its first edge.
-    result: Option<Entry>,
+    pub result: Option<Entry>,
 }
 
 impl Filler<'_> {
     /// Whether the edge back from `at` goes to a dominator.
-    fn closes_loop(&self, at: usize) -> bool {
+    pub fn closes_loop(&self, at: usize) -> bool {
         let node = &self.skeleton.nodes[at];
         node.exit == Exit::Repeat && self.skeleton.dominates(node.targets[0], at)
     }
@@ -154,7 +150,8 @@ impl Filler<'_> {
             let ty = body.cx.struct_type(&[Type::PTR, Type::I32], Packing::Aligned);
             body.build().inst(Op::LandingPad { cleanup: true }, ty, &[])
         });
-        if !body.has(Feature::EmptyBlocks) {
+        let is_bare = (node.exit == Exit::Unreachable || node.is_pad) && body.dice.chance(50);
+        if !is_bare && !body.has(Feature::EmptyBlocks) {
             (0..body.dice.between(1..=statements)).for_each(|_| body.statement());
         }
         body.suspect = false;
@@ -171,7 +168,7 @@ impl Filler<'_> {
         }
         let (mut phis, known) = (Vec::new(), body.scope.len());
         for _ in 0..body.dice.between(1..=3) {
-            let ty = body.any_type();
+            let ty = if body.dice.chance(15) { Type::I1 } else { body.any_type() };
             // An object from the entry block is at hand on every edge, even one that never runs.
             let objects = &self.filled[0].scope;
             let pointee = (ty == Type::PTR).then(|| body.dice.pick(objects).pointee).flatten();
@@ -214,143 +211,6 @@ impl Filler<'_> {
                     body.function.add_phi_input(phi, input, from.last);
                 }
             }
-        }
-    }
-
-    fn condition(&mut self) -> Value {
-        let body = &mut self.body;
-        let earlier = body.scope.iter().any(|entry| entry.ty == Type::I1 && !entry.suspect);
-        if body.dice.chance(if earlier { 45 } else { 8 }) {
-            return body.defined_value(Type::I1);
-        }
-        let ty = body.integer_type();
-        arithmetic::comparison(body, ty, Body::defined_value)
-    }
-
-    fn terminate(&mut self, at: usize, exception: Option<Inst>) {
-        let node = &self.skeleton.nodes[at];
-        let targets: Vec<_> = node.targets.iter().map(|&target| self.blocks[target]).collect();
-        match node.exit {
-            Exit::Jump => _ = self.body.build().jump(targets[0]),
-            Exit::Branch | Exit::RepeatFreely => {
-                let condition = self.condition();
-                self.body.build().branch(condition, targets[0], targets[1]);
-            }
-            Exit::Repeat => {
-                let again = self.count_round(at);
-                self.body.build().branch(again, targets[0], targets[1]);
-            }
-            Exit::Switch => self.switch(&targets),
-            Exit::Indirect => {
-                let mut address = self.body.function.block_address(self.body.cx, targets[0]).into();
-                for &target in &targets[1..] {
-                    let other = self.body.function.block_address(self.body.cx, target);
-                    let condition = self.condition();
-                    address = self.body.build().select(condition, other, address).into();
-                }
-                let targets = targets.iter().map(|&target| target.into());
-                let operands: Vec<Value> = std::iter::once(address).chain(targets).collect();
-                self.body.build().inst(Op::IndirectBr, Type::VOID, &operands);
-            }
-            Exit::Invoke => self.invoke(at, targets[0], targets[1]),
-            Exit::Return => self.epilogue(exception),
-            Exit::Unreachable => _ = self.body.build().unreachable(),
-        }
-    }
-
-    /// Counts one use of the edge back from `at`, and gives the condition for taking it.
-    fn count_round(&mut self, at: usize) -> Value {
-        let header = self.skeleton.nodes[at].targets[0];
-        let counter = self.filled[header].counter.filter(|_| self.closes_loop(at));
-        let body = &mut self.body;
-        let within = if let Some(counter) = counter {
-            let ty = body.function.inst(counter).ty;
-            let flags = if body.has(Feature::Flags) { Flags::NUW } else { Flags::empty() };
-            let one = body.int(ty, 1);
-            let stepped = body.build().with(flags).add(counter, one).into();
-            body.define(stepped);
-            self.filled[at].stepped = Some(stepped);
-            let rounds = body.dice.between(1..=4);
-            let mut bound = body.int(ty, rounds.into());
-            if body.dice.chance(40) {
-                let (any, mask) = (body.defined_value(ty), body.int(ty, 3));
-                bound = body.build().and(any, mask).into();
-            }
-            body.build().icmp(IntPredicate::Ult, stepped, bound)
-        } else {
-            let fuel = self.fuel.expect("the prologue saw this edge");
-            let (one, zero) = (body.int(Type::I8, 1), body.int(Type::I8, 0));
-            let mut build = body.build();
-            let before = build.load(Type::I8, fuel).into();
-            let after = build.intrinsic("llvm.usub.sat.i8", Type::I8, &[before, one]);
-            build.store(after, fuel);
-            build.icmp(IntPredicate::Ne, after, zero)
-        };
-        if body.dice.chance(30) {
-            let wanted = self.condition();
-            return self.body.build().and(within, wanted).into();
-        }
-        within.into()
-    }
-
-    fn switch(&mut self, targets: &[Block]) {
-        let body = &mut self.body;
-        let ty = body.integer_type();
-        let mut value = body.defined_value(ty);
-        if body.dice.chance(40) {
-            let mask = body.int(ty, 3);
-            value = body.build().and(value, mask).into();
-        }
-        let mut labels = vec![0, 1, 2, 3, -1, 4];
-        let mut case = |&target| {
-            let label = labels.remove(body.dice.below(labels.len()));
-            (body.cx.int(ty, label), target)
-        };
-        let cases: Vec<_> = targets[1..].iter().map(&mut case).collect();
-        body.build().switch(value, targets[0], &cases);
-    }
-
-    fn invoke(&mut self, at: usize, normal: Block, pad: Block) {
-        let body = &mut self.body;
-        let (callee, arguments) = calls::callee(body);
-        let site = body.cx.call_site(CallInfo::new(body.cx.global(callee).value_type));
-        let address = body.cx.global_address(callee).into();
-        let operands = [&[address], &arguments[..], &[normal.into(), pad.into()]].concat();
-        let ty = body.cx.signature(callee).result();
-        let value = body.build().inst(Op::Invoke(site), ty, &operands).into();
-        self.filled[at].result = Some(Entry { value, ty, suspect: false, pointee: None });
-    }
-
-    /// Shows the checker some of what was computed, and leaves the function.
-    fn epilogue(&mut self, exception: Option<Inst>) {
-        let body = &mut self.body;
-        let (effort, mut shown) = (body.dice.pick(&[80, 80, 30, 0]), Vec::new());
-        for entry in body.scope.clone().into_iter().filter(|entry| entry.value.as_inst().is_some())
-        {
-            match entry.pointee {
-                Some(Pointee { ty, align, .. }) if body.dice.chance(effort / 2) => {
-                    shown.push(body.build().load_aligned(ty, entry.value, align).into());
-                }
-                None if !body.function.is_used(entry.value) && body.dice.chance(effort) => {
-                    shown.push(entry.value);
-                }
-                _ => {}
-            }
-        }
-        if !shown.is_empty() {
-            let see = body.around.see;
-            body.build().call(see, &shown);
-        }
-        for (address, _) in body.marked.clone() {
-            if body.scope.iter().any(|entry| entry.value == address) && body.dice.chance(60) {
-                memory::marker(body, "end", address);
-            }
-        }
-        if let Some(exception) = exception {
-            body.build().inst(Op::Resume, Type::VOID, &[exception.into()]);
-        } else {
-            let result = body.value(body.cx.signature(body.function.global()).result());
-            body.build().ret(result);
         }
     }
 

@@ -13,9 +13,14 @@ use super::{Body, Feature};
 pub(super) fn alloca(body: &mut Body<'_>) {
     let element = body.any_type();
     let ty = if body.dice.chance(12) { body.cx.array_type(element, 4) } else { element };
-    let address = body.build().alloca(ty).into();
-    let layout = body.cx.type_layout(ty).expect("generated types have a size");
-    let pointer = (address, Pointee { ty, align: layout.preferred_align, writable: true });
+    let counted = ty != element && body.dice.chance(30);
+    let inst = body.build().alloca(if counted { element } else { ty });
+    if counted {
+        body.function.push_operand(inst, body.int(Type::I32, 4));
+    }
+    let layout = body.cx.type_layout(element).expect("generated types have a size");
+    let (address, align) = (inst.into(), layout.preferred_align);
+    let pointer = (address, Pointee { ty, align, writable: true });
     body.suspect = false;
     body.define_entry(address, Some(pointer.1));
     if body.dice.chance(15 * body.around.weights[Feature::Lifetimes].min(4)) {

@@ -1,7 +1,8 @@
 //! Makes valid modules whose functions end, and are defined on most inputs.
 //!
 //! A [`skeleton`] of blocks comes first. [`control`] then fills each block with statements from
-//! [`arithmetic`], [`memory`] and [`calls`], whose operands are the values of its dominators.
+//! [`arithmetic`], [`memory`] and [`calls`], whose operands are the values of its dominators, and
+//! [`exits`] ends it.
 
 mod arithmetic;
 mod body;
@@ -9,6 +10,7 @@ mod calls;
 mod constants;
 mod control;
 mod debug;
+mod exits;
 mod memory;
 mod recipe;
 mod skeleton;

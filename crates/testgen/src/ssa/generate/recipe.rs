@@ -40,6 +40,8 @@ features! {
     Lifetimes 2,
     /// The weight of calls of functions, with and without effects.
     Calls 10,
+    /// The weight of statements that control never gets past, such as a `noreturn` call.
+    DeadEnds 1,
 
     /// The weight of two-way branches, where a jump weighs 30.
     Branches 40,
@@ -65,6 +67,10 @@ features! {
     EmptyBlocks 20,
     /// The percentage of joins with phis.
     Phis 60,
+    /// The percentage of conditions and switches that compare one parameter with small constants.
+    Equalities 15,
+    /// The percentage of terminators with branch weights or loop metadata.
+    Hints 8,
     /// The percentage of operands that are constants although a value is at hand.
     Constants 20,
     /// The percentage of operations with flags or metadata that can make poison.
@@ -189,6 +195,7 @@ impl Recipe {
             (weights[Feature::Addresses], memory::address),
             (weights[Feature::Lifetimes], memory::new_lifetime),
             (weights[Feature::Calls], calls::call),
+            (weights[Feature::DeadEnds], calls::dead_end),
         ];
         statements.extend(&self.own);
         let mut around =

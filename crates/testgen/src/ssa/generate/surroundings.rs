@@ -27,6 +27,8 @@ pub(super) struct Surroundings {
     pub see: Global,
     /// `void (ptr)`, which may do anything.
     pub escape: Global,
+    /// `void ()`, which doesn't return.
+    pub stop: Global,
     /// Functions from one integer to one, with every mix of promises.
     pub callees: Vec<Global>,
     pub personality: Global,
@@ -70,6 +72,8 @@ impl Surroundings {
         let sink = cx.variadic_function_type(Type::VOID, &[]);
         let see = declare(cx, "see", sink, &[nounwind, willreturn, Attribute::Memory(hidden)]);
         let escape = declare(cx, "escape", cx.function_type(Type::VOID, &[Type::PTR]), &[]);
+        let never_returns = [Attribute::Keyword(Attr::NoReturn)];
+        let stop = declare(cx, "stop", cx.function_type(Type::VOID, &[]), &never_returns);
         let no_memory = Attribute::Memory(MemoryEffects::NONE);
         let reads = Attribute::Memory(MemoryEffects::everywhere(MemoryUse::Read));
         let promises: [(&str, &[Attribute]); 6] = [
@@ -97,6 +101,7 @@ impl Surroundings {
             variables,
             see,
             escape,
+            stop,
             callees,
             personality,
             helper: None,

@@ -98,11 +98,15 @@ pub(super) fn keep_one_edge(function: &mut Function, cx: &Context, sites: &mut S
 pub(super) fn drop_cases(function: &mut Function, cx: &Context, sites: &mut Sites) {
     cutting(function, cx, |function| {
         for (block, inst) in terminators(function) {
-            let cases =
-                if function.op(inst) == Op::Switch { function.operands(inst).len() / 2 } else { 0 };
-            for case in (1..cases).rev().filter(|_| sites.take()) {
+            let width = match function.op(inst) {
+                Op::Switch => 2,
+                Op::IndirectBr => 1,
+                _ => continue,
+            };
+            for case in (1..function.operands(inst).len() / width).rev().filter(|_| sites.take()) {
                 let mut operands = function.operands(inst).to_vec();
-                let target = operands.drain(2 * case..2 * case + 2).find_map(Value::as_block);
+                let target =
+                    operands.drain(width * case..width * (case + 1)).find_map(Value::as_block);
                 function.remove_phi_edge(block, target.expect("a case has a target"));
                 function.truncate_operands(inst, 0);
                 operands.into_iter().for_each(|operand| function.push_operand(inst, operand));

@@ -1,0 +1,118 @@
+//! `passwright reduce`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use passwright::Pipeline;
+use passwright::ir::Module;
+use passwright::testgen::Reducer;
+
+use super::input::Input;
+use super::report::{Error, Result, Status, printable, say};
+use super::threads::Threads;
+use super::{output, shell};
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+#[command(group = clap::ArgGroup::new("interest").required(true))]
+pub struct Arguments {
+    /// The LLVM IR text to shrink, or `-` for standard input
+    file: PathBuf,
+    /// A shell command that gets a candidate's path as its last argument, and exits 0 while the
+    /// candidate is still interesting
+    #[arg(long, value_name = "COMMAND", group = "interest")]
+    test: Option<String>,
+    /// Shrink while these passes crash, leave invalid code or change the meaning, in the same way
+    #[arg(short, long, value_name = "PIPELINE", group = "interest")]
+    passes: Option<Pipeline>,
+    /// Write to this file, which holds the smallest module so far if you interrupt
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  passwright reduce big.ll -p mem2reg,sccp -o small.ll
+  passwright reduce big.ll --test './crashes-llc.sh' -o small.ll
+  passwright reduce big.ll --test '! llc -o /dev/null'";
+
+pub fn run(arguments: &Arguments) -> Result {
+    let input = Input::open(&arguments.file)?;
+    arguments.threads.start(&input)?;
+    let module = input.module()?;
+    let (before, out) = (size(&module), arguments.output.as_deref());
+    let save = |module: &Module| output::write(out, |out| module.write_to(out));
+    let keeps_drafts =
+        out.is_some_and(|out| out != Path::new("-") && (out.is_file() || !out.exists()));
+    let status = Status::new();
+    let progress = |module: &Module| {
+        status.show(format_args!("{} of {before} instructions left", size(module)));
+        // The last write reports any error.
+        let _ = keeps_drafts.then(|| save(module));
+    };
+    let (reduced, fault) = match (&arguments.passes, &arguments.test) {
+        (Some(pipeline), _) => {
+            passwright::show_one_panic();
+            let property = pipeline.property().with_checker(passwright::checker());
+            let fault = property.test(&module).err().ok_or_else(|| {
+                Error::new(format!("`{pipeline}` does not fail on this module"))
+                    .with_help("for a failure in another tool, use `--test COMMAND`")
+            })?;
+            let finding = property.reduce(module, fault, progress);
+            (finding.before, format!("{}\n", printable(&finding.fault.to_string())))
+        }
+        (None, test) => {
+            let test = test.as_deref().expect("clap requires a pipeline or a test");
+            (while_test_passes(module, &input, test, progress)?, String::new())
+        }
+    };
+    drop(status);
+    save(&reduced)?;
+    say(format_args!("{fault}reduced {before} instructions to {}\n", size(&reduced)));
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn size(module: &Module) -> usize {
+    module.functions().iter().map(|function| function.all_insts().count()).sum()
+}
+
+fn while_test_passes(
+    module: Module,
+    input: &Input,
+    command: &str,
+    progress: impl Fn(&Module),
+) -> Result<Module> {
+    let test = |text: &[u8], limit| {
+        let attempt = || {
+            let folder = tempfile::Builder::new().prefix("passwright-").tempdir()?;
+            let path = folder.path().join("candidate.ll");
+            std::fs::File::create(&path)?.write_all(text)?;
+            shell::run(command, Some(&path), b"", limit)
+        };
+        attempt().map_err(|why| Error::new(format!("can't run the test: {why}")))
+    };
+    let start = Instant::now();
+    let first = test(module.to_string().as_bytes(), Duration::MAX)?;
+    // An edit can make a program run for ever.
+    let limit = 10 * start.elapsed() + Duration::from_secs(2);
+    if !first.succeeded() {
+        let help = match test(input.text(), limit)?.succeeded() {
+            true => "it passes on the file, but not on what `passwright opt` prints for it",
+            false => "the test must exit 0 on the input, whose path is its last argument",
+        };
+        let message = format!("the input is not interesting: {}", first.ending());
+        return Err(Error::new(message).with_help(help));
+    }
+    let mut reducer = Reducer::new(module);
+    while let Some(candidate) = reducer.propose() {
+        if test(candidate.to_string().as_bytes(), limit)?.succeeded() {
+            progress(&candidate);
+            reducer.accept(candidate);
+        }
+    }
+    Ok(reducer.best().clone())
+}

@@ -1,0 +1,50 @@
+//! The generator that suits each pass, and the fuzz property of a pipeline.
+
+use std::sync::Once;
+
+use passwright_ir::Module;
+use passwright_testgen::ssa::Recipe;
+use passwright_testgen::{Dice, Fault, Property};
+
+use crate::{Pipeline, RunError, RunOptions, checker};
+
+type Generator = fn(&mut Dice) -> Module;
+
+/// One row for each pass. A pass without one gets the default recipe, and a test fails if that
+/// rarely makes it fire.
+#[rustfmt::skip]
+const GENERATORS: &[(&str, Generator)] = &[
+];
+
+impl Pipeline {
+    /// A module from the generator of one of the passes, or now and then a general one.
+    pub fn generate(&self, dice: &mut Dice) -> Module {
+        let own = |name| GENERATORS.iter().find(|&&(other, _)| other == name);
+        let mut choices: Vec<_> = self.names().filter_map(own).map(|&(_, own)| (9, own)).collect();
+        choices.push((1, |dice| Recipe::default().generate(dice)));
+        dice.weighted(&choices)(dice)
+    }
+
+    /// What must hold of this pipeline on every module. It runs on `optnone` functions too.
+    pub fn property(&self) -> Property<'_, Module> {
+        let options = RunOptions { ignore_optnone: true, ..RunOptions::default() };
+        let transform = move |module: &mut Module| match self.run(module, options) {
+            Ok(_) => Ok(()),
+            Err(RunError::InvalidOutput { diagnostic, .. }) => {
+                Err(Fault::Invalid(diagnostic.message))
+            }
+            Err(RunError::Crash { pass, message, .. }) => {
+                Err(Fault::Crashes(format!("`{pass}`: {message}")))
+            }
+            Err(other) => Err(Fault::Crashes(other.to_string())),
+        };
+        Property::of_transform(transform).with_checker(checker().runs(Property::RUNS))
+    }
+}
+
+/// Shows only the first panic, because a reduction repeats it hundreds of times.
+#[doc(hidden)]
+pub fn show_one_panic() {
+    static FIRST: Once = Once::new();
+    std::panic::set_hook(Box::new(|panic| FIRST.call_once(|| eprintln!("{panic}"))));
+}
