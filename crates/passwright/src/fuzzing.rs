@@ -14,6 +14,10 @@ type Generator = fn(&mut Dice) -> Module;
 /// rarely makes it fire.
 #[rustfmt::skip]
 const GENERATORS: &[(&str, Generator)] = &[
+    #[cfg(feature = "scalar")] ("mem2reg", crate::scalar::testgen::mem2reg),
+    #[cfg(feature = "scalar")] ("sccp", crate::scalar::testgen::sccp),
+    #[cfg(feature = "scalar")] ("adce", crate::scalar::testgen::adce),
+    #[cfg(feature = "scalar")] ("simplifycfg", crate::scalar::testgen::simplifycfg),
 ];
 
 impl Pipeline {

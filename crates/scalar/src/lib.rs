@@ -32,6 +32,8 @@ mod interval;
 mod mem2reg;
 mod sccp;
 mod simplifycfg;
+#[cfg(feature = "testgen")]
+pub mod testgen;
 mod weights;
 
 pub use adce::eliminate_dead_code;

@@ -2,8 +2,9 @@
 
 mod alias;
 mod flow;
-mod pipeline;
 mod generated;
+mod mutants;
+mod pipeline;
 mod round_trip;
 
 use anyhow::Result;
@@ -25,6 +26,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "pipeline-size", about: "at most 3% more instructions are left than by LLVM", run: pipeline::size },
     Judge { name: "pipeline-determinism", about: "debug information and threads change no code", run: pipeline::determinism },
     Judge { name: "generated", about: "LLVM accepts the modules that we generate", run: generated::judge },
+    Judge { name: "mutants", about: "a pass without one of its conditions fails its fuzz target", run: mutants::judge },
 ];
 
 /// How much of its input a judge covers.

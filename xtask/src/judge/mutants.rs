@@ -62,7 +62,8 @@ impl Mutant {
         let patch = fs::read_to_string(file)?;
         let path = patch.lines().nth(1).with_context(|| format!("{file:?} names no file"))?;
         let lines = |mark| patch.lines().skip(2).filter_map(move |line| line.strip_prefix(mark));
-        let (old, new) = (lines('-').collect::<String>(), lines('+').collect::<Vec<_>>().join("\n"));
+        let (old, new) =
+            (lines('-').collect::<String>(), lines('+').collect::<Vec<_>>().join("\n"));
         let source = fs::read_to_string(root().join(path)).map_err(anyhow::Error::from);
         let text = source.and_then(|source| replace_once(&source, &old, &new));
         let text = text.with_context(|| format!("{file:?} no longer applies to {path}"))?;
@@ -112,8 +113,14 @@ mod tests {
     fn a_patch_must_match_once_whatever_the_line_breaks() {
         let source = "if a\n    && b { c } else { c }";
         assert_eq!(replace_once(source, "a && b", "a").unwrap(), "if a { c } else { c }");
-        assert_eq!(replace_once(source, "c", "").unwrap_err().to_string(), "it matches in 2 places");
-        assert_eq!(replace_once(source, "d", "").unwrap_err().to_string(), "it matches in 0 places");
+        assert_eq!(
+            replace_once(source, "c", "").unwrap_err().to_string(),
+            "it matches in 2 places"
+        );
+        assert_eq!(
+            replace_once(source, "d", "").unwrap_err().to_string(),
+            "it matches in 0 places"
+        );
     }
 
     #[test]

@@ -1,0 +1,5 @@
+//! `sccp` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("sccp");
