@@ -28,6 +28,8 @@ pub use passwright_alias as alias;
 pub use passwright_core as core;
 #[cfg(feature = "flow")]
 pub use passwright_flow as flow;
+#[cfg(feature = "interleave")]
+pub use passwright_interleave as interleave;
 #[cfg(feature = "interp")]
 pub use passwright_interp as interp;
 #[cfg(feature = "ir")]

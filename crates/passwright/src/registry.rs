@@ -21,6 +21,8 @@ const PASSES: &[PassInfo] = &[
     PassInfo::new("adce", "Remove instructions and branches that no effect depends on", &[], |_| pass(crate::scalar::eliminate_dead_code)),
     #[cfg(feature = "scalar")]
     PassInfo::new("simplifycfg", "Merge blocks, fold branches, and form selects and switches", &[], |_| pass(crate::scalar::simplify_cfg)),
+    #[cfg(feature = "interleave")]
+    PassInfo::new("interleaved-access", "Lower interleaved vector loads and stores for the target", &[], |_| pass(crate::interleave::interleaved_access)),
 ];
 
 pub(crate) type FunctionPass = Arc<dyn Pass<Function, Context>>;

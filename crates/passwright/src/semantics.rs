@@ -4,7 +4,10 @@ use passwright_interp::{Checker, Interpreter, Intrinsics};
 use passwright_ir::Module;
 
 /// One row for each crate that has intrinsics of its own.
-const INTRINSICS: &[&dyn Intrinsics] = &[];
+const INTRINSICS: &[&dyn Intrinsics] = &[
+    #[cfg(feature = "interleave")]
+    &crate::interleave::Semantics::new(),
+];
 
 /// A checker that knows every intrinsic that a registered pass emits.
 pub fn checker() -> Checker<'static> {

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod check;
+mod demo;
 mod diff;
 mod fuzz;
 mod input;
@@ -32,6 +33,7 @@ struct Arguments {
 
 const EXAMPLES: &str = "\
 Examples:
+  passwright demo
   passwright passes
   passwright opt in.ll -p mem2reg,sccp,adce,simplifycfg -o out.ll
 
@@ -39,6 +41,8 @@ Exit status: 0 success, 1 a finding, 2 bad input or usage.";
 
 #[derive(Subcommand)]
 enum Command {
+    /// Optimise a built-in function, and show what changed
+    Demo,
     /// Read a module, run a pipeline of passes on it, verify it and print it
     Opt(opt::Arguments),
     /// Show dominators, loops, regions or aliases, as text, JSON or a picture
@@ -57,6 +61,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let result = match Arguments::parse_from(with_long_options(std::env::args_os())).command {
+        Command::Demo => demo::run(),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Analyze(arguments) => analyze::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),

@@ -89,3 +89,14 @@ fn the_target_options_write_what_llvm_writes() {
     assert!(output.contains(r#""target-cpu"="own" "target-features"="+sse2,+avx,-fma""#));
     assert!(output.contains(r#""target-cpu"="haswell" "target-features"="+avx,-fma""#));
 }
+
+#[test]
+fn the_demo_shows_every_pass_at_work() {
+    let ran = passwright(&["demo"], "");
+    assert_eq!((ran.status, &ran.stderr[..]), (0, ""));
+    assert!(ran.stdout.contains("\n-  %wide = load <24 x i8>"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("@llvm.aarch64.neon.ld3.v8i8.p0(ptr %from)"), "{}", ran.stdout);
+    for pass in ["mem2reg", "sccp", "adce", "simplifycfg", "interleaved-access"] {
+        assert!(ran.stdout.contains(&format!("[{pass} in @grey]")), "{pass}");
+    }
+}
