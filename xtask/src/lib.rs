@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod corpus;
 pub mod fuzz;
+pub mod interleave;
 pub mod judge;
 pub mod lint;
 pub mod parallel;

@@ -200,8 +200,11 @@ impl<'a> Emitter<'a> {
         let address = match place.offset + i64::from(bytes) {
             0 => place.pointer,
             distance => {
-                let index =
-                    cx.int(cx.int_type(cx.data_layout().index_bits(Default::default())), distance);
+                let space = cx.address_space(self.build.function.value_type(cx, place.pointer));
+                let index = cx.int(
+                    cx.int_type(cx.data_layout().index_bits(space.unwrap_or_default())),
+                    distance,
+                );
                 self.build.gep(Type::I8, place.pointer, &[index.into()]).into()
             }
         };

@@ -15,7 +15,7 @@
 //! shuffles. The network is checked lane by lane, and only then [emitted](crate::emit).
 
 use passwright_core::{Changed, Remarks};
-use passwright_ir::{Context, Function, Inst};
+use passwright_ir::{Context, Function, Inst, Type};
 
 use crate::emit;
 use crate::group::Shape;
@@ -121,7 +121,8 @@ fn plan(
     if !matches!(shape.bits, 8 | 16 | 32 | 64) {
         return Err(Refusal::ElementWidth);
     }
-    if cx.address_space(function.value_type(cx, found.place.pointer)) != Some(Default::default()) {
+    let pointer_size = |ty| cx.store_size(ty);
+    if pointer_size(function.value_type(cx, found.place.pointer)) != pointer_size(Type::PTR) {
         return Err(Refusal::AddressSpace);
     }
     target.accepts(found)?;

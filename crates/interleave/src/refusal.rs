@@ -32,7 +32,7 @@ pub(crate) enum Refusal {
     ElementWidth,
     #[error("a field of {0} bits doesn't divide into the target's registers")]
     FieldWidth(u32),
-    #[error("the target has these accesses only in address space 0")]
+    #[error("the pointer is not as wide as the target's addresses")]
     AddressSpace,
     #[error("the target needs the elements to be aligned")]
     Misaligned,

@@ -1,6 +1,7 @@
 //! Measurements beside a peer, printed as Markdown. A benchmark is one file and one row of the
 //! table. It fails only when it can't measure, because a busy machine is no fault of the code.
 
+mod interleave;
 mod opt;
 mod stress;
 
@@ -15,6 +16,7 @@ const BENCHES: &[Bench] = &[
     Bench { name: "opt", about: "mem2reg, sccp, adce and simplifycfg from file to file", run: opt::end_to_end },
     Bench { name: "passes", about: "the same passes alone", run: opt::passes },
     Bench { name: "stress", about: "growth on extreme function shapes", run: stress::bench },
+    Bench { name: "interleave", about: "llc's code with and without interleaved-access", run: interleave::bench },
 ];
 
 /// `cargo xtask bench`

@@ -3,6 +3,7 @@
 mod alias;
 mod flow;
 mod generated;
+mod interleave;
 mod mutants;
 mod pipeline;
 mod round_trip;
@@ -27,6 +28,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "pipeline-determinism", about: "debug information and threads change no code", run: pipeline::determinism },
     Judge { name: "generated", about: "LLVM accepts the modules that we generate", run: generated::judge },
     Judge { name: "mutants", about: "a pass without one of its conditions fails its fuzz target", run: mutants::judge },
+    Judge { name: "interleave", about: "interleaved-access lowers what LLVM does, to the right bytes", run: interleave::judge },
 ];
 
 /// How much of its input a judge covers.

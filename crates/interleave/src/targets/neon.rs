@@ -156,12 +156,13 @@ impl Structured for Neon {
         address: Value,
         align: Align,
     ) -> Inst {
+        let pointer = build.function.value_type(build.cx, address);
         let result = struct_of(build.cx, ty, count);
         if self.is_aarch64 {
             return intrinsic(
                 build,
                 &format!("llvm.aarch64.neon.ld{count}"),
-                &[ty, Type::PTR],
+                &[ty, pointer],
                 result,
                 &[address],
             );
@@ -169,7 +170,7 @@ impl Structured for Neon {
         intrinsic(
             build,
             &format!("llvm.arm.neon.vld{count}"),
-            &[ty, Type::PTR],
+            &[ty, pointer],
             result,
             &[address, alignment(build, align)],
         )
@@ -182,17 +183,18 @@ impl Structured for Neon {
         address: Value,
         align: Align,
     ) -> Inst {
+        let pointer = build.function.value_type(build.cx, address);
         let (ty, count) = (build.function.value_type(build.cx, values[0]), values.len());
         if self.is_aarch64 {
             return intrinsic(
                 build,
                 &format!("llvm.aarch64.neon.st{count}"),
-                &[ty, Type::PTR],
+                &[ty, pointer],
                 Type::VOID,
                 &[values, &[address]].concat(),
             );
         }
         let args = [&[address], values, &[alignment(build, align)]].concat();
-        intrinsic(build, &format!("llvm.arm.neon.vst{count}"), &[Type::PTR, ty], Type::VOID, &args)
+        intrinsic(build, &format!("llvm.arm.neon.vst{count}"), &[pointer, ty], Type::VOID, &args)
     }
 }

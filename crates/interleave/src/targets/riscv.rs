@@ -81,23 +81,25 @@ impl Structured for RiscV {
         address: Value,
         _: Align,
     ) -> Inst {
+        let pointer = build.function.value_type(build.cx, address);
         let ([mask, length], result) = (self.all_lanes(build, ty), struct_of(build.cx, ty, count));
         intrinsic(
             build,
             &format!("llvm.riscv.seg{count}.load.mask"),
-            &[ty, Type::PTR, self.length],
+            &[ty, pointer, self.length],
             result,
             &[address, mask, length],
         )
     }
 
     fn store(&self, build: &mut Builder<'_>, values: &[Value], address: Value, _: Align) -> Inst {
+        let pointer = build.function.value_type(build.cx, address);
         let ty = build.function.value_type(build.cx, values[0]);
         let args = [values, &[address], &self.all_lanes(build, ty)].concat();
         intrinsic(
             build,
             &format!("llvm.riscv.seg{}.store.mask", values.len()),
-            &[ty, Type::PTR, self.length],
+            &[ty, pointer, self.length],
             Type::VOID,
             &args,
         )

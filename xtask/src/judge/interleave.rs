@@ -1,0 +1,175 @@
+//! `interleaved-access` lowers what LLVM's pass lowers, and the code gives the right bytes.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Scope;
+use crate::interleave::{
+    Fields, TARGETS, both_versions, loops, lowered, matrix, object, quoted, runs_natively, source,
+};
+use crate::process::Run;
+use crate::tools::{CLANG, LLD, OPT, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV64, QEMU_X86_64};
+use crate::workspace::{passwright, scratch};
+use crate::{corpus, parallel};
+
+pub fn judge(_: Scope) -> Result<()> {
+    let folder = scratch()?;
+    corpus_module(folder.path())?;
+    conformance()?;
+    let halves =
+        TARGETS.iter().flat_map(|&target| [(target, Fields::Whole), (target, Fields::Half)]);
+    let results = parallel::map(&halves.collect::<Vec<_>>(), |&((target, bytes), fields)| {
+        cells(target, bytes, fields).with_context(|| format!("the {target} matrix, {fields:?}"))
+    });
+    results.into_iter().try_for_each(|said| said.map(|said| println!("{said}")))?;
+    emulator("avx2", &both_versions("time_loops.c", &loops()?, folder.path())?)?
+        .context("AVX2 can't run")?
+        .run()?;
+    println!("the ten C loops give the same results");
+    Ok(())
+}
+
+fn by_llvm(module: &str, flags: &[&str]) -> Result<String> {
+    Ok(String::from_utf8(
+        OPT.command()?
+            .args(["-S", "-passes=interleaved-access"])
+            .args(flags)
+            .pipe(module.as_bytes())?,
+    )?)
+}
+
+/// How often `key` finds each thing in each function of `module`.
+fn census(module: &str, key: fn(&str) -> Option<&str>) -> BTreeMap<(&str, &str), usize> {
+    let (mut counts, mut function) = (BTreeMap::new(), "");
+    for line in module.lines() {
+        if line.starts_with("define") {
+            function = line.split(['@', '(']).nth(1).unwrap_or_default();
+        } else if let Some(key) = key(line).filter(|_| line.starts_with(' ')) {
+            *counts.entry((function, key)).or_default() += 1;
+        }
+    }
+    counts
+}
+
+fn corpus_module(folder: &Path) -> Result<()> {
+    let module = std::fs::read_to_string(corpus::ir()?.join("aarch64-O3.ll"))?;
+    let (ours, theirs) = (lowered(&module, &[])?, by_llvm(&module, &[])?);
+    let [made, wanted] = [&ours, &theirs].map(|text| {
+        census(text, |line| line.split_once("@llvm.aarch64.neon.")?.1.split('(').next())
+    });
+    ensure!(!wanted.is_empty(), "LLVM forms nothing");
+    for (key, count) in &wanted {
+        ensure!(made.get(key) >= Some(count), "LLVM forms more of {key:?}");
+    }
+    let run = |text: &str| {
+        let program = folder.join("kernels");
+        let mut link = CLANG.command()?;
+        link.args(["--target=aarch64-linux-gnu", "-O2", "-static"])
+            .arg(format!("--ld-path={}", LLD.path()?.display()));
+        link.arg(source("corpus_kernels.c"))
+            .arg(object(text, folder.join("kernels.o"))?)
+            .arg("-o")
+            .arg(&program)
+            .run()?;
+        QEMU_AARCH64.command()?.arg(program).text()
+    };
+    ensure!(run(&module)? == run(&ours)?, "the loops of aarch64-O3.ll give other results");
+    let [made, wanted] = [made, wanted].map(|counts| counts.values().sum::<usize>());
+    println!(
+        "aarch64-O3.ll: {made} ldN and stN, among them LLVM's {wanted}, and the same results under qemu"
+    );
+    Ok(())
+}
+
+/// A vector load or store, as its opcode and its type.
+fn vector_access(line: &str) -> Option<&str> {
+    let start = line.find("load <").or_else(|| line.find("store <"))?;
+    Some(&line[start..=start + line[start..].find('>')?])
+}
+
+/// Each wide access that LLVM's pass removes from its own tests, ours removes too.
+fn conformance() -> Result<()> {
+    let mut lowered_by_llvm = 0;
+    for file in corpus::conformance("llvm/valid/Transforms/InterleavedAccess", "ll")? {
+        let module = std::fs::read_to_string(&file)?;
+        let in_scope = |line: &&str| {
+            line.contains("RUN:") && !line.contains("mve") && !corpus::name(&file).contains("sve")
+        };
+        for run in module.lines().filter(in_scope) {
+            let flags: Vec<&str> = run
+                .split_whitespace()
+                .filter(|word| word.starts_with("-mtriple") || word.starts_with("-mattr"))
+                .collect();
+            let texts = [
+                OPT.command()?.arg("-S").arg(&file).text()?,
+                by_llvm(&module, &flags)?,
+                lowered(&module, &flags)?,
+            ];
+            OPT.command()?.arg("-disable-output").pipe(texts[2].as_bytes())?;
+            let [before, theirs, ours] = texts.each_ref().map(|text| census(text, vector_access));
+            for (key, &count) in &before {
+                let [theirs, ours] =
+                    [&theirs, &ours].map(|left| left.get(key).copied().unwrap_or(0));
+                ensure!(ours <= theirs, "{}: we leave {key:?} with {flags:?}", file.display());
+                lowered_by_llvm += count.saturating_sub(theirs);
+            }
+        }
+    }
+    ensure!(lowered_by_llvm > 0, "LLVM lowers nothing");
+    println!("LLVM's tests: we lower all {lowered_by_llvm} accesses that LLVM's pass lowers");
+    Ok(())
+}
+
+/// The command that runs `program`, if anything here can.
+fn emulator(target: &str, program: &Path) -> Result<Option<Command>> {
+    let (qemu, cpu) = match target {
+        _ if runs_natively(target) => return Ok(Some(Command::new(program))),
+        "aarch64" => (QEMU_AARCH64, "max"),
+        "arm" => (QEMU_ARM, "max"),
+        "riscv64" => (QEMU_RISCV64, "rv64,v=true,vlen=256,vext_spec=v1.0"),
+        "avx2" => (QEMU_X86_64, "max"),
+        _ => return Ok(None),
+    };
+    let mut command = qemu.command()?;
+    command.args(["-cpu", cpu]).arg(program);
+    Ok(Some(command))
+}
+
+/// Checks one matrix in our interpreter, and as machine code before and after the pass.
+fn cells(target: &str, register_bytes: u32, fields: Fields) -> Result<String> {
+    let (folder, module) = (scratch()?, matrix(target, fields)?);
+    let (ours, program) = (lowered(&module, &[])?, folder.path().join("cells"));
+    let paths = ["before.ll", "after.ll"].map(|name| folder.path().join(name));
+    paths.iter().zip([&module, &ours]).try_for_each(|(path, text)| std::fs::write(path, text))?;
+    passwright()?.args(["check", "--runs", "40"]).args(&paths).text()?;
+
+    let bytes = if fields == Fields::Half { register_bytes / 2 } else { register_bytes };
+    let Some(mut run) = emulator(target, &program)? else {
+        return Ok(format!(
+            "{target}, {bytes}-byte fields: right in the interpreter; neither this CPU nor qemu runs it"
+        ));
+    };
+    for text in [&module, &ours] {
+        let mut link = CLANG.command()?;
+        link.arg(format!("--target={}", quoted(&module, "target triple")?))
+            .arg(format!("--ld-path={}", LLD.path()?.display()));
+        link.args([
+            "-O1",
+            "-static",
+            "-nostdlib",
+            "-ffreestanding",
+            &format!("-DFIELD_BYTES={bytes}"),
+        ]);
+        link.args((target == "riscv64").then_some("-mabi=lp64"));
+        link.arg(source("check_cells.c"))
+            .arg(object(text, folder.path().join("cells.o"))?)
+            .arg("-o")
+            .arg(&program)
+            .run()?;
+        run.text().context("the exit status is the number of the wrong cell")?;
+    }
+    Ok(format!("{target}, {bytes}-byte fields: right in the interpreter and as machine code"))
+}
