@@ -68,6 +68,10 @@ impl AliasAnalysis<'_> {
                 elsewhere = elsewhere | through_arguments;
             }
         }
+        // An allocator may fill what it returns, whatever it says of memory that existed before.
+        if call.result_attribute(Attr::NoAlias).is_some() && self.body.is_pointer(inst.into()) {
+            each(self.access(ModRef::Mod, inst.into(), None));
+        }
         if elsewhere != ModRef::None {
             each(Effect::Escaped(elsewhere));
         }

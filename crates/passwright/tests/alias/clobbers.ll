@@ -72,3 +72,17 @@ loop:
 done:
   ret void
 }
+
+declare noalias ptr @calloc(i64, i64) memory(inaccessiblemem: readwrite)
+
+define void @allocates_again(i1 %more) {
+  ; 0 0 written by calloc
+entry:
+  br label %loop
+loop:
+  %fresh = call ptr @calloc(i64 1, i64 4)
+  %a = load i32, ptr %fresh
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
