@@ -28,17 +28,22 @@ impl<N: Node> Cycles<N> {
         // Nodes go by depth-first number, which starts at 1.
         let mut nodes = vec![graph.entry()];
         let (mut order, mut edges) = (Vec::with_capacity(bound), Vec::with_capacity(2 * bound));
+        let mut path: Vec<u32> = Vec::new();
         let successors = |node| graph.successors(node);
         depth_first(bound, [graph.entry()], successors, |step| match step {
             Step::Enter { node, parent } => {
                 edges.push((parent, (parent, nodes.len() as u32)));
+                path.push(nodes.len() as u32);
                 nodes.push(node);
             }
-            Step::Revisit { from, to, path } => {
-                let ancestors = path.partition_point(|&(number, _)| number <= to);
-                edges.push((path[ancestors - 1].0, (from, to)));
+            Step::Revisit { from, to } => {
+                let ancestors = path.partition_point(|&number| number <= to);
+                edges.push((path[ancestors - 1], (from, to)));
             }
-            Step::Leave(number) => order.push(nodes[number as usize]),
+            Step::Leave(number) => {
+                path.pop();
+                order.push(nodes[number as usize]);
+            }
         });
         order.reverse();
         let memberships = find_members(bound, &nodes, &Adjacency::new(nodes.len(), &edges));

@@ -72,7 +72,7 @@ impl<N: Node> Tree<N> {
                 size: 1,
                 ..Vertex::default()
             }),
-            Step::Revisit { from, to, .. } => {
+            Step::Revisit { from, to } => {
                 let target = &mut vertices[to as usize];
                 if from < to {
                     target.semi = target.semi.min(from);
