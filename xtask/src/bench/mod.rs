@@ -1,6 +1,7 @@
 //! Measurements beside a peer, printed as Markdown. A benchmark is one file and one row of the
 //! table. It fails only when it can't measure, because a busy machine is no fault of the code.
 
+mod flow;
 mod interleave;
 mod opt;
 mod stress;
@@ -17,6 +18,8 @@ const BENCHES: &[Bench] = &[
     Bench { name: "passes", about: "the same passes alone", run: opt::passes },
     Bench { name: "stress", about: "growth on extreme function shapes", run: stress::bench },
     Bench { name: "interleave", about: "llc's code with and without interleaved-access", run: interleave::bench },
+    Bench { name: "dominators", about: "our dominators and petgraph's on SQLite", run: flow::dominators },
+    Bench { name: "flow-scaling", about: "growth of each flow analysis from N = 10,000 to 100,000", run: flow::scaling },
 ];
 
 /// `cargo xtask bench`

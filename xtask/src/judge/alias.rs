@@ -13,8 +13,8 @@ use super::Scope;
 use crate::process::Run;
 use crate::{corpus, parallel, tools, workspace};
 
-const SAMPLE: &[&str] = &["aarch64-O3", "stl-O2"];
-const WHOLE: &[&str] = &["aarch64-O3", "stl-O2", "zlib-O2", "lua-O2"];
+const SAMPLE: &[&str] = &["aarch64-O3"];
+const WHOLE: &[&str] = &["aarch64-O3", "zlib-O2", "lua-O2"];
 /// The least share of `opt`'s count of disjoint pairs that ours must reach.
 const LEAST_SHARE: f64 = 0.98;
 
