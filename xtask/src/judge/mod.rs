@@ -1,6 +1,7 @@
 //! Checks that need an outside tool or a corpus. A judge is one file and one row of the table.
 
 mod alias;
+mod alias_runs;
 mod flow;
 mod generated;
 mod interleave;
@@ -22,6 +23,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "conformance", about: "LLVM's own test files are kept or refused", run: round_trip::conformance },
     Judge { name: "flow", about: "dominators, post-dominators, loops and regions equal opt's", run: flow::judge },
     Judge { name: "alias", about: "alias answers are as precise as opt's, and never contradict them", run: alias::judge },
+    Judge { name: "alias-runs", about: "alias answers hold when real and generated programs run", run: alias_runs::judge },
     Judge { name: "pipeline", about: "optimised modules verify, and programs print what they did", run: pipeline::programs },
     Judge { name: "pipeline-odd-inputs", about: "LLVM's own test files verify after each pass", run: pipeline::odd_inputs },
     Judge { name: "pipeline-size", about: "at most 3% more instructions are left than by LLVM", run: pipeline::size },
