@@ -57,6 +57,16 @@ impl Verifier<'_> {
                 }
                 _ => false,
             },
+            // The older form, with a size, takes any pointer.
+            (LifetimeStart | LifetimeEnd, &[slot]) => {
+                let is_alloca = |inst| matches!(self.function.op(inst), Op::Alloca(_));
+                require!(
+                    slot.as_inst().is_some_and(is_alloca)
+                        || cx.constant_kind(slot) == Some(&ConstantKind::Poison),
+                    "a lifetime marker takes an `alloca` or `poison`"
+                );
+                true
+            }
             (Bswap, _) => cx.int_width(cx.scalar_type(result)).is_some_and(|width| width % 16 == 0),
             (Prefetch, &[_, write, locality, data]) => [(write, 2), (locality, 4), (data, 2)]
                 .iter()
