@@ -29,8 +29,8 @@ pub fn use_one_thread() {
     pool.build_global().expect("no pool exists before the first input");
 }
 
-/// Generates, transforms, verifies and checks. A finding is reduced and printed on standard output,
-/// and ends the process.
+/// Generates, transforms, verifies and checks. A finding ends the process. Unless
+/// `PASSWRIGHT_NO_REDUCE` is set, it is first reduced and printed on standard output.
 pub fn test_transform(pipelines: &[&str], bytes: &[u8]) {
     let mut dice = Dice::from_bytes(bytes);
     let pipeline: Pipeline = dice.pick(pipelines).parse().expect("a target names known passes");
@@ -40,7 +40,11 @@ pub fn test_transform(pipelines: &[&str], bytes: &[u8]) {
     }
     if let Err(fault) = property.test(&module) {
         eprintln!("finding: {fault}");
-        println!("; passwright opt -p '{pipeline}'\n{}", property.reduce(module, fault, |_| {}));
+        if std::env::var_os("PASSWRIGHT_NO_REDUCE").is_none() {
+            let finding =
+                property.with_checker(passwright::checker()).reduce(module, fault, |_| {});
+            println!("; passwright opt -p '{pipeline}'\n{finding}");
+        }
         std::process::abort();
     }
 }

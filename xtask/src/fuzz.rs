@@ -22,8 +22,8 @@ const COVERAGE_FLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module \
 
 /// The longest input, in bytes.
 const INPUT_BYTES: usize = 4096;
-/// A transform's target reduces its finding before it stops, and that counts as one input's time.
-const TRANSFORM_TIMEOUT: u64 = 120;
+/// How long a reduction may take, and how long a fuzzer may overrun its time.
+const PATIENCE: Duration = Duration::from_secs(900);
 
 /// `cargo xtask fuzz`
 pub fn run(args: &[String]) -> Result<()> {
@@ -98,10 +98,10 @@ impl Fuzzer {
         Ok(Self { binary: output.join(host).join("fuzz").join(target), reads_text })
     }
 
-    fn command(&self) -> Command {
-        let timeout = if self.reads_text { 10 } else { TRANSFORM_TIMEOUT };
+    /// A command that gives one input at most `seconds`.
+    fn command(&self, seconds: u64) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args([format!("-timeout={timeout}"), "-rss_limit_mb=2048".into()]);
+        command.args([format!("-timeout={seconds}"), "-rss_limit_mb=2048".into()]);
         command
     }
 
@@ -115,12 +115,13 @@ impl Fuzzer {
                 fs::write(corpus.join(format!("seed-{index}")), input)?;
             }
         }
-        let mut command = self.command();
+        let mut command = self.command(if self.reads_text { 10 } else { 60 });
+        command.env("PASSWRIGHT_NO_REDUCE", "1");
         command.arg(&corpus).args(["-print_final_stats=1", "-verbosity=0"]);
         command.args([format!("-max_total_time={seconds}"), format!("-max_len={INPUT_BYTES}")]);
         command.args(seed.map(|seed| format!("-seed={seed}")));
         command.arg(format!("-artifact_prefix={}/", folder.display()));
-        let limit = Duration::from_secs(seconds + 10 * TRANSFORM_TIMEOUT);
+        let limit = Duration::from_secs(seconds) + PATIENCE;
         let Output { status, stderr, .. } = command.capture(b"", limit)?;
         let log = String::from_utf8_lossy(&stderr).into_owned();
         let after = |label| log.lines().rev().find_map(|line| Some(line.split_once(label)?.1));
@@ -132,17 +133,19 @@ impl Fuzzer {
 
     /// Reduces the failing `input`, and says what goes wrong and how to see it again.
     fn explain(&self, input: &Path) -> Result<String> {
-        let limit = Duration::from_secs(10 * TRANSFORM_TIMEOUT);
+        let is_crash = name(input).starts_with("crash-");
+        let seconds = if is_crash { PATIENCE.as_secs() / 2 } else { 10 };
         let mut input = input.to_owned();
-        if self.reads_text && name(&input).starts_with("crash-") {
+        if self.reads_text && is_crash {
             let reduced = input.with_extension("reduced");
-            let mut minimize = self.command();
+            let mut minimize = self.command(10);
             minimize.args(["-minimize_crash=1", "-runs=20000"]).arg(&input);
             minimize.arg(format!("-exact_artifact_path={}", reduced.display()));
-            minimize.capture(b"", limit)?;
+            minimize.capture(b"", PATIENCE)?;
             input = if reduced.exists() { reduced } else { input };
         }
-        let Output { stdout, stderr, .. } = self.command().arg(&input).capture(b"", limit)?;
+        let Output { stdout, stderr, .. } =
+            self.command(seconds).arg(&input).capture(b"", PATIENCE)?;
         let said = if stdout.is_empty() {
             String::from_utf8_lossy(&stderr).into_owned()
         } else {

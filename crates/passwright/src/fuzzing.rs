@@ -18,6 +18,7 @@ const GENERATORS: &[(&str, Generator)] = &[
     #[cfg(feature = "scalar")] ("sccp", crate::scalar::testgen::sccp),
     #[cfg(feature = "scalar")] ("adce", crate::scalar::testgen::adce),
     #[cfg(feature = "scalar")] ("simplifycfg", crate::scalar::testgen::simplifycfg),
+    #[cfg(feature = "interleave")] ("interleaved-access", crate::interleave::testgen::interleaved_access),
 ];
 
 impl Pipeline {

@@ -28,9 +28,12 @@ pub fn judge(scope: Scope) -> Result<()> {
     let mut survivors = Vec::new();
     for mutant in &mutants {
         copy_tree(&tree, mutant)?;
-        // Building takes far longer than finding the fault, so nothing is optimised.
         let mut build = cargo();
-        build.current_dir(&tree).args(["--config", "profile.fuzz.opt-level=0"]);
+        build.current_dir(&tree);
+        if scope == Scope::Sample {
+            // The first mutant of each pass falls at once, so building would take all the time.
+            build.args(["--config", "profile.fuzz.opt-level=0"]);
+        }
         let fuzzer = Fuzzer::build(build, &mutant.target, &folder)?;
         let (corpus, start) = (scratch()?, Instant::now());
         let campaign = fuzzer.run(corpus.path(), SECONDS, Some(1))?;

@@ -122,6 +122,12 @@ impl Function {
         self.replace_debug_uses(old, new);
     }
 
+    /// Adds a last parameter. The signature and the calls are the caller's to mend.
+    pub fn add_param(&mut self, ty: crate::Type) -> crate::Param {
+        self.revision += 1;
+        self.params.push(super::ParamNode { ty, first_use: None.into(), name: None.into() })
+    }
+
     /// Removes `param`, whose uses become poison, and renumbers the later parameters. The signature
     /// and the calls are the caller's to mend.
     pub fn remove_param(&mut self, cx: &crate::Context, param: crate::Param) {

@@ -76,7 +76,9 @@ pub fn run(arguments: &Arguments) -> Result {
                 let progress = |module: &Module| {
                     status.show(format_args!("reducing: {} instructions left", size(module)));
                 };
-                let finding = property.reduce(module, fault, progress);
+                // With more inputs, fewer edits lose the difference.
+                let finding =
+                    property.with_checker(passwright::checker()).reduce(module, fault, progress);
                 drop(status);
                 output::write(arguments.output.as_deref(), |out| write!(out, "{finding}"))?;
                 say(format_args!(

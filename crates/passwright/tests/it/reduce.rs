@@ -30,7 +30,7 @@ fn a_module_shrinks_while_the_test_exits_0() {
     assert_eq!((ran.status, &ran.stderr[..]), (0, "reduced 9 instructions to 2\n"));
     assert_eq!(
         std::fs::read_to_string(out).unwrap(),
-        "define i32 @f(i32 %b) {\nentry:\n  %q = udiv i32 0, %b\n  ret i32 0\n}\n"
+        "define void @f(i32 %b) {\nentry:\n  %q = udiv i32 0, %b\n  ret void\n}\n"
     );
 }
 
@@ -63,7 +63,7 @@ fn a_wrong_transform_gives_a_small_module_and_a_seed_that_repeats_it() {
     assert_eq!(ran.status, 1, "{ran:?}");
     assert!(ran.stdout.starts_with("; the result differs:\n"), "{}", ran.stdout);
     let module = passwright::llvm::read(ran.stdout.as_bytes()).unwrap();
-    assert!(module.functions()[0].all_insts().count() <= 4, "{}", ran.stdout);
+    assert!(module.functions()[0].all_insts().count() <= 3, "{}", ran.stdout);
     assert!(module.to_string().contains("lshr"));
 
     let seed = ran.stderr.split_once("--seed ").unwrap().1.split_once('`').unwrap().0;

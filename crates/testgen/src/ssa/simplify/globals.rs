@@ -2,7 +2,7 @@
 
 use passwright_ir::{
     AttachmentKind, Attachments, Attribute, AttributeList, AttributeSet, Context, DataLayout,
-    Global, GlobalData, GlobalKind, Linkage, Module, Type,
+    Global, GlobalData, GlobalKind, Linkage, Module,
 };
 
 use crate::Sites;
@@ -104,38 +104,6 @@ pub(super) fn drop_module_items(module: &mut Module, sites: &mut Sites) {
     }
     if *cx.data_layout() != DataLayout::default() && sites.take() {
         cx.set_data_layout("").expect("the empty layout is the default");
-    }
-}
-
-/// Drops unused parameters of functions that nothing calls.
-pub(super) fn drop_params(module: &mut Module, sites: &mut Sites) {
-    for global in unused_globals(module) {
-        let Some((function, cx)) = module.function_mut(global) else { continue };
-        let (signature, old) = (cx.signature(global), cx.function_attributes(global));
-        let mut kept = Vec::new();
-        for (index, param) in function.params().enumerate().rev() {
-            if !function.is_used(param) && sites.take() {
-                function.remove_param(cx, param);
-            } else {
-                kept.insert(0, index);
-            }
-        }
-        let mut attributes = AttributeList::default();
-        (attributes.function, attributes.result) = (old.function, old.result);
-        kept.iter()
-            .enumerate()
-            .for_each(|(new, &index)| attributes.set_param(new, old.param(index)));
-        let params: Vec<Type> = kept.iter().map(|&index| signature.params()[index]).collect();
-        let ty = match signature.is_variadic() {
-            true => cx.variadic_function_type(signature.result(), &params),
-            false => cx.function_type(signature.result(), &params),
-        };
-        module.context_mut().edit_global(global, |data| {
-            data.value_type = ty;
-            if let GlobalKind::Function(header) = &mut data.kind {
-                header.attributes = attributes;
-            }
-        });
     }
 }
 

@@ -8,7 +8,7 @@ use super::zero;
 use crate::Sites;
 
 /// The instructions that can go, users first.
-fn removable(function: &Function) -> Vec<Inst> {
+pub(super) fn removable(function: &Function) -> Vec<Inst> {
     let is_free = |op: Op| !op.is_terminator() && !op.is_exception_pad();
     let mut insts: Vec<_> =
         function.all_insts().filter(|&inst| is_free(function.op(inst))).collect();

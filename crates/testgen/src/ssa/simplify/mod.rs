@@ -3,6 +3,7 @@
 mod blocks;
 mod globals;
 mod insts;
+mod signatures;
 
 use passwright_core::Diagnostic;
 use passwright_ir::{Context, Function, Module, Type, TypeData, Value};
@@ -45,7 +46,10 @@ impl Program for Module {
         each_function!(blocks::bypass),
         each_function!(insts::zero_operands),
         each_function!(insts::drop_qualifiers),
-        globals::drop_params,
+        signatures::make_params,
+        signatures::return_argument,
+        signatures::drop_result,
+        signatures::drop_params,
         globals::drop_qualifiers,
     ];
 
