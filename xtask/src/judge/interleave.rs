@@ -144,7 +144,7 @@ fn cells(target: &str, register_bytes: u32, fields: Fields) -> Result<String> {
     let (ours, program) = (lowered(&module, &[])?, folder.path().join("cells"));
     let paths = ["before.ll", "after.ll"].map(|name| folder.path().join(name));
     paths.iter().zip([&module, &ours]).try_for_each(|(path, text)| std::fs::write(path, text))?;
-    passwright()?.args(["check", "--runs", "40"]).args(&paths).text()?;
+    passwright()?.arg("check").args(&paths).text()?;
 
     let bytes = if fields == Fields::Half { register_bytes / 2 } else { register_bytes };
     let Some(mut run) = emulator(target, &program)? else {
