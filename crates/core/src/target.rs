@@ -60,6 +60,24 @@ impl Target<'_> {
         }
     }
 
+    /// Whether a load or store of `size` bytes can add a register times `scale` to its base address.
+    pub fn has_indexed_access(&self, scale: i64, size: u64) -> bool {
+        match self.arch() {
+            Arch::X86 | Arch::X86_64 | Arch::Hexagon => matches!(scale, 1 | 2 | 4 | 8),
+            // These shifts are the ones that Thumb has too.
+            Arch::Arm => size <= 4 && matches!(scale, 1 | 2 | 4 | 8),
+            Arch::AArch64 => {
+                scale == 1 || size <= 16 && size.is_power_of_two() && scale == size as i64
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether such an access can also extend a 32-bit register to the width of an address.
+    pub fn extends_indices(&self) -> bool {
+        self.arch() == Arch::AArch64
+    }
+
     /// Whether the list turns the feature `name` on or off, if it says. The last mention wins.
     pub fn feature(&self, name: &str) -> Option<bool> {
         self.features.rsplit(',').find_map(|entry| match entry.split_at_checked(1)? {

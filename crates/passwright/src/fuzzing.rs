@@ -19,6 +19,7 @@ const GENERATORS: &[(&str, Generator)] = &[
     #[cfg(feature = "scalar")] ("adce", crate::scalar::testgen::adce),
     #[cfg(feature = "scalar")] ("simplifycfg", crate::scalar::testgen::simplifycfg),
     #[cfg(feature = "interleave")] ("interleaved-access", crate::interleave::testgen::interleaved_access),
+    #[cfg(feature = "scalar")] ("osr", crate::scalar::testgen::osr),
 ];
 
 impl Pipeline {

@@ -23,7 +23,22 @@ const PASSES: &[PassInfo] = &[
     PassInfo::new("simplifycfg", "Merge blocks, fold branches, and form selects and switches", &[], |_| pass(crate::scalar::simplify_cfg)),
     #[cfg(feature = "interleave")]
     PassInfo::new("interleaved-access", "Lower interleaved vector loads and stores for the target", &[], |_| pass(crate::interleave::interleaved_access)),
+    #[cfg(feature = "scalar")]
+    PassInfo::new("osr", "Reduce expressions of induction variables to additions, and replace loop tests", &[MAX_IVS], osr),
 ];
+
+#[cfg(feature = "scalar")]
+const MAX_IVS: PassOption = PassOption {
+    name: "max-ivs",
+    value: "N",
+    summary: "The most new variables in one loop; 0 means no bound [default: from the target]",
+};
+
+#[cfg(feature = "scalar")]
+fn osr(arguments: &Arguments<'_>) -> Result<FunctionPass, String> {
+    let default = crate::scalar::StrengthReduction::default();
+    pass(arguments.get(MAX_IVS.name)?.map_or(default, |most| default.max_variables(most)))
+}
 
 pub(crate) type FunctionPass = Arc<dyn Pass<Function, Context>>;
 
@@ -75,7 +90,6 @@ pub(crate) struct Arguments<'a>(pub Vec<(&'a str, &'a str)>);
 
 impl Arguments<'_> {
     /// The last value given for the option `name`.
-    #[allow(dead_code)]
     fn get<T: FromStr<Err: std::fmt::Display>>(&self, name: &str) -> Result<Option<T>, String> {
         let given = self.0.iter().rfind(|&&(other, _)| other == name);
         let parse = |text: &str| text.parse().map_err(|why| format!("`{name}={text}`: {why}"));

@@ -30,6 +30,7 @@ mod fold;
 mod gep;
 mod interval;
 mod mem2reg;
+mod osr;
 mod sccp;
 mod simplifycfg;
 #[cfg(feature = "testgen")]
@@ -38,5 +39,6 @@ mod weights;
 
 pub use adce::eliminate_dead_code;
 pub use mem2reg::promote_allocas;
+pub use osr::{StrengthReduction, reduce_strength};
 pub use sccp::propagate_constants;
 pub use simplifycfg::simplify_cfg;

@@ -5,6 +5,8 @@ use passwright_testgen::Dice;
 use passwright_testgen::ssa::Feature::*;
 use passwright_testgen::ssa::Recipe;
 
+pub use crate::osr::testgen::osr;
+
 /// Many slots that are read and written across loops, of which some have one use that forbids
 /// promoting them.
 pub fn mem2reg(dice: &mut Dice) -> Module {

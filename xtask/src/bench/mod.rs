@@ -4,6 +4,7 @@
 mod flow;
 mod interleave;
 mod opt;
+mod osr;
 mod stress;
 
 use anyhow::Result;
@@ -20,6 +21,7 @@ const BENCHES: &[Bench] = &[
     Bench { name: "interleave", about: "llc's code with and without interleaved-access", run: interleave::bench },
     Bench { name: "dominators", about: "our dominators and petgraph's on SQLite", run: flow::dominators },
     Bench { name: "flow-scaling", about: "growth of each flow analysis from N = 10,000 to 100,000", run: flow::scaling },
+    Bench { name: "osr", about: "instructions executed before and after strength reduction", run: osr::bench },
 ];
 
 /// `cargo xtask bench`

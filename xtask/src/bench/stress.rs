@@ -17,7 +17,7 @@ pub fn bench() -> Result<()> {
     let rows = listing.lines().filter(|line| !line.starts_with(' '));
     let mut pipelines = vec!["verify"];
     pipelines.extend(rows.filter_map(|line| line.split_whitespace().next()));
-    pipelines.push(crate::judge::CLEAN_UP);
+    pipelines.extend(["osr<max-ivs=0>", crate::judge::REDUCE]);
     println!(
         "`passwright opt -j 1` with one pipeline: CPU milliseconds at N = {}, then how many times \
          time and peak memory grew from N = {}. The median of {RUNS} runs.\n",

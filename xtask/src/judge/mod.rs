@@ -6,12 +6,13 @@ mod flow;
 mod generated;
 mod interleave;
 mod mutants;
+pub mod osr;
 mod pipeline;
 mod round_trip;
 
 use anyhow::Result;
 
-pub use pipeline::CLEAN_UP;
+pub use pipeline::{CLEAN_UP, REDUCE, compile_and_run, optimise};
 
 use crate::select::{Entry, run_selected};
 
@@ -31,6 +32,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "generated", about: "LLVM accepts the modules that we generate", run: generated::judge },
     Judge { name: "mutants", about: "a pass without one of its conditions fails its fuzz target", run: mutants::judge },
     Judge { name: "interleave", about: "interleaved-access lowers what LLVM does, to the right bytes", run: interleave::judge },
+    Judge { name: "osr", about: "no multiplication is left in the innermost loops of plain C kernels", run: osr::judge },
 ];
 
 /// How much of its input a judge covers.

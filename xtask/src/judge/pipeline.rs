@@ -15,8 +15,11 @@ use crate::workspace::{files_under, passwright, root, scratch};
 /// The passes that LLVM has too.
 pub const CLEAN_UP: &str = "mem2reg,sccp,adce,simplifycfg";
 
+/// The same, with strength reduction.
+pub const REDUCE: &str = "mem2reg,sccp,osr,adce,simplifycfg";
+
 /// Every pipeline that must keep the corpus's programs working.
-const PIPELINES: &[&str] = &[CLEAN_UP];
+const PIPELINES: &[&str] = &[CLEAN_UP, REDUCE];
 
 const LIMIT: Duration = Duration::from_secs(120);
 

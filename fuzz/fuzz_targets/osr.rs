@@ -1,0 +1,5 @@
+//! `osr` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("osr");
