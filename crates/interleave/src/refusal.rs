@@ -36,7 +36,7 @@ pub(crate) enum Refusal {
     AddressSpace,
     #[error("the target needs the elements to be aligned")]
     Misaligned,
-    #[error("llc's own code for this shape is as fast as ours")]
+    #[error("no method of ours is known to beat llc's own code for this shape")]
     NoGain,
     #[error("the fields are only stored again, and llc merges the two shuffles")]
     OnlyPermuted,

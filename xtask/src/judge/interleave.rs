@@ -19,6 +19,8 @@ pub fn judge(_: Scope) -> Result<()> {
     let folder = scratch()?;
     corpus_module(folder.path())?;
     conformance()?;
+    byte_records()?;
+    other_elements(folder.path())?;
     let halves =
         TARGETS.iter().flat_map(|&target| [(target, Fields::Whole), (target, Fields::Half)]);
     let results = parallel::map(&halves.collect::<Vec<_>>(), |&((target, bytes), fields)| {
@@ -84,6 +86,53 @@ fn corpus_module(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Fails unless our checker finds that `after` refines `before`, in every function.
+fn agrees(before: &str, after: &str) -> Result<()> {
+    let folder = scratch()?;
+    let paths = ["before.ll", "after.ll"].map(|name| folder.path().join(name));
+    paths.iter().zip([before, after]).try_for_each(|(path, text)| std::fs::write(path, text))?;
+    passwright()?.arg("check").args(&paths).text().map(drop)
+}
+
+/// What clang really prints for records of bytes.
+fn byte_records() -> Result<()> {
+    let flags = ["--target=aarch64-linux-gnu", "-O3", "-S", "-emit-llvm", "-o", "-"];
+    let module = CLANG.command()?.args(flags).arg(source("byte_records.c")).text()?;
+    let ours = lowered(&module, &[])?;
+    for slow in ["load <63 x i8>", "insertelement <16 x i8>"] {
+        ensure!(
+            module.contains(slow) && !ours.contains(slow),
+            "`{slow}` was not there, or still is"
+        );
+    }
+    agrees(&module, &ours)?;
+    println!("clang's trimmed and scalar loads of byte records are lowered");
+    Ok(())
+}
+
+/// `llc` takes the structured accesses of pointers and floats that we emit.
+fn other_elements(folder: &Path) -> Result<()> {
+    for (target, [word, double_word]) in
+        [("aarch64", ["float", "ptr"]), ("arm", ["ptr", "double"]), ("riscv64", ["float", "ptr"])]
+    {
+        let retype = |line: &str| {
+            // A shuffle's mask is a vector of `i32` too.
+            let (operands, mask) = line.split_at(line.rfind(" x i32> <").unwrap_or(line.len()));
+            let elements = [("i16", "half"), ("i32", word), ("i64", double_word)];
+            elements.iter().fold(operands.to_owned(), |text, (old, new)| {
+                text.replace(&format!(" x {old}>"), &format!(" x {new}>"))
+            }) + mask
+                + "\n"
+        };
+        let ours =
+            lowered(&matrix(target, Fields::Whole)?.lines().map(retype).collect::<String>(), &[])?;
+        ensure!(ours.contains("p0.p0"), "no access of pointers was lowered");
+        object(&ours, folder.join("retyped.o"))?;
+    }
+    println!("llc compiles the accesses of pointers, halves and floats");
+    Ok(())
+}
+
 /// A vector load or store, as its opcode and its type.
 fn vector_access(line: &str) -> Option<&str> {
     let start = line.find("load <").or_else(|| line.find("store <"))?;
@@ -142,9 +191,7 @@ fn emulator(target: &str, program: &Path) -> Result<Option<Command>> {
 fn cells(target: &str, register_bytes: u32, fields: Fields) -> Result<String> {
     let (folder, module) = (scratch()?, matrix(target, fields)?);
     let (ours, program) = (lowered(&module, &[])?, folder.path().join("cells"));
-    let paths = ["before.ll", "after.ll"].map(|name| folder.path().join(name));
-    paths.iter().zip([&module, &ours]).try_for_each(|(path, text)| std::fs::write(path, text))?;
-    passwright()?.arg("check").args(&paths).text()?;
+    agrees(&module, &ours)?;
 
     let bytes = if fields == Fields::Half { register_bytes / 2 } else { register_bytes };
     let Some(mut run) = emulator(target, &program)? else {

@@ -163,6 +163,8 @@ impl Function {
 
     /// Makes room for about this many more instructions.
     pub fn reserve(&mut self, insts: usize) {
+        // Without some room to spare, the first phi that a pass adds would double the tables.
+        let insts = insts + insts / 8 + 2;
         self.insts.reserve_exact(insts);
         self.operands.reserve_exact(2 * insts);
         self.links.reserve_exact(2 * insts);

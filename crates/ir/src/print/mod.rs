@@ -175,11 +175,16 @@ impl Function {
         self.all_insts().map(line).collect()
     }
 
-    /// A value as an operand, without its type.
+    /// A value as an operand, without its type. A constant costs only its own length.
     pub fn display_value(&self, cx: &Context, value: impl Into<Value>) -> String {
-        fragment(self, cx, |printer| {
-            _ = printer.in_body(self, &LocalNames::new(self)).value(value.into())
-        })
+        let value = value.into();
+        let Some(constant) = value.as_constant() else {
+            return LocalNames::new(self).operand(value);
+        };
+        let numbering = Numbering::default();
+        let mut printer = Printer::new(cx, &numbering);
+        printer.constant(constant);
+        printer.out.into_string()
     }
 }
 

@@ -89,6 +89,12 @@ impl<'a> LocalNames<'a> {
             .map_or_else(|name| String::from_utf8_lossy(name).into_owned(), |n| n.to_string())
     }
 
+    pub(super) fn operand(&self, value: Value) -> String {
+        let mut out = Text::default();
+        self.write(out.char(b'%'), value);
+        out.into_string()
+    }
+
     /// Writes `value` without its `%`.
     #[inline]
     pub(super) fn write<'t>(&self, out: &'t mut Text, value: Value) -> &'t mut Text {
