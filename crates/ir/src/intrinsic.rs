@@ -128,6 +128,8 @@ intrinsics! {
         FMulAdd = "fmuladd" "float 0 0 0",
         Powi = "powi" "float 0 int",
         Ldexp = "ldexp" "float 0 int",
+        Frexp = "frexp" "any float",
+        Modf = "modf" "any float",
         FpToSiSat = "fptosi.sat" "int float",
         FpToUiSat = "fptoui.sat" "int float",
         Lrint = "lrint" "int float",

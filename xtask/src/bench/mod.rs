@@ -3,6 +3,7 @@
 
 mod flow;
 mod interleave;
+mod interp;
 mod opt;
 mod osr;
 mod stress;
@@ -22,6 +23,8 @@ const BENCHES: &[Bench] = &[
     Bench { name: "dominators", about: "our dominators and petgraph's on SQLite", run: flow::dominators },
     Bench { name: "flow-scaling", about: "growth of each flow analysis from N = 10,000 to 100,000", run: flow::scaling },
     Bench { name: "osr", about: "instructions executed before and after strength reduction", run: osr::bench },
+    Bench { name: "run", about: "the interpreter beside lli's", run: interp::run },
+    Bench { name: "check", about: "checking all of Lua", run: interp::check_lua },
 ];
 
 /// `cargo xtask bench`

@@ -5,6 +5,7 @@ mod alias_runs;
 mod flow;
 mod generated;
 mod interleave;
+pub(crate) mod interp;
 mod mutants;
 pub mod osr;
 mod pipeline;
@@ -33,6 +34,12 @@ const JUDGES: &[Judge] = &[
     Judge { name: "mutants", about: "a pass without one of its conditions fails its fuzz target", run: mutants::judge },
     Judge { name: "interleave", about: "interleaved-access lowers what LLVM does, to the right bytes", run: interleave::judge },
     Judge { name: "osr", about: "no multiplication is left in the innermost loops of plain C kernels", run: osr::judge },
+    Judge { name: "arithmetic", about: "our arithmetic equals LLVM's constant folder's", run: interp::arithmetic::judge },
+    Judge { name: "run", about: "the interpreter prints what native code prints", run: interp::programs::judge },
+    Judge { name: "refinement", about: "the checker gives the answers of Alive2's tests", run: interp::refinement::judge },
+    Judge { name: "agreement", about: "the checker agrees with our pipeline and with instcombine", run: interp::agreement::judge },
+    Judge { name: "whole-pipelines", about: "the checker finds no fault in LLVM's inliner and -O2", run: interp::agreement::whole_pipelines },
+    Judge { name: "mutations", about: "the checker catches random changes to real functions", run: interp::mutations::judge },
 ];
 
 /// How much of its input a judge covers.

@@ -39,6 +39,12 @@ pub(crate) struct Want {
 }
 
 impl Want {
+    /// Whether the value may be used as an address, now or after it is copied.
+    pub fn may_point(self) -> bool {
+        self.class == Class::Pointer
+            || (self.width == 64 && matches!(self.class, Class::Int | Class::Raw))
+    }
+
     pub fn plain(class: Class, width: u32) -> Self {
         let (non_null, unique, may_be_poison) = (false, false, false);
         Self { class, width, range: None, non_null, align: 1, unique, may_be_poison }
@@ -89,7 +95,7 @@ pub(crate) struct Recipe {
     pub picks: HashMap<u64, Pick>,
     /// Whether variables start with their initialisers, and not with arbitrary values.
     pub pristine: bool,
-    /// Whether every pointer gets an object of its own.
+    /// Whether every pointer gets an object of its own, and arguments are valid unless picked.
     pub separate: bool,
 }
 
@@ -143,7 +149,9 @@ impl Input {
         if let Some(&site) = self.by_key.get(&key) {
             return Ok(self.sites[site].value.field(0, want.width));
         }
-        let given = self.recipe.picks.get(&key).copied();
+        let is_argument = matches!(place, Place::Argument(..)) && want.class == Class::Pointer;
+        let plain = (is_argument && self.recipe.separate).then_some(Pick::Fresh(0));
+        let given = self.recipe.picks.get(&key).copied().or(plain);
         let pick = given.unwrap_or_else(|| self.draw(mix(self.recipe.seed, key), want));
         let value = self.realise(key, pick, want)?;
         self.by_key.insert(key, self.sites.len());
@@ -169,7 +177,7 @@ impl Input {
     }
 
     fn realise(&mut self, key: u64, pick: Pick, want: Want) -> Step<Word> {
-        let may_point = want.width >= 32 && !matches!(want.class, Class::Float(_));
+        let may_point = want.may_point();
         let fits = |address: u64| {
             may_point
                 && !want.unique
@@ -238,6 +246,10 @@ impl Input {
             Class::Pointer => self.draw_pointer(temper, roll, random),
             Class::Raw if want.width == 64 && mix(random, 2).is_multiple_of(2) => Pick::Fresh(0),
             Class::Float(format) => Pick::Bits(self.draw_float(format, roll, random)),
+            // Runs of one byte get through code that looks for matches.
+            Class::Int if want.width == 8 && temper == 13 && roll < 95 => {
+                Pick::Bits(mix(self.recipe.seed, 1))
+            }
             Class::Char if roll < 20 => Pick::Bits(0),
             Class::Char if roll < 60 => Pick::Bits(u64::from(b'a') + random % 2),
             Class::Char if roll < 75 => Pick::Bits(32 + random % 95),

@@ -8,6 +8,7 @@ pub(crate) mod compare;
 pub(crate) mod event;
 pub(crate) mod input;
 pub(crate) mod outside;
+mod pace;
 mod report;
 pub(crate) mod search;
 pub(crate) mod steer;

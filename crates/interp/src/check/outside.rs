@@ -23,6 +23,9 @@ pub(crate) enum Role {
     Replacement,
 }
 
+/// The doubt that says nothing about the transform: a mismatch under it only discards the input.
+pub(crate) const BAD_INPUT: &str = "the input breaks what the original promises about aliasing";
+
 #[derive(Debug, Default)]
 pub(crate) struct Outside {
     pub role: Role,

@@ -2,7 +2,8 @@
 
 use super::compare::Mismatch;
 use super::input::Recipe;
-use super::outside::{Outside, Role};
+use super::outside::{BAD_INPUT, Outside, Role};
+use super::pace::{Length, Pace};
 use super::report::{Report, Verdict};
 use super::steer::{Progress, Steering};
 use crate::choices::{Choices, mix};
@@ -30,16 +31,19 @@ pub(crate) struct Cost {
 pub(crate) struct Plan {
     pub seed: u64,
     pub runs: u32,
-    /// The steps that one run may take at first.
-    pub steps: u64,
-    /// For each reachable block of each side, whether it has no equal on the other side.
-    pub changed: [Vec<bool>; 2],
+    /// The number of instructions in the original.
+    pub size: u64,
+    /// For each reachable block of each side, the fewest edges from it to a block that has no equal
+    /// on the other side, or `u32::MAX`.
+    pub distances: [Vec<u32>; 2],
 }
 
-/// The most steps that one run is ever given.
-const LONGEST_RUN: u64 = 1 << 22;
-/// The work that an input may take on average.
-const AVERAGE_WORK: u64 = 5000;
+/// The number of inputs for which the budget of work is made. More inputs get more.
+pub(crate) const USUAL_RUNS: u32 = 2000;
+/// The work that any function may take, and what each instruction adds.
+const WORK: [u64; 2] = [1_200_000, 4_000];
+/// While fewer runs than this have gone through changed code, the budget is ten times as large.
+const WELL_EXERCISED: u32 = 200;
 /// The most combinations of the original's choices that are tried for one input.
 const COMBINATIONS: usize = 256;
 
@@ -58,91 +62,112 @@ struct Search<'a, P> {
     spent: u64,
     /// Where the latest run of the original went wrong, as a number of sites.
     failed_after: Option<usize>,
+    /// Whether it went wrong by reaching a limit.
+    overlong: bool,
+    /// The steps that it took.
+    taken: u64,
+}
+
+/// What the inputs so far have shown.
+#[derive(Default)]
+struct Evidence {
+    matched: u32,
+    through_changes: u32,
+    covered: Vec<bool>,
+    /// The mismatches that prove nothing, and why the last one doesn't.
+    unclear: (u32, &'static str),
+    last_stop: Option<Stop>,
+    refusal: Option<String>,
+}
+
+impl Evidence {
+    fn report(self) -> Report {
+        let inconclusive = |why: &str| Verdict::Inconclusive(why.to_owned());
+        let verdict = match (self.refusal, self.last_stop) {
+            (Some(what), _) => inconclusive(&format!("the checker can't model {what}")),
+            _ if self.unclear.0 * 32 > self.through_changes => inconclusive(self.unclear.1),
+            _ if self.through_changes > 0 => Verdict::Agrees,
+            (_, Some(stop)) if self.matched == 0 => {
+                inconclusive(&format!("the original was defined on no input; on the last, {stop}"))
+            }
+            _ => inconclusive("no run in which the original was defined reached the changed code"),
+        };
+        let covered = self.covered.iter().filter(|&&covered| covered).count();
+        Report { verdict, runs: self.matched, coverage: covered as f64 / self.covered.len() as f64 }
+    }
 }
 
 /// Looks for an input on which the replacement does what the original can't. A mismatch is left in
 /// the world with its input, and the report then counts the runs before it.
 pub(crate) fn search(pair: &mut impl Pair, plan: &Plan) -> (Report, Option<Mismatch>) {
-    let mut search = Search { pair, steps: plan.steps, spent: 0, failed_after: None };
+    let mut search =
+        Search { pair, steps: 0, spent: 0, failed_after: None, overlong: false, taken: 0 };
     let mut steering = Steering::new(plan.seed);
-    let mut covered = vec![false; plan.changed[0].len()];
-    let (mut matched, mut through_changes, mut unclear, mut overlong) = (0, 0, 0, 0u32);
-    let (mut last_stop, mut last_doubt, mut refusal, mut proof) = (None, None, None, None);
-    let mut recipe = Recipe { seed: steering.random(), pristine: true, ..Recipe::default() };
+    let mut evidence =
+        Evidence { covered: vec![false; plan.distances[0].len()], ..Evidence::default() };
+    let budget = (WORK[0] + WORK[1] * plan.size) * u64::from(plan.runs.div_ceil(USUAL_RUNS));
+    let mut pace = Pace::new(400 + 2 * plan.size, 4 * budget);
+    let mut recipe = Recipe { seed: steering.random(), ..Recipe::default() };
     for attempt in 0..plan.runs {
+        let length = pace.length(attempt, evidence.through_changes);
+        recipe.pristine |= length == Length::Patient;
         // Promises about arguments can only be tested while each has its own object.
         recipe.separate = attempt < 8;
+        search.steps = pace.steps(length);
         search.pair.outside().input.restart(recipe);
-        let trial = search.trial();
+        let (spent_before, trial) = (search.spent, search.trial());
         let outside = &*search.pair.outside();
+        let overlong = search.overlong;
         let defined_events =
             if matches!(trial, Trial::Matched) { outside.events.len() as u32 } else { 0 };
         let reaches_changes = |before: u32| {
-            let mut sides = outside.feedback.blocks.iter().zip(&plan.changed);
-            sides.any(|(blocks, changed)| {
-                blocks.iter().any(|&(block, events)| events < before && changed[block as usize])
+            let mut sides = outside.feedback.blocks.iter().zip(&plan.distances);
+            sides.any(|(blocks, distances)| {
+                blocks
+                    .iter()
+                    .any(|&(block, events)| events < before && distances[block as usize] == 0)
             })
         };
         match trial {
             Trial::Matched => {
-                matched += 1;
-                through_changes += u32::from(reaches_changes(defined_events));
+                evidence.matched += 1;
+                evidence.through_changes += u32::from(reaches_changes(defined_events));
                 for &(block, events) in &outside.feedback.blocks[0] {
-                    covered[block as usize] |= events < defined_events;
+                    evidence.covered[block as usize] |= events < defined_events;
                 }
             }
-            Trial::Discarded(stop) => {
-                overlong += u32::from(matches!(stop, Stop::Limit(_)));
-                last_stop = Some(stop);
+            Trial::Discarded(stop) => evidence.last_stop = Some(stop),
+            Trial::Unsupported(what) => evidence.refusal = Some(what),
+            Trial::Parted(Mismatch { doubt: Some(BAD_INPUT), .. }) => {
+                evidence.last_stop = Some(Stop::Undefined(BAD_INPUT.to_owned()));
             }
-            Trial::Unsupported(what) => refusal = Some(what),
             Trial::Parted(Mismatch { doubt: Some(doubt), .. }) => {
-                (unclear, last_doubt) = (unclear + 1, Some(doubt))
+                evidence.unclear = (evidence.unclear.0 + 1, doubt)
             }
-            Trial::Parted(mismatch) => {
-                proof = Some(mismatch);
-                break;
-            }
+            Trial::Parted(mismatch) => return (evidence.report(), Some(mismatch)),
         }
-        if through_changes == 0
-            && overlong > 0
-            && (attempt == 0 || overlong >= 8)
-            && search.steps < LONGEST_RUN
-        {
-            (search.steps, overlong) = (search.steps * 4, 1);
-        }
+        pace.learn(
+            length,
+            (search.failed_after.is_none()).then_some(search.taken),
+            overlong,
+            search.spent - spent_before,
+        );
         // Code that reads no input does the same on every run, apart from its choices.
-        let constant = outside.input.sites.is_empty() && !outside.initialised && overlong == 0;
-        let budget = u64::from(plan.runs) * AVERAGE_WORK * if through_changes < 8 { 8 } else { 1 };
-        if search.spent > budget || (constant && attempt >= 15) {
+        let constant = outside.input.sites.is_empty() && !outside.initialised && !overlong;
+        let allowed = if evidence.through_changes < WELL_EXERCISED { 10 * budget } else { budget };
+        if search.spent > allowed || (constant && attempt >= 15) {
             break;
         }
         let progress = Progress {
             defined_events,
             failed_after: search.failed_after,
+            overlong,
             reached_changes: reaches_changes(u32::MAX),
         };
-        steering.learn(outside, &plan.changed, progress);
+        steering.learn(outside, &plan.distances, progress);
         recipe = steering.next(&outside.input);
-        // A whole program is most likely to be defined from its initial state.
-        recipe.pristine |= matched == 0 && attempt % 2 == 1;
     }
-    let verdict = match (refusal, last_doubt, last_stop) {
-        (Some(what), ..) => Verdict::Inconclusive(format!("the checker can't model {what}")),
-        (_, Some(doubt), _) if unclear * 4 > through_changes => {
-            Verdict::Inconclusive(doubt.to_owned())
-        }
-        _ if through_changes > 0 => Verdict::Agrees,
-        (.., Some(stop)) if matched == 0 => Verdict::Inconclusive(format!(
-            "the original was defined on no input; on the last, {stop}"
-        )),
-        _ => Verdict::Inconclusive(
-            "no run in which the original was defined reached the changed code".to_owned(),
-        ),
-    };
-    let coverage =
-        covered.iter().filter(|&&covered| covered).count() as f64 / covered.len().max(1) as f64;
-    (Report { verdict, runs: matched, coverage }, proof)
+    (evidence.report(), None)
 }
 
 impl<P: Pair> Search<'_, P> {
@@ -190,6 +215,7 @@ impl<P: Pair> Search<'_, P> {
         let made = std::mem::take(&mut self.pair.outside().choices);
         self.failed_after =
             (!self.pair.outside().run.finished).then_some(self.pair.outside().input.sites.len());
+        (self.overlong, self.taken) = (matches!(stop, Stop::Limit(_)), cost.steps);
         match stop {
             _ if self.pair.outside().run.finished => {}
             Stop::Unsupported(what) => return (Trial::Unsupported(what), made),
@@ -201,7 +227,7 @@ impl<P: Pair> Search<'_, P> {
         let skipped = std::mem::take(&mut self.pair.outside().run.skipped_bodies);
         self.pair.outside().begin(Role::Replacement, replacement.clone());
         self.pair.outside().run.skipped_bodies = skipped;
-        let (stop, cost) = self.pair.run(self.steps + 8 * cost.steps);
+        let (stop, cost) = self.pair.run(4000 + self.steps + 16 * cost.steps);
         self.spent += cost.work;
         let outside = self.pair.outside();
         let trial = match (outside.run.mismatch.take(), stop) {

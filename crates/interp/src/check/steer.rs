@@ -48,6 +48,8 @@ struct Made {
 pub(crate) struct Feedback {
     side: usize,
     block: u32,
+    /// How the latest comparisons in the block came out.
+    context: u8,
     /// Each block that was entered, with the number of events before it first was.
     pub(super) blocks: [Vec<(u32, u32)>; 2],
     entered: Vec<bool>,
@@ -69,7 +71,7 @@ impl Feedback {
     }
 
     pub(super) fn enter(&mut self, block: u32, events: u32) {
-        self.block = block;
+        (self.block, self.context) = (block, 0);
         if self.entered.len() <= block as usize {
             self.entered.resize(block as usize + 1, false);
         }
@@ -100,8 +102,18 @@ impl Test {
 
 impl Outside {
     /// Notes a comparison in the function under test.
-    pub fn test(&mut self, test: Test) {
+    pub fn test(&mut self, mut test: Test) {
         let feedback = &mut self.feedback;
+        // Comparisons in one block often feed one branch, so each combination is a goal.
+        if test.cases != EQUAL {
+            test.point ^= u32::from(feedback.context & 0x3f) << 26;
+            let order = match test.case() {
+                1 => 1,
+                2 | 8 => 2,
+                _ => 3,
+            };
+            feedback.context = feedback.context << 2 | order;
+        }
         let (reported, case) = (feedback.reported.entry(test.point).or_default(), test.case());
         if *reported & case == 0 {
             *reported |= case;
@@ -129,7 +141,8 @@ struct Parent {
 struct Goal {
     missing: u8,
     tries: u32,
-    in_changed_code: bool,
+    /// The edges from its block to changed code.
+    distance: u32,
     made: Made,
     parent: Rc<Parent>,
 }
@@ -141,6 +154,8 @@ pub(super) struct Progress {
     pub defined_events: u32,
     /// If the original went wrong, how many sites it had read.
     pub failed_after: Option<usize>,
+    /// Whether it went wrong by running too long.
+    pub overlong: bool,
     pub reached_changes: bool,
 }
 
@@ -156,12 +171,23 @@ pub(super) struct Steering {
     /// The last input, if it broke new ground and then went wrong, and how often it was mended.
     broken: Option<(Rc<Parent>, usize)>,
     repairs: u32,
+    /// Whether that input ran too long.
+    overlong: bool,
 }
 
 impl Steering {
     pub fn new(seed: u64) -> Self {
         let (goals, by_point, open, fruitful) = Default::default();
-        Self { random: seed, goals, by_point, open, fruitful, broken: None, repairs: 0 }
+        Self {
+            random: seed,
+            goals,
+            by_point,
+            open,
+            fruitful,
+            broken: None,
+            repairs: 0,
+            overlong: false,
+        }
     }
 
     pub fn random(&mut self) -> u64 {
@@ -174,7 +200,7 @@ impl Steering {
     }
 
     /// Learns from the runs on the current input.
-    pub fn learn(&mut self, outside: &Outside, changed: &[Vec<bool>; 2], progress: Progress) {
+    pub fn learn(&mut self, outside: &Outside, distances: &[Vec<u32>; 2], progress: Progress) {
         let input = &outside.input;
         let mut shared = None;
         let mut parent = || {
@@ -190,9 +216,9 @@ impl Steering {
         };
         let mut lost_ground = progress.reached_changes && self.fruitful.len() < 4;
         for &made in &outside.feedback.tests {
-            let in_changed_code = changed[made.side][made.block as usize];
+            let distance = distances[made.side][made.block as usize];
             // Unchanged comparisons of the replacement repeat the original's.
-            if made.side == 1 && !in_changed_code {
+            if made.side == 1 && distance > 0 {
                 continue;
             }
             let index = *self.by_point.entry((made.side, made.test.point)).or_insert_with(|| {
@@ -200,7 +226,7 @@ impl Steering {
                 self.goals.push(Goal {
                     missing: made.test.cases,
                     tries: 0,
-                    in_changed_code,
+                    distance,
                     made,
                     parent: parent(),
                 });
@@ -225,6 +251,7 @@ impl Steering {
                 _ => {}
             }
         }
+        self.overlong = progress.overlong;
         self.broken = progress
             .failed_after
             .filter(|_| lost_ground && self.repairs < 4)
@@ -235,6 +262,9 @@ impl Steering {
     pub fn next(&mut self, input: &Input) -> Recipe {
         if let Some((parent, read)) = self.broken.take() {
             self.repairs += 1;
+            if self.overlong {
+                return self.shorten(&parent);
+            }
             let site = self.recent(read);
             let pick = parent.sites.get(site).map(|site| self.redraw(input, &parent, site));
             return self.child(&parent, read, pick.map(|pick| (site, pick)));
@@ -264,6 +294,20 @@ impl Steering {
         Recipe { seed: self.random(), picks, pristine: parent.pristine, separate: false }
     }
 
+    /// An input like `parent`, with a small number in place of an early large one that may bound a loop.
+    fn shorten(&mut self, parent: &Parent) -> Recipe {
+        let is_large = |site: &Site| {
+            site.want.class == Class::Int
+                && site.want.width >= 16
+                && !(1..=40).contains(&site.value.bits)
+        };
+        let large: Vec<usize> =
+            (0..parent.sites.len().min(40)).filter(|&site| is_large(&parent.sites[site])).collect();
+        let change =
+            choose(&large, self.random()).map(|site| (site, Pick::Bits(1 + self.random() % 12)));
+        self.child(parent, 40, change)
+    }
+
     /// One of the first `count` sites, most often one of the last.
     fn recent(&mut self, count: usize) -> usize {
         let window = [1, 1, 2, 3, 4, 8, count][self.below(7)].min(count);
@@ -271,8 +315,7 @@ impl Steering {
     }
 
     fn redraw(&mut self, input: &Input, parent: &Parent, site: &Site) -> Pick {
-        let could_point =
-            site.want.width >= 32 && matches!(site.want.class, Class::Pointer | Class::Raw);
+        let could_point = site.want.may_point() && site.want.class != Class::Int;
         match (site.pick, self.below(4)) {
             (Pick::Bits(_) | Pick::Into(..) | Pick::Global(_), 0 | 1) if could_point => {
                 Pick::Fresh(0)
@@ -290,24 +333,21 @@ impl Steering {
     }
 
     fn pursue(&mut self, input: &Input) -> Recipe {
-        let candidates = [(); 3].map(|()| self.below(self.open.len()));
+        let candidates = [(); 12].map(|()| self.below(self.open.len()));
         let cost = |goal: &Goal| {
             // A goal that has seen its operands equal and unequal lacks only its boundaries.
             let urgent = goal.missing & EQUAL != 0 || goal.missing | EQUAL == goal.made.test.cases;
-            (goal.tries + 1)
-                * if goal.in_changed_code {
-                    1
-                } else if urgent {
-                    2
-                } else {
-                    6
-                }
+            let remoteness =
+                if goal.distance == u32::MAX { 100 } else { 2 + u64::from(goal.distance.min(10)) };
+            u64::from(goal.tries + 1)
+                * remoteness
+                * if urgent || goal.distance == 0 { 1 } else { 3 }
         };
         let index = candidates
             .map(|slot| self.open[slot])
             .into_iter()
             .min_by_key(|&index| cost(&self.goals[index]));
-        let goal = &mut self.goals[index.expect("three candidates")];
+        let goal = &mut self.goals[index.expect("there are candidates")];
         goal.tries += 1;
         let (Made { test, sites: read, .. }, missing, parent) =
             (goal.made, goal.missing, Rc::clone(&goal.parent));
@@ -320,7 +360,11 @@ impl Steering {
             .find(|case| missing >> case & 1 != 0);
         let gap = GAPS[case.expect("an open goal lacks a case")];
         let [a, b] = test.operands;
-        let flipped = self.below(4) == 0;
+        // The operand that was read last is the one that earlier comparisons don't depend on.
+        let latest =
+            |operand: Word| parent.sites[..read].iter().rposition(|site| site.value == operand);
+        let second_is_later = latest(a).is_some() && latest(b) > latest(a);
+        let flipped = second_is_later != (self.below(4) == 0);
         let (from, to, gap) = if flipped { (b, a, -gap) } else { (a, b, gap) };
         let wanted = to.bits.wrapping_add_signed(gap);
 

@@ -84,6 +84,10 @@ impl Memory {
         }
         (self.unused, self.addresses) = (2, Addresses::default());
         self.spare.clear();
+        // A run that reached the limit must leave nothing behind that counts against the next.
+        if self.used > self.limit / 4 {
+            (self.objects, self.used) = (Vec::new(), 0);
+        }
     }
 
     /// Makes an object's slot vacant.

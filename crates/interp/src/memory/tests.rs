@@ -36,6 +36,15 @@ fn a_pointer_does_not_reach_the_next_object_in_its_slot() {
 }
 
 #[test]
+fn a_run_that_reaches_the_limit_leaves_room_for_the_next() {
+    let mut memory = Memory::for_short_runs(false, 1 << 20);
+    let what = Allocation { kind: Kind::MadeUp, size: 1, fill: Byte::LAZY };
+    assert!(memory.place(Word::tagged(1 << 20, Tag::made_up(100_000)), what).is_err());
+    memory.clear();
+    heap(&mut memory, 100);
+}
+
+#[test]
 fn a_huge_object_costs_only_what_is_written() {
     let mut memory = Memory::for_program(false, 1 << 20);
     let huge = heap(&mut memory, 1 << 40);

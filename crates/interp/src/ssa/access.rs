@@ -271,7 +271,7 @@ impl Machine<'_> {
         }
         self.permit(from, size, 1, Intent::Read)?;
         self.permit(to, size, 1, Intent::Write)?;
-        self.spend(self.cost_of_bytes(size))?;
+        self.spend_on_bytes(size)?;
         if self.memory.try_copy(to, from, size).is_some() {
             return Ok(());
         }
@@ -279,11 +279,11 @@ impl Machine<'_> {
         let chunks = size.div_ceil(CHUNK);
         for index in 0..chunks {
             let start = CHUNK * if to.bits > from.bits { chunks - 1 - index } else { index };
-            let width = if from.bits.is_multiple_of(8) { 64 } else { 63 };
+            let class = if from.bits.is_multiple_of(8) { Class::Raw } else { Class::Int };
             let bytes = self.read_bytes(
                 from.offset(start),
                 CHUNK.min(size - start),
-                Want::plain(Class::Raw, width),
+                Want::plain(class, 64),
             )?;
             self.memory.write(to.offset(start), bytes)?;
         }
@@ -296,14 +296,20 @@ impl Machine<'_> {
             return Ok(());
         }
         self.permit(to, size, 1, Intent::Write)?;
-        self.spend(self.cost_of_bytes(size))?;
+        self.spend_on_bytes(size)?;
         let tag = self.result_tag(value.tag.mix(Tag::NONE));
         self.memory.fill(to, size, Byte::of(Word { tag, ..value }, 0))
     }
 
-    /// The steps that touching `size` bytes counts as. In a check each byte is far dearer.
-    fn cost_of_bytes(&self, size: u64) -> u64 {
-        if self.role() == Role::Program { size / 16 } else { size / 2 }
+    /// Counts the steps of touching `size` bytes. In a check each byte is far dearer.
+    fn spend_on_bytes(&mut self, size: u64) -> Step {
+        const LARGEST_IN_A_CHECK: u64 = 1 << 17;
+        if self.role() == Role::Program {
+            return self.spend(size / 16);
+        }
+        self.spend(if size > LARGEST_IN_A_CHECK { u64::MAX } else { size / 2 })?;
+        self.slow_actions += size / 4;
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ mod alias;
 mod analyze;
 mod cli;
 mod fuzz;
+mod interp;
 mod passes;
 mod pipelines;
 mod reduce;

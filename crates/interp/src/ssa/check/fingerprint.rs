@@ -284,11 +284,15 @@ impl<'a> Fingerprints<'a> {
                 hash = hash.wrapping_add(mix(hash_bytes(self.cx.text(kind.0)), self.node(node)));
             }
         }
-        operands.iter().fold(hash, |hash, &operand| match operand.kind() {
+        let mut step = |hash, &operand: &Value| match operand.kind() {
             ValueKind::Constant(constant) => mix(hash, self.operand(constant)),
             ValueKind::Param(param) => mix(hash, param.as_u32().into()),
             _ => mix(hash, local(operand)),
-        })
+        };
+        // The order of a phi's inputs means nothing.
+        let group = if data.op == Op::Phi { 2 } else { operands.len().max(1) };
+        let groups = operands.chunks(group).map(|group| group.iter().fold(hash, &mut step));
+        groups.fold(hash, u64::wrapping_add)
     }
 
     /// A whole body, unreachable blocks included, with its header.
@@ -302,9 +306,9 @@ impl<'a> Fingerprints<'a> {
         })
     }
 
-    /// Each reachable block, in reverse postorder. A block's hash covers all that its operands are
-    /// computed from, short of loops, and the instructions of the blocks that it leads to.
-    pub fn blocks(&mut self, function: &Function) -> Vec<u64> {
+    /// Two hashes of each reachable block, in reverse postorder: of its own instructions, and also of
+    /// all that their operands are computed from, short of loops, and the blocks that it leads to.
+    pub fn blocks(&mut self, function: &Function) -> Vec<[u64; 2]> {
         let order = function.dominators().reverse_postorder();
         let (mut values, mut outlines) =
             (SecondaryMap::<Inst, u64>::new(), SecondaryMap::<Block, u64>::new());
@@ -314,16 +318,15 @@ impl<'a> Fingerprints<'a> {
             });
         }
         let of_block = |&block: &Block| {
-            function.insts(block).fold(0, |hash, inst| {
+            function.insts(block).fold([0; 2], |[own, whole], inst| {
                 let local = |value: Value| {
                     value.as_inst().map_or_else(
                         || value.as_block().map_or(0, |block| outlines[block]),
                         |inst| values[inst],
                     )
                 };
-                let own = self.inst(function, inst, local);
-                values[inst] = own;
-                mix(hash, own)
+                values[inst] = self.inst(function, inst, local);
+                [mix(own, self.inst(function, inst, |_| 0)), mix(whole, values[inst])]
             })
         };
         order.iter().map(of_block).collect()

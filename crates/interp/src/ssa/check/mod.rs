@@ -5,8 +5,9 @@ mod opaque;
 mod pair;
 mod promises;
 
+use cranelift_entity::SecondaryMap;
 use hashbrown::{HashMap, HashSet};
-use passwright_ir::{Context, Function, Global, LocalNames, Module, Op};
+use passwright_ir::{Block, Context, Function, Global, LocalNames, Module, Op};
 use rayon::prelude::*;
 
 use self::fingerprint::Fingerprints;
@@ -15,7 +16,7 @@ pub(super) use self::pair::Scrutiny;
 use super::hooks::Intrinsics;
 use super::machine::{Machine, Side};
 use crate::check::input::Place;
-use crate::check::search::{Plan, search};
+use crate::check::search::{Plan, USUAL_RUNS, search};
 use crate::check::{Report, Verdict};
 use crate::memory::Memory;
 
@@ -51,7 +52,7 @@ const ESCALATIONS: usize = 8;
 
 impl<'a> Checker<'a> {
     /// The number of inputs that are tried for each function, unless [`runs`](Self::runs) is set.
-    pub const DEFAULT_RUNS: u32 = 1000;
+    pub const DEFAULT_RUNS: u32 = USUAL_RUNS;
 
     /// A checker with the default number of runs and the seed 0.
     pub fn new() -> Self {
@@ -155,14 +156,11 @@ impl<'a> Checker<'a> {
         }
         let changed =
             changed_blocks([0, 1].map(|side| prints[side].blocks(versions[side].function)));
-        let plan = Plan {
-            seed: self.seed,
-            runs: self.runs,
-            steps: 4000 + 4 * versions[0].function.inst_bound() as u64,
-            changed,
-        };
+        let distances = [0, 1].map(|side| distances(versions[side].function, &changed[side]));
+        let size = versions[0].function.all_insts().count() as u64;
+        let plan = Plan { seed: self.seed, runs: self.runs, size, distances };
 
-        let (recounted, mut followed) = (recounted_callees(versions), Vec::new());
+        let (recounted, mut followed) = (recounted_callees(versions), HashSet::new());
         let may_have_inlined =
             headers_changed || recounted.iter().any(|name| body_named(versions, name).is_some());
         for _ in 0..ESCALATIONS {
@@ -174,12 +172,12 @@ impl<'a> Checker<'a> {
             let runnable =
                 |name: &String| body_named(versions, name).is_some() && !followed.contains(name);
             let Some(mismatch) = mismatch else {
-                let mut more: Vec<String> =
+                let more: Vec<String> =
                     recounted.iter().filter(|name| runnable(name)).cloned().collect();
                 if report.verdict == Verdict::Agrees || more.is_empty() {
                     return report;
                 }
-                followed.append(&mut more);
+                follow(versions, &mut followed, more);
                 continue;
             };
             // Made-up effects prove nothing about a callee that the transform may have looked into.
@@ -198,7 +196,7 @@ impl<'a> Checker<'a> {
                 more = names(&mut machine.outside.run.skipped_bodies.iter().copied());
             }
             if !more.is_empty() {
-                followed.append(&mut more);
+                follow(versions, &mut followed, more);
             } else if may_rely_on_callers(versions, headers_changed) {
                 return Report {
                     verdict: Verdict::Inconclusive(
@@ -226,7 +224,7 @@ impl<'a> Checker<'a> {
         &self,
         versions: [Version<'v>; 2],
         recounted: &HashSet<String>,
-        followed: &[String],
+        followed: &HashSet<String>,
     ) -> Machine<'v>
     where
         'a: 'v,
@@ -239,7 +237,7 @@ impl<'a> Checker<'a> {
         machine.scrutiny = Some(Box::new(Scrutiny {
             other: after,
             fingerprints: versions.map(|version| Fingerprints::new(version.cx, version.module)),
-            followed: followed.to_vec(),
+            followed: followed.clone(),
             recounted: recounted.clone(),
             promises: Default::default(),
             lasting_doubt: None,
@@ -294,31 +292,71 @@ fn headers_changed(before: &Module, after: &Module) -> bool {
     })
 }
 
-/// For each side, which blocks have no equal on the other. If all have, all count as changed.
-fn changed_blocks(hashes: [Vec<u64>; 2]) -> [Vec<bool>; 2] {
-    let mut surplus: HashMap<u64, i64> = HashMap::new();
-    for (hashes, step) in hashes.iter().zip([1, -1]) {
-        hashes.iter().for_each(|&hash| *surplus.entry(hash).or_default() += step);
+/// For each side, which blocks have no equal on the other. A block whose own instructions differ
+/// goes before one that only uses or leads to something else. If none differs, all count as changed.
+fn changed_blocks(hashes: [Vec<[u64; 2]>; 2]) -> [Vec<bool>; 2] {
+    let mut surplus: HashMap<(usize, u64), i64> = HashMap::new();
+    for (blocks, step) in hashes.iter().zip([1, -1]) {
+        for key in blocks.iter().flat_map(|block| block.iter().copied().enumerate()) {
+            *surplus.entry(key).or_default() += step;
+        }
     }
-    let nothing_stands_out = surplus.values().all(|&count| count == 0);
-    hashes
-        .map(|hashes| hashes.iter().map(|hash| nothing_stands_out || surplus[hash] != 0).collect())
+    let rank = |block: &[u64; 2]| {
+        (0..2).rev().take_while(|&kind| surplus[&(kind, block[kind])] != 0).count()
+    };
+    let highest = hashes.iter().flatten().map(rank).max();
+    [0, 1].map(|side| hashes[side].iter().map(|block| Some(rank(block)) == highest).collect())
+}
+
+/// For each block in reverse postorder, the fewest edges from it to a `changed` one.
+fn distances(function: &Function, changed: &[bool]) -> Vec<u32> {
+    let order = function.dominators().reverse_postorder();
+    let mut found: Vec<Block> = order
+        .iter()
+        .zip(changed)
+        .filter_map(|(&block, &changed)| changed.then_some(block))
+        .collect();
+    let mut distance = SecondaryMap::with_default(u32::MAX);
+    found.iter().for_each(|&block| distance[block] = 0);
+    let mut next = 0;
+    while let Some(&block) = found.get(next) {
+        for predecessor in function.predecessors(block) {
+            if distance[predecessor] == u32::MAX {
+                distance[predecessor] = distance[block] + 1;
+                found.push(predecessor);
+            }
+        }
+        next += 1;
+    }
+    order.iter().map(|&block| distance[block]).collect()
 }
 
 /// The direct callees that the two sides call, or use the result of, a different number of times.
 fn recounted_callees(versions: [Version<'_>; 2]) -> HashSet<String> {
     let mut surplus: HashMap<(String, bool), i64> = HashMap::new();
-    for (Version { cx, function, .. }, step) in versions.into_iter().zip([1, -1]) {
-        for inst in function.all_insts() {
-            if let Some(callee) =
-                function.call(cx, inst).and_then(|call| cx.as_global(call.callee()))
-            {
-                *surplus.entry((cx.display_global(callee), function.is_used(inst))).or_default() +=
-                    step;
-            }
-        }
+    for (version, step) in versions.into_iter().zip([1, -1]) {
+        callees(version).for_each(|call| *surplus.entry(call).or_default() += step);
     }
     surplus.into_iter().filter(|&(_, count)| count != 0).map(|((name, _), _)| name).collect()
+}
+
+/// Adds `more` callees to those that are run, with all that they call and the replacement doesn't:
+/// those were probably inlined too.
+fn follow(versions: [Version<'_>; 2], followed: &mut HashSet<String>, mut more: Vec<String>) {
+    let kept: HashSet<String> = callees(versions[1]).map(|(name, _)| name).collect();
+    while let Some(name) = more.pop() {
+        if let Some(body) = body_named(versions, &name).filter(|_| followed.insert(name)) {
+            more.extend(callees(body).map(|(name, _)| name).filter(|name| !kept.contains(name)));
+        }
+    }
+}
+
+/// The callee of each direct call, and whether its result is used.
+fn callees(Version { cx, function, .. }: Version<'_>) -> impl Iterator<Item = (String, bool)> {
+    function.all_insts().filter_map(move |inst| {
+        let callee = cx.as_global(function.call(cx, inst)?.callee())?;
+        Some((cx.display_global(callee), function.is_used(inst)))
+    })
 }
 
 fn body_named<'v>(versions: [Version<'v>; 2], name: &str) -> Option<Version<'v>> {
@@ -329,13 +367,7 @@ fn body_named<'v>(versions: [Version<'v>; 2], name: &str) -> Option<Version<'v>>
 
 /// Whether a function calls itself. Inlining such a one leaves the number of its calls the same.
 fn is_recursive(versions: [Version<'_>; 2], name: &str) -> bool {
-    body_named(versions, name).is_some_and(|Version { cx, function, .. }| {
-        function.all_insts().any(|inst| {
-            function
-                .call(cx, inst)
-                .is_some_and(|call| call.direct_callee() == Some(function.global()))
-        })
-    })
+    body_named(versions, name).is_some_and(|body| callees(body).any(|(callee, _)| callee == name))
 }
 
 /// Whether an internal function shows the marks of a transform that knew all its callers.

@@ -26,7 +26,7 @@ pub(in crate::ssa) struct Scrutiny<'a> {
     pub(super) other: Side<'a>,
     pub(super) fingerprints: [Fingerprints<'a>; 2],
     /// The names of the callees that are run, and not made up.
-    pub(super) followed: Vec<String>,
+    pub(super) followed: HashSet<String>,
     /// The names of the callees that the two sides call a different number of times.
     pub(super) recounted: HashSet<String>,
     pub(super) promises: Promises,

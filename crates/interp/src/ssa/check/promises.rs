@@ -8,7 +8,7 @@ use passwright_ir::{
 };
 use smallvec::SmallVec;
 
-use crate::check::outside::Role;
+use crate::check::outside::{BAD_INPUT, Role};
 use crate::memory::{Intent, Kind};
 use crate::ssa::call::Binding;
 use crate::ssa::code::Code;
@@ -153,7 +153,7 @@ impl<'a> Machine<'a> {
                     && words[..index].iter().any(|other| other.tag == word.tag))
         };
         if promises && (self.outside.input.aliased || words.iter().enumerate().any(shared)) {
-            self.outside.doubt("a callee's `noalias` arguments may overlap");
+            self.outside.doubt(BAD_INPUT);
         }
     }
 
@@ -165,7 +165,7 @@ impl<'a> Machine<'a> {
                 .into_iter()
                 .any(has)
         {
-            self.outside.doubt("the input may break a call's alias metadata");
+            self.outside.doubt(BAD_INPUT);
         }
     }
 
@@ -202,7 +202,7 @@ impl<'a> Machine<'a> {
             }
         }
         if conflict {
-            self.outside.doubt("the input breaks the original's alias metadata");
+            self.outside.doubt(BAD_INPUT);
         }
     }
 }

@@ -11,7 +11,7 @@ use super::lane::Lane;
 use super::overwritten;
 use crate::check::input::Class;
 use crate::ssa::machine::Machine;
-use crate::ssa::shape::{Shape, Typed, Words};
+use crate::ssa::shape::{Shape, Typed, Words, member_at};
 use crate::stop::{Step, unsupported};
 use crate::word::{Tag, Word};
 
@@ -64,6 +64,9 @@ impl Machine<'_> {
             }
             _ if (SAddWithOverflow..=UMulWithOverflow).contains(&which) => {
                 self.with_overflow(which, operands)
+            }
+            Frexp | Modf if result.parts.len() == 2 => {
+                self.split_float(which, flags, operands, result)
             }
             PtrMask => self.each_lane(result, |machine, lane| {
                 let (pointer, mask) = (operands[0].lane(lane), operands[1].lane(lane));
@@ -148,6 +151,44 @@ impl Machine<'_> {
         }
         values.extend(overflows);
         Ok(values)
+    }
+
+    /// `frexp` or `modf`, which give two values.
+    fn split_float(
+        &mut self,
+        which: Intrinsic,
+        flags: Flags,
+        operands: &[Typed],
+        result: &Shape,
+    ) -> Step<Words> {
+        let mut words = Words::new();
+        for index in 0..2 {
+            let shape = self.shape(member_at(self.side.cx, result.ty, index)?.0)?;
+            let is_exponent = which == Intrinsic::Frexp && index == 1;
+            let suits = shape.parts.len() == 1 && shape.lanes() == operands[0].shape.lanes();
+            if !suits || !(is_exponent || shape.ty == operands[0].shape.ty) {
+                return Err(refusal(which));
+            }
+            words.extend(self.each_float(flags, operands, &shape, false, |machine, x| {
+                let (whole, (fraction, exponent)) =
+                    (x[0].round(Rounding::TowardZero), x[0].split_exponent());
+                if is_exponent && (x[0].is_nan() || x[0].is_infinite()) {
+                    machine.outside.doubt("the exponent of a value that isn't finite is open");
+                }
+                Computed::Number(match (which, index) {
+                    _ if is_exponent => {
+                        return Computed::Int(Int::from_i64(shape.lane().bits, exponent.into()));
+                    }
+                    (Intrinsic::Frexp, _) => fraction,
+                    (_, 1) => whole,
+                    _ if x[0].is_infinite() => Float::from_bits(whole.format(), 0).copy_sign(whole),
+                    _ => x[0]
+                        .binary(FloatOp::Sub, Flags::empty(), whole)
+                        .map_or(whole, |part| part.copy_sign(whole)),
+                })
+            })?);
+        }
+        Ok(words)
     }
 
     fn reduce(
@@ -339,13 +380,6 @@ fn float_function(
         Maximum => x[0].maximum(x[1]),
         // A signalling NaN may be treated as a quiet one, or may win.
         MinNum | MaxNum if signals && other_way() => x[0].minimum(x[1]),
-        MinNum | MaxNum if x[0].is_zero() && x[1].is_zero() && x[0] != x[1] && other_way() => {
-            if which == MinNum {
-                x[0].abs()
-            } else {
-                x[0].abs().negate()
-            }
-        }
         MinNum | MinimumNum => x[0].minimum_number(x[1]),
         MaxNum | MaximumNum => x[0].maximum_number(x[1]),
         Fma => x[0].mul_add(x[1], x[2]),

@@ -1,0 +1,63 @@
+//! How many steps each run gets. Most get few, because made-up data often loops for ever.
+
+/// The most steps that one run is ever given.
+const LONGEST_RUN: u64 = 1 << 22;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Length {
+    Usual,
+    /// Eight times as long, to see whether the usual length is too short.
+    Long,
+    /// The code as a whole program: from its initial state, and each time with more steps.
+    Patient,
+}
+
+#[derive(Debug)]
+pub(super) struct Pace {
+    usual: u64,
+    patient: u64,
+    /// The work that patient runs may still take.
+    patience: u64,
+    /// Rises when a longer run ends only because it is longer, and falls otherwise.
+    need: u32,
+}
+
+impl Pace {
+    pub fn new(usual: u64, patience: u64) -> Self {
+        Self { usual, patient: 8 * usual, patience, need: 0 }
+    }
+
+    /// The length for input number `attempt`, after `useful` runs through changed code.
+    pub fn length(&self, attempt: u32, useful: u32) -> Length {
+        match attempt {
+            _ if useful == 0 && self.patience > 0 && attempt.is_multiple_of(4) => Length::Patient,
+            ..64 if attempt % 4 == 1 => Length::Long,
+            _ if attempt % 32 == 1 => Length::Long,
+            _ => Length::Usual,
+        }
+    }
+
+    pub fn steps(&self, length: Length) -> u64 {
+        match length {
+            Length::Usual => self.usual,
+            Length::Long => 8 * self.usual,
+            Length::Patient => self.patient,
+        }
+    }
+
+    /// Learns from a run that took `work`, and `ended` after some steps or was `overlong`.
+    pub fn learn(&mut self, length: Length, ended: Option<u64>, overlong: bool, work: u64) {
+        if length == Length::Patient {
+            self.patience = self.patience.saturating_sub(work);
+            self.patient = (self.patient * if overlong { 4 } else { 1 }).min(LONGEST_RUN);
+        }
+        match ended {
+            _ if length == Length::Usual => {}
+            Some(steps) if steps > self.usual && self.need >= 2 => {
+                (self.usual, self.need) = (2 * steps.min(LONGEST_RUN), 0)
+            }
+            Some(steps) if steps > self.usual => self.need += 1,
+            _ => self.need = self.need.saturating_sub(1),
+        }
+    }
+}

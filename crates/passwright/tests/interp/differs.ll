@@ -1,0 +1,121 @@
+; No `@NAME.tgt` is a correct replacement for `@NAME.src`.
+
+target triple = "x86_64-unknown-linux-gnu"
+
+@g = global i32 0
+
+declare void @use(ptr)
+declare void @first()
+declare void @second()
+declare i32 @may_loop(ptr) memory(read) nounwind
+declare i32 @personality(...)
+declare void @free(ptr)
+declare i32 @strcmp(ptr, ptr)
+
+define i64 @added_flag.src(i64 %x) { %r = add i64 %x, 1  ret i64 %r }
+define i64 @added_flag.tgt(i64 %x) { %r = add nsw i64 %x, 1  ret i64 %r }
+
+define i8 @dropped_freeze.src(i8 %x) { %r = freeze i8 %x  ret i8 %r }
+define i8 @dropped_freeze.tgt(i8 %x) { ret i8 %x }
+
+define i8 @outside_undef.src() { %r = and i8 undef, 12  ret i8 %r }
+define i8 @outside_undef.tgt() { ret i8 5 }
+
+define i2 @no_choice_matches.src() { %f = freeze i2 poison  %r = shl i2 %f, 1  ret i2 %r }
+define i2 @no_choice_matches.tgt() { ret i2 1 }
+
+define float @zero_sign.src(float %x) { %r = fadd float %x, 0.0  ret float %r }
+define float @zero_sign.tgt(float %x) { ret float %x }
+
+define i32 @hoisted_division.src(i32 %x, i1 %c) {
+  br i1 %c, label %divide, label %done
+divide:
+  %q = udiv i32 1, %x
+  ret i32 %q
+done:
+  ret i32 0
+}
+define i32 @hoisted_division.tgt(i32 %x, i1 %c) { %q = udiv i32 1, %x  %r = select i1 %c, i32 %q, i32 0  ret i32 %r }
+
+define i1 @magic_numbers.src(ptr %p, i32 %x) {
+  %q = load ptr, ptr %p
+  %v = load i64, ptr %q
+  %sum = add i64 %v, 81985529216486895
+  %a = icmp eq i64 %sum, 1234567890123
+  %mixed = xor i32 %x, 99991
+  %b = icmp eq i32 %mixed, 77777777
+  %r = and i1 %a, %b
+  ret i1 %r
+}
+define i1 @magic_numbers.tgt(ptr %p, i32 %x) { ret i1 false }
+
+define i32 @may_alias.src(ptr %p, ptr %q) { store i32 1, ptr %p  store i32 2, ptr %q  %r = load i32, ptr %p  ret i32 %r }
+define i32 @may_alias.tgt(ptr %p, ptr %q) { store i32 1, ptr %p  store i32 2, ptr %q  ret i32 1 }
+
+define i32 @may_alias_global.src(ptr %p) { store i32 1, ptr @g  store i32 2, ptr %p  %r = load i32, ptr @g  ret i32 %r }
+define i32 @may_alias_global.tgt(ptr %p) { store i32 1, ptr @g  store i32 2, ptr %p  ret i32 1 }
+
+define i8 @reads_one_byte_more.src(ptr %p) { %r = load i8, ptr %p  ret i8 %r }
+define i8 @reads_one_byte_more.tgt(ptr %p) { %v = load i16, ptr %p, align 1  %r = trunc i16 %v to i8  ret i8 %r }
+
+define i32 @raised_alignment.src(ptr %p) { %r = load i32, ptr %p, align 4  ret i32 %r }
+define i32 @raised_alignment.tgt(ptr %p) { %r = load i32, ptr %p, align 8  ret i32 %r }
+
+define void @added_store.src(ptr %p) { %v = load i8, ptr %p  ret void }
+define void @added_store.tgt(ptr %p) { store i8 3, ptr %p  ret void }
+
+define void @store_seen_by_callee.src() { store i32 1, ptr @g  call void @first()  store i32 2, ptr @g  ret void }
+define void @store_seen_by_callee.tgt() { call void @first()  store i32 2, ptr @g  ret void }
+
+define i32 @escaped_local.src() {
+  %a = alloca i32
+  call void @use(ptr %a)
+  store i32 5, ptr %a
+  call void @first()
+  %r = load i32, ptr %a
+  ret i32 %r
+}
+define i32 @escaped_local.tgt() {
+  %a = alloca i32
+  call void @use(ptr %a)
+  store i32 5, ptr %a
+  call void @first()
+  ret i32 5
+}
+
+define void @calls_swapped.src() { call void @first()  call void @second()  ret void }
+define void @calls_swapped.tgt() { call void @second()  call void @first()  ret void }
+
+define void @call_may_not_return.src(ptr noundef %p) { %unused = call i32 @may_loop(ptr %p)  ret void }
+define void @call_may_not_return.tgt(ptr noundef %p) { ret void }
+
+define void @volatile_dropped.src(ptr %p) { %v = load volatile i8, ptr %p  ret void }
+define void @volatile_dropped.tgt(ptr %p) { ret void }
+
+define void @free_added.src(ptr %p) { ret void }
+define void @free_added.tgt(ptr %p) { call void @free(ptr %p)  ret void }
+
+define i1 @string_order.src(ptr %p, ptr %q) { %c = call i32 @strcmp(ptr %p, ptr %q)  %r = icmp slt i32 %c, 0  ret i1 %r }
+define i1 @string_order.tgt(ptr %p, ptr %q) { %c = call i32 @strcmp(ptr %p, ptr %q)  %r = icmp sle i32 %c, 0  ret i1 %r }
+
+define i32 @triple(i32 %x) { %r = mul i32 %x, 3  ret i32 %r }
+define i32 @inlined_wrongly.src(i32 %x) { %r = call i32 @triple(i32 %x)  ret i32 %r }
+define i32 @inlined_wrongly.tgt(i32 %x) { %r = mul i32 %x, 4  ret i32 %r }
+
+define void @cleanup_dropped.src() personality ptr @personality {
+  invoke void @first() to label %done unwind label %pad
+pad:
+  %exception = landingpad { ptr, i32 } cleanup
+  store i32 1, ptr @g
+  resume { ptr, i32 } %exception
+done:
+  ret void
+}
+define void @cleanup_dropped.tgt() personality ptr @personality { call void @first()  ret void }
+
+define <2 x i128> @wide_lanes.src(<2 x i128> %x) { %r = ashr <2 x i128> %x, splat (i128 100)  ret <2 x i128> %r }
+define <2 x i128> @wide_lanes.tgt(<2 x i128> %x) { %r = lshr <2 x i128> %x, splat (i128 100)  ret <2 x i128> %r }
+
+define i32 @pointer_is_kept.src(ptr %p) { store ptr %p, ptr @slot  ret i32 0 }
+define i32 @pointer_is_kept.tgt(ptr captures(none) %p) { store ptr %p, ptr @slot  ret i32 0 }
+@slot = global ptr null
