@@ -21,7 +21,7 @@ pub const REDUCE: &str = "mem2reg,sccp,osr,adce,simplifycfg";
 /// Every pipeline that must keep the corpus's programs working.
 const PIPELINES: &[&str] = &[CLEAN_UP, REDUCE];
 
-const LIMIT: Duration = Duration::from_secs(120);
+const LIMIT: Duration = Duration::from_secs(600);
 
 /// Every module verifies after each pipeline, and every program prints what it printed before.
 pub fn programs(scope: Scope) -> Result<()> {

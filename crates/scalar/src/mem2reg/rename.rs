@@ -96,7 +96,11 @@ impl Renamer<'_> {
         let frontiers = Frontiers::new(function, function.dominators());
         let mut search = frontiers.search();
         for (index, slot) in slots {
-            for &block in search.iterated(stores(slot)) {
+            let scope = scope_of(function, slot);
+            let is_inside = |block| {
+                scope.is_none_or(|top| function.dominators().strictly_dominates(top, block))
+            };
+            for &block in search.iterated_where(stores(slot), is_inside) {
                 let (slot, next) = (SlotId::new(index), self.first_join[block]);
                 let join = Join { slot, block, next, inputs: SmallVec::new(), phi: None.into() };
                 self.first_join[block] = self.joins.push(join).into();
@@ -237,6 +241,17 @@ impl Renamer<'_> {
             }
         }
     }
+}
+
+/// The block of a store to `slot` that comes before all its other accesses, on every path. No value
+/// outlives a pass through that block, so a variable of an inner loop needs no joins in outer ones.
+fn scope_of(function: &Function, slot: &Slot) -> Option<Block> {
+    let is_access = |&user: &Inst| matches!(function.op(user), Op::Load(_) | Op::Store(_));
+    let accesses = function.users(slot.alloca).filter(is_access);
+    let first = accesses.clone().reduce(|a, b| if function.dominates(b, a) { b } else { a })?;
+    let precedes_all = matches!(function.op(first), Op::Store(_)) && { accesses }
+        .all(|other| other == first || function.dominates(first, other));
+    precedes_all.then(|| function.block_of(first))
 }
 
 /// The one value that `phi` can be replaced by, if it has no other.

@@ -50,6 +50,8 @@ pub(super) fn evaluate(folder: Folder<'_>, inst: Inst, state: impl Fn(Value) -> 
             let result = function.intrinsic(cx, inst).and_then(|_| folded(args));
             result.unwrap_or_else(|| promised(folder, inst.into()))
         }
+        // This type has no constants, not even poison.
+        _ if data.ty == Type::X86_AMX => State::Any,
         (Op::Invoke(_), _) => promised(folder, inst.into()),
         (Op::Alloca(_), _) if null_is_invalid(function, cx, data.ty) => State::NonNull,
         (Op::Select, &[condition, if_true, if_false]) if data.ty != Type::TOKEN => {

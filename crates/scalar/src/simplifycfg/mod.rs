@@ -23,7 +23,7 @@ use std::collections::VecDeque;
 
 use cranelift_entity::EntitySet;
 use passwright_core::{Changed, Remarks};
-use passwright_ir::{AttachmentKind, Block, Context, Function, Inst, Node, Op};
+use passwright_ir::{AttachmentKind, Block, Context, Function, Inst, Node, Op, Type};
 
 use crate::edit::{Reach, erase_if_unused, keep_only_edge, target, terminator};
 
@@ -181,12 +181,23 @@ impl Simplifier<'_> {
         }
     }
 
+    /// Whether `inst` is `llvm.experimental.convergence.loop`, which no convergent call may precede
+    /// in its block.
+    fn starts_convergent_iteration(&self, inst: Inst) -> bool {
+        let callee = || self.function.call(self.cx, inst)?.direct_callee();
+        self.function.inst(inst).ty == Type::TOKEN
+            && callee().is_some_and(|callee| {
+                self.cx.global_name(callee) == b"llvm.experimental.convergence.loop"
+            })
+    }
+
     /// Appends the target of `jump` to `block`, if nothing else leads there.
     fn merge_successor(&mut self, block: Block, jump: Inst) -> bool {
         let successor = target(self.function.operand(jump, 0));
         if successor == block
             || self.function.only_use(successor).is_none()
             || self.function.is_address_taken(successor)
+            || self.function.insts(successor).any(|inst| self.starts_convergent_iteration(inst))
         {
             return false;
         }
