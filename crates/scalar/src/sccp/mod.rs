@@ -23,7 +23,7 @@ mod solver;
 mod transfer;
 
 use passwright_core::{Changed, Remarks};
-use passwright_ir::{Block, Context, Function};
+use passwright_ir::{Block, ConstantKind, Context, Function};
 
 use crate::edit::{keep_only_edge, remove_other_blocks, retain_switch_edges, terminator};
 use crate::facts::is_tied_to_return;
@@ -45,7 +45,14 @@ pub fn propagate_constants(
             continue;
         }
         if remarks.is_enabled() {
-            let value = function.display_value(cx, constant);
+            use ConstantKind::*;
+            // Any other constant could fill pages.
+            let value = match cx.constant_data(constant).kind {
+                Int(_) | Float(_) | Zero | Undef | Poison | Global(_) => {
+                    function.display_value(cx, constant)
+                }
+                _ => "the same constant".into(),
+            };
             remarks.applied(
                 data.position,
                 format_args!("this `{}` is always {value}", data.op.keyword()),
