@@ -106,6 +106,12 @@ impl Memory {
         if self.used > self.limit { exceeded(Limit::Memory) } else { Ok(()) }
     }
 
+    /// Fails at once if writing `size` bytes to a paged object could never fit the limit.
+    pub fn afford(&self, size: u64) -> Step {
+        let too_large = size > self.densest && size > self.limit / size_of::<Byte>() as u64;
+        if too_large { exceeded(Limit::Memory) } else { Ok(()) }
+    }
+
     /// A new stack or heap object.
     #[inline]
     pub fn allocate(&mut self, what: Allocation, pointer_bits: u32, align: u64) -> Step<Word> {

@@ -305,6 +305,7 @@ impl Machine<'_> {
     fn spend_on_bytes(&mut self, size: u64) -> Step {
         const LARGEST_IN_A_CHECK: u64 = 1 << 17;
         if self.role() == Role::Program {
+            self.memory.afford(size)?;
             return self.spend(size / 16);
         }
         self.spend(if size > LARGEST_IN_A_CHECK { u64::MAX } else { size / 2 })?;

@@ -240,6 +240,7 @@ impl Machine<'_> {
                         Byte::of(Word::POISON, 0)
                     };
                     let size = size_of_type(cx, data.ty)?;
+                    self.memory.afford(size)?;
                     for start in (0..size).step_by(256) {
                         put(
                             self,

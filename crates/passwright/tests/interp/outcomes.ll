@@ -18,6 +18,7 @@ declare void @llvm.assume(i1)
 declare void @llvm.lifetime.start.p0(ptr)
 declare void @llvm.lifetime.end.p0(ptr)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 declare void @llvm.va_start.p0(ptr)
 declare <2 x i8> @llvm.masked.load.v2i8.p0(ptr, <2 x i1>, <2 x i8>)
 
@@ -194,3 +195,5 @@ define void @spins() { br label %loop  loop: br label %loop }
 define void @recurses() { call void @recurses()  ret void }
 ; => limit on memory
 define void @leaks() { br label %loop  loop: %p = call ptr @malloc(i64 200)  br label %loop }
+; => limit on memory
+define void @fills_too_much() { call void @llvm.memset.p0.i64(ptr @huge, i8 1, i64 32000000000, i1 false)  ret void }

@@ -77,7 +77,7 @@ pub fn judge(scope: Scope) -> Result<()> {
 pub fn whole_pipelines(scope: Scope) -> Result<()> {
     let cases: &[(&str, &str)] = &[
         ("default<O2>", "zlib-O0"),
-        ("inline", "zlib-O0"),
+        ("inline", "zlib-O2"),
         ("default<O2>", "lua-O0"),
         ("default<O3>", "lua-O2"),
         ("default<O2>", "stl-O0"),
