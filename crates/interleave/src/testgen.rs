@@ -193,12 +193,18 @@ fn load(body: &mut Body<'_>) {
                 whole + body.dice.pick(&[0, 0, 0, 1]) - body.dice.pick(&[0, 0, 0, 1, factor - 1]);
             let wide = records.access(body, [0, total, total], None);
             let (operator, extracts) =
-                (cx.int_width(element).is_some() && body.dice.chance(20), body.dice.chance(20));
+                (cx.int_width(element).is_some() && body.dice.chance(35), body.dice.chance(20));
             let mut source = wide;
             if operator {
-                let other = body.defined_value(cx.vector_type(element, total));
+                let ty = cx.vector_type(element, total);
+                // Of many lanes of a divisor, one is nearly always zero.
+                let other = if body.dice.chance(60) {
+                    cx.int(ty, 3).into()
+                } else {
+                    body.defined_value(ty)
+                };
                 let (op, swapped) = (
-                    body.dice.pick(&[IntOp::Add, IntOp::Sub, IntOp::UDiv, IntOp::Shl]),
+                    body.dice.pick(&[IntOp::Add, IntOp::Sub, IntOp::UDiv, IntOp::SRem, IntOp::Shl]),
                     body.dice.chance(50),
                 );
                 source = (if swapped {

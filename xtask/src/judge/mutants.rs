@@ -90,7 +90,7 @@ fn replace_once(source: &str, old: &str, new: &str) -> Result<String> {
 /// Makes `tree` a copy of the workspace with `mutant` in it. A file that is already right is left
 /// alone, so that cargo rebuilds only what the mutant touches.
 fn copy_tree(tree: &Path, mutant: &Mutant) -> Result<()> {
-    let names = source_files(&["Cargo.*", "crates", "fuzz", "xtask"])?;
+    let names = source_files(&["."])?;
     let wanted: Vec<PathBuf> = names.iter().map(|name| tree.join(name)).collect();
     for (name, copy) in names.iter().zip(&wanted) {
         let contents = match fs::read(root().join(name)) {
