@@ -88,10 +88,17 @@ impl<P: Program> Reducer<P> {
                     continue;
                 }
             };
+            // An edit can hide other sites, so they are counted in a walk that edits nothing.
             let mut candidate = self.best.clone();
+            let mut dry = Sites { seen: 0, chosen: 0..0 };
+            match self.chunk {
+                Some(Chunk { sites, accepted: false, .. }) => dry.seen = sites,
+                _ => simplify(&mut candidate, &mut dry),
+            }
             let mut sites = Sites { seen: 0, chosen: start..start + size };
             simplify(&mut candidate, &mut sites);
-            let (size, sites) = (size.min(sites.seen), sites.seen);
+            let sites = sites.seen.max(dry.seen);
+            let size = size.min(sites);
             self.chunk = Some(Chunk { start, size, sites, accepted: false });
             if start < sites
                 && candidate.verify().is_ok()

@@ -63,7 +63,7 @@ fn a_wrong_transform_gives_a_small_module_and_a_seed_that_repeats_it() {
     assert_eq!(ran.status, 1, "{ran:?}");
     assert!(ran.stdout.starts_with("; the result differs:\n"), "{}", ran.stdout);
     let module = passwright::llvm::read(ran.stdout.as_bytes()).unwrap();
-    assert!(module.functions()[0].all_insts().count() <= 3, "{}", ran.stdout);
+    assert!(module.functions()[0].all_insts().count() == 2, "{}", ran.stdout);
     assert!(module.to_string().contains("lshr"));
 
     let seed = ran.stderr.split_once("--seed ").unwrap().1.split_once('`').unwrap().0;
