@@ -205,7 +205,7 @@ fn load(body: &mut Body<'_>) {
                 };
                 let (op, swapped) = (
                     body.dice.pick(&[IntOp::Add, IntOp::Sub, IntOp::UDiv, IntOp::SRem, IntOp::Shl]),
-                    body.dice.chance(50),
+                    body.dice.chance(30),
                 );
                 source = (if swapped {
                     body.build().int_op(op, other, wide)
@@ -219,8 +219,13 @@ fn load(body: &mut Body<'_>) {
                 .copied()
                 .filter(|&field| whole - factor + field < total || body.dice.chance(5))
                 .collect();
-            let mut fields: Vec<Value> =
-                fits.into_iter().map(|field| shuffle(body, source, None, strided(field))).collect();
+            // The shuffle's mask moves to the operator's other operand, undefined lanes and all.
+            let hole = (operator && body.dice.chance(40)).then_some(factor);
+            let holed = |lane| if Some(lane) == hole { Indices::POISON_LANE } else { lane };
+            let mut fields: Vec<Value> = fits
+                .into_iter()
+                .map(|field| shuffle(body, source, None, strided(field).map(holed)))
+                .collect();
             if extracts {
                 let lane = body.dice.between(0..=total - 1);
                 let lane = index(body, lane);

@@ -1,7 +1,7 @@
 //! For each pass, a generator of modules that make it fire and reach its conditions.
 
-use passwright_core::{IntOp, IntPredicate};
-use passwright_ir::{Builder, CastOp, InsertPoint, Module, Type};
+use passwright_core::{Flags, IntOp, IntPredicate};
+use passwright_ir::{Builder, CastOp, InsertPoint, Module, Op, Type};
 use passwright_testgen::Dice;
 use passwright_testgen::ssa::Feature::*;
 use passwright_testgen::ssa::{Body, Recipe};
@@ -48,7 +48,20 @@ pub fn sccp(dice: &mut Dice) -> Module {
         .with(Accesses, 12)
         .with(Intrinsics, 10)
         .statement(15, bounded)
+        .statement(5, join)
         .generate(dice)
+}
+
+/// A choice between two constants, of which some are `undef` or poison, wholly or in one lane.
+fn join(body: &mut Body<'_>) {
+    let (cx, condition) = (body.cx, body.defined_value(Type::I1));
+    let ty = cx.vector_type(Type::I8, 2);
+    let [yes, no] = [(); 2].map(|()| {
+        let lane = body.dice.pick(&[cx.int(Type::I8, 1), cx.poison(Type::I8), cx.undef(Type::I8)]);
+        body.dice.pick(&[cx.undef(ty), cx.aggregate(ty, &[lane, cx.int(Type::I8, 2)])])
+    });
+    let chosen = body.build().select(condition, yes, no);
+    body.observe(chosen);
 }
 
 /// A narrow value of known range that goes through one more instruction, and is then compared with
@@ -56,7 +69,8 @@ pub fn sccp(dice: &mut Dice) -> Module {
 fn bounded(body: &mut Body<'_>) {
     let (cx, ty) = (body.cx, body.cx.int_type(4));
     let (wide, bound) = (body.value(Type::I8), body.dice.pick(&[1, 3, 7]));
-    let narrow = body.build().cast(CastOp::Trunc, wide, ty);
+    let flags = body.dice.pick(&[Flags::NUW, Flags::empty()]);
+    let narrow = body.build().with(flags).cast(CastOp::Trunc, wide, ty);
     let masked = body.build().and(narrow, cx.int(ty, bound));
     let (op, other) = (body.dice.pick(IntOp::ALL), body.constant(ty));
     let value = match body.dice.chance(40) {
@@ -81,5 +95,23 @@ pub fn adce(dice: &mut Dice) -> Module {
 pub fn simplifycfg(dice: &mut Dice) -> Module {
     let small = Recipe::default().size(14, 2).with(EmptyBlocks, 45).with(Phis, 70);
     let recipe = small.with(Equalities, 30).with(Constants, 25).with(Flags, 30).with(Undef, 6);
-    recipe.with(Exceptions, 4).with(Unreachable, 6).with(EndlessLoops, 1).generate(dice)
+    let recipe = recipe.with(Exceptions, 4).with(Unreachable, 6).with(EndlessLoops, 1);
+    recipe.statement(8, guarded_test).generate(dice)
+}
+
+/// `if (a && b)`, where `b` may be poison or trap unless `a` holds.
+fn guarded_test(body: &mut Body<'_>) {
+    let (guard, left) = (body.defined_value(Type::I1), body.value(Type::I8));
+    let (op, right) = (body.dice.pick(IntOp::ALL), body.constant(Type::I8));
+    let flags = Op::Int(op).allowed_flags();
+    let mut build = body.build();
+    let [second, then, join] = [(); 3].map(|()| build.function.add_block());
+    build.branch(guard, second, join);
+    let risky = build.switch_to(second).with(flags).int_op(op, left, right);
+    let holds = build.icmp(IntPredicate::Slt, risky, right);
+    build.branch(holds, then, join);
+    body.switch_to(then);
+    body.observe(left);
+    body.build().jump(join);
+    body.switch_to(join);
 }
