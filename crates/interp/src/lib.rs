@@ -38,6 +38,8 @@ mod symbols;
 mod word;
 
 pub use check::{Counterexample, Report, Verdict};
+#[doc(hidden)]
+pub use choices::{hash_bytes, mix};
 #[cfg(feature = "ir")]
 pub use ssa::{
     Checker, Failure, Interpreter, IntrinsicCall, Intrinsics, ObservedAccess, Observer, Site,

@@ -12,6 +12,9 @@ pub trait Program: Clone + Display + 'static {
     /// meaning, and may leave the program invalid, but must never make it larger.
     const SIMPLIFICATIONS: &'static [fn(&mut Self, &mut Sites)];
 
+    /// What starts a comment line.
+    const COMMENT: &'static str = ";";
+
     /// Whether the program is well formed.
     fn verify(&self) -> Result<(), Diagnostic>;
 

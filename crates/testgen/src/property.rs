@@ -53,7 +53,7 @@ impl Fault {
 }
 
 /// A program on which a transform fails. It displays as the program's text, with the rest in
-/// comments that start with `;`.
+/// comments.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding<P> {
@@ -68,7 +68,8 @@ pub struct Finding<P> {
 impl<P: Program> fmt::Display for Finding<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let comment = |f: &mut fmt::Formatter<'_>, text: String| {
-            text.lines().try_for_each(|line| writeln!(f, "{}", format!("; {line}").trim_end()))
+            text.lines()
+                .try_for_each(|line| writeln!(f, "{}", format!("{} {line}", P::COMMENT).trim_end()))
         };
         comment(f, self.fault.to_string())?;
         write!(f, "\n{}", self.before)?;

@@ -48,6 +48,11 @@ impl Verdict {
 }
 
 impl Report {
+    /// A report from the checker of another form of code.
+    pub fn new(verdict: Verdict, runs: u32, coverage: f64) -> Self {
+        Self { verdict, runs, coverage }
+    }
+
     pub(crate) fn without_runs(verdict: Verdict) -> Self {
         Self { verdict, runs: 0, coverage: 0.0 }
     }
@@ -65,6 +70,13 @@ pub struct Counterexample {
     pub before: String,
     /// What the replacement does instead.
     pub after: String,
+}
+
+impl Counterexample {
+    /// A counterexample from the checker of another form of code, with no event in common.
+    pub fn new(inputs: Vec<String>, before: String, after: String) -> Self {
+        Self { inputs, common_events: 0, before, after }
+    }
 }
 
 impl fmt::Display for Counterexample {
