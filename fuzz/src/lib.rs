@@ -2,8 +2,8 @@
 
 mod text;
 
-use passwright::Pipeline;
-use passwright::testgen::Dice;
+use passwright::testgen::{Dice, Fault, Finding, Program};
+use passwright::{Form, Pipeline};
 
 pub use text::mutate_text;
 
@@ -34,17 +34,32 @@ pub fn use_one_thread() {
 pub fn test_transform(pipelines: &[&str], bytes: &[u8]) {
     let mut dice = Dice::from_bytes(bytes);
     let pipeline: Pipeline = dice.pick(pipelines).parse().expect("a target names known passes");
+    if pipeline.form() == Form::Mir {
+        let module = passwright::hexagon::testgen::gen_mux(&mut dice);
+        let property = pipeline.mir_property();
+        if let Err(fault) = property.test(&module) {
+            fail(&pipeline, fault, |fault| property.reduce(module, fault, |_| {}));
+        }
+        return;
+    }
     let (module, property) = (pipeline.generate(&mut dice), pipeline.property());
     if let Err(fault) = passwright::ir::verify(&module) {
         panic!("the generator made an invalid module: {fault}\n{module}");
     }
     if let Err(fault) = property.test(&module) {
-        eprintln!("finding: {fault}");
-        if std::env::var_os("PASSWRIGHT_NO_REDUCE").is_none() {
-            let finding =
-                property.with_checker(passwright::checker()).reduce(module, fault, |_| {});
-            println!("; passwright opt -p '{pipeline}'\n{finding}");
-        }
-        std::process::abort();
+        let property = property.with_checker(passwright::checker());
+        fail(&pipeline, fault, |fault| property.reduce(module, fault, |_| {}));
     }
+}
+
+fn fail<P: Program>(
+    pipeline: &Pipeline,
+    fault: Fault,
+    reduce: impl FnOnce(Fault) -> Finding<P>,
+) -> ! {
+    eprintln!("finding: {fault}");
+    if std::env::var_os("PASSWRIGHT_NO_REDUCE").is_none() {
+        println!("{} passwright opt -p '{pipeline}'\n{}", P::COMMENT, reduce(fault));
+    }
+    std::process::abort();
 }

@@ -110,7 +110,8 @@ impl Fuzzer {
         let corpus = folder.join("corpus");
         if !corpus.exists() {
             fs::create_dir_all(&corpus)?;
-            let inputs = if self.reads_text { small_modules()? } else { random_inputs() };
+            let extension = if name(&self.binary) == "read-mir" { "mir" } else { "ll" };
+            let inputs = if self.reads_text { small_modules(extension)? } else { random_inputs() };
             for (index, input) in inputs.iter().enumerate() {
                 fs::write(corpus.join(format!("seed-{index}")), input)?;
             }
@@ -149,7 +150,7 @@ impl Fuzzer {
         let said = if stdout.is_empty() {
             String::from_utf8_lossy(&stderr).into_owned()
         } else {
-            let module = input.with_extension("ll");
+            let module = input.with_extension(if stdout.starts_with(b"#") { "mir" } else { "ll" });
             fs::write(&module, &stdout)?;
             format!("{}\nThis is in {}", String::from_utf8_lossy(&stdout), module.display())
         };
@@ -158,9 +159,9 @@ impl Fuzzer {
 }
 
 /// The small modules among our own tests, and among other projects' if those are at hand.
-fn small_modules() -> Result<Vec<Vec<u8>>> {
-    let mut files = files_under(&root().join("crates"), "ll")?;
-    files.extend(conformance("llvm", "ll").unwrap_or_default());
+fn small_modules(extension: &str) -> Result<Vec<Vec<u8>>> {
+    let mut files = files_under(&root().join("crates"), extension)?;
+    files.extend(conformance("llvm", extension).unwrap_or_default());
     let mut texts = files.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
     for text in &mut texts {
         let lines = text.split_inclusive(|&byte| byte == b'\n');

@@ -35,6 +35,7 @@ tools! {
     PYTHON = "python3" from "the Debian package python3";
     QEMU_AARCH64 = "qemu-aarch64" from "the Debian package qemu-user";
     QEMU_ARM = "qemu-arm" from "the Debian package qemu-user";
+    QEMU_HEXAGON = "qemu-hexagon" from "the Debian package qemu-user";
     QEMU_RISCV64 = "qemu-riscv64" from "the Debian package qemu-user";
     QEMU_X86_64 = "qemu-x86_64" from "the Debian package qemu-user";
     RUFF = "ruff" from "the PyPI package ruff";

@@ -34,17 +34,26 @@ impl Pipeline {
     /// What must hold of this pipeline on every module. It runs on `optnone` functions too.
     pub fn property(&self) -> Property<'_, Module> {
         let options = RunOptions { ignore_optnone: true, ..RunOptions::default() };
-        let transform = move |module: &mut Module| match self.run(module, options) {
-            Ok(_) => Ok(()),
-            Err(RunError::InvalidOutput { diagnostic, .. }) => {
-                Err(Fault::Invalid(diagnostic.message))
-            }
-            Err(RunError::Crash { pass, message, .. }) => {
-                Err(Fault::Crashes(format!("`{pass}`: {message}")))
-            }
-            Err(other) => Err(Fault::Crashes(other.to_string())),
-        };
+        let transform =
+            move |module: &mut Module| self.run(module, options).map(drop).map_err(fault);
         Property::of_transform(transform).with_checker(checker().runs(Property::RUNS))
+    }
+
+    /// What must hold of this pipeline on every module of Hexagon MIR.
+    #[cfg(feature = "hexagon")]
+    pub fn mir_property(&self) -> Property<'_, crate::hexagon::Module> {
+        let options = RunOptions { ignore_optnone: true, ..RunOptions::default() };
+        crate::hexagon::testgen::property(move |module| {
+            self.run_mir(module, options).map(drop).map_err(fault)
+        })
+    }
+}
+
+fn fault(error: RunError) -> Fault {
+    match error {
+        RunError::InvalidOutput { diagnostic, .. } => Fault::Invalid(diagnostic.message),
+        RunError::Crash { pass, message, .. } => Fault::Crashes(format!("`{pass}`: {message}")),
+        other => Fault::Crashes(other.to_string()),
     }
 }
 

@@ -28,6 +28,8 @@ pub use passwright_alias as alias;
 pub use passwright_core as core;
 #[cfg(feature = "flow")]
 pub use passwright_flow as flow;
+#[cfg(feature = "hexagon")]
+pub use passwright_hexagon as hexagon;
 #[cfg(feature = "interleave")]
 pub use passwright_interleave as interleave;
 #[cfg(feature = "interp")]
@@ -36,6 +38,8 @@ pub use passwright_interp as interp;
 pub use passwright_ir as ir;
 #[cfg(feature = "llvm")]
 pub use passwright_llvm as llvm;
+#[cfg(feature = "machine")]
+pub use passwright_machine as machine;
 #[cfg(feature = "scalar")]
 pub use passwright_scalar as scalar;
 #[cfg(feature = "testgen")]
@@ -49,7 +53,7 @@ pub use pipeline::{
     FunctionReport, ParsePipelineError, PassReport, Pipeline, RunError, RunOptions,
 };
 #[cfg(feature = "ir")]
-pub use registry::{PassInfo, PassOption, passes};
+pub use registry::{Form, PassInfo, PassOption, passes};
 #[cfg(feature = "interp")]
 pub use semantics::{checker, interpreter};
 #[doc(hidden)]

@@ -25,6 +25,8 @@ const PASSES: &[PassInfo] = &[
     PassInfo::new("interleaved-access", "Lower interleaved vector loads and stores for the target", &[], |_| pass(crate::interleave::interleaved_access)),
     #[cfg(feature = "scalar")]
     PassInfo::new("osr", "Reduce expressions of induction variables to additions, and replace loop tests", &[MAX_IVS], osr),
+    #[cfg(feature = "hexagon")]
+    PassInfo::new("gen-mux", "Merge opposite conditional transfers into a mux, in Hexagon MIR", &[DISTANCE], gen_mux).on(Form::Mir),
 ];
 
 #[cfg(feature = "scalar")]
@@ -35,18 +37,56 @@ const MAX_IVS: PassOption = PassOption {
 };
 
 #[cfg(feature = "scalar")]
-fn osr(arguments: &Arguments<'_>) -> Result<FunctionPass, String> {
+fn osr(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
     let default = crate::scalar::StrengthReduction::default();
     pass(arguments.get(MAX_IVS.name)?.map_or(default, |most| default.max_variables(most)))
 }
 
-pub(crate) type FunctionPass = Arc<dyn Pass<Function, Context>>;
+#[cfg(feature = "hexagon")]
+const DISTANCE: PassOption = PassOption {
+    name: "distance",
+    value: "N",
+    summary: "Leave a pair whose predicate is defined within N instructions [default: 4]",
+};
+
+#[cfg(feature = "hexagon")]
+fn gen_mux(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
+    let pass = arguments.get(DISTANCE.name)?.map(crate::hexagon::GenMux::with_distance);
+    Ok(AnyPass::Mir(Arc::new(pass.unwrap_or_default())))
+}
+
+/// A form of code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// LLVM IR.
+    Llvm,
+    /// LLVM's machine IR for Hexagon, after register allocation.
+    Mir,
+}
+
+impl std::fmt::Display for Form {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Llvm => "LLVM IR",
+            Self::Mir => "Hexagon MIR",
+        })
+    }
+}
+
+/// A function pass of some form.
+#[derive(Clone)]
+pub(crate) enum AnyPass {
+    Llvm(Arc<dyn Pass<Function, Context>>),
+    #[cfg(feature = "hexagon")]
+    Mir(Arc<dyn Pass<crate::hexagon::Function, ()>>),
+}
 
 /// Makes a pass from its options, or says which value is wrong.
-type Build = fn(&Arguments<'_>) -> Result<FunctionPass, String>;
+type Build = fn(&Arguments<'_>) -> Result<AnyPass, String>;
 
-fn pass(pass: impl Pass<Function, Context> + 'static) -> Result<FunctionPass, String> {
-    Ok(Arc::new(pass))
+fn pass(pass: impl Pass<Function, Context> + 'static) -> Result<AnyPass, String> {
+    Ok(AnyPass::Llvm(Arc::new(pass)))
 }
 
 /// A registered pass.
@@ -59,6 +99,8 @@ pub struct PassInfo {
     pub summary: &'static str,
     /// What may stand between `<` and `>` after the name.
     pub options: &'static [PassOption],
+    /// What it runs on.
+    pub form: Form,
     pub(crate) build: Build,
 }
 
@@ -69,7 +111,12 @@ impl PassInfo {
         options: &'static [PassOption],
         build: Build,
     ) -> Self {
-        Self { name, summary, options, build }
+        Self { name, summary, options, form: Form::Llvm, build }
+    }
+
+    #[cfg(feature = "hexagon")]
+    const fn on(self, form: Form) -> Self {
+        Self { form, ..self }
     }
 }
 

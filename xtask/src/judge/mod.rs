@@ -4,6 +4,7 @@ mod alias;
 mod alias_runs;
 mod flow;
 mod generated;
+mod hexagon;
 mod interleave;
 pub(crate) mod interp;
 mod mutants;
@@ -40,6 +41,11 @@ const JUDGES: &[Judge] = &[
     Judge { name: "agreement", about: "the checker agrees with our pipeline and with instcombine", run: interp::agreement::judge },
     Judge { name: "whole-pipelines", about: "the checker finds no fault in LLVM's inliner and -O2", run: interp::agreement::whole_pipelines },
     Judge { name: "mutations", about: "the checker catches random changes to real functions", run: interp::mutations::judge },
+    Judge { name: "mir-round-trip", about: "llc makes the same object code from our reprint of MIR", run: hexagon::round_trip },
+    Judge { name: "mir-semantics", about: "transfers, muxes and compares mean to us what they do to qemu", run: hexagon::semantics },
+    Judge { name: "gen-mux", about: "gen-mux forms LLVM's muxes, and programs print what they did", run: hexagon::gen_mux },
+    Judge { name: "gen-mux-generated", about: "llc's verifier accepts generated MIR after gen-mux", run: hexagon::generated },
+    Judge { name: "gen-mux-packets", about: "gen-mux leaves fewer packets than LLVM's pass and than none", run: hexagon::packets },
 ];
 
 /// How much of its input a judge covers.

@@ -1,12 +1,14 @@
 //! `passwright check`, and the check after each pass of `opt --check`.
 
+pub mod mir;
+
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use passwright::Pipeline;
 use passwright::interp::{Checker, Report, Verdict};
-use passwright::ir::{Context, Global, Module};
+use passwright::ir::{Global, Module};
+use passwright::{Form, Pipeline};
 use serde_json::{Value, json};
 
 use super::input::Input;
@@ -71,44 +73,28 @@ impl Effort {
     }
 }
 
+/// The name of each function, with its report.
+pub type Reports = Vec<(String, Report)>;
+
 pub fn run(arguments: &Arguments) -> Result {
+    if arguments.before == Path::new("-") && arguments.after.as_ref() == Some(&arguments.before) {
+        return Err(Error::new("only one of the two modules can come from standard input"));
+    }
     let input = Input::open(&arguments.before)?;
     arguments.threads.start(&input)?;
-    let (before, checker) = (input.module()?, arguments.effort.checker());
-    let reports = match &arguments.after {
-        Some(path) if path == Path::new("-") && arguments.before == *path => {
-            return Err(Error::new("only one of the two modules can come from standard input"));
-        }
-        Some(path) => {
-            let after = Input::open(path)?.module()?;
-            let only = arguments
-                .function
-                .as_deref()
-                .map(|name| find_function(&before, name))
-                .transpose()?;
-            checker.modules_where(&before, &after, |function| {
-                only.is_none_or(|only| only.global() == function.global())
-            })
-        }
-        None => {
-            let (Some(source), Some(target)) =
-                (before.find_function("src"), before.find_function("tgt"))
-            else {
-                let error = Error::new("the module doesn't define both `@src` and `@tgt`")
-                    .at(input.place(Default::default()));
-                return Err(error.with_help(
-                    "to compare two modules, name both: `passwright check BEFORE AFTER`",
-                ));
-            };
-            vec![(source.global(), checker.functions(&before, source, target))]
-        }
+    let after = arguments.after.as_deref().map(Input::open).transpose()?;
+    if let Some(form) = after.as_ref().map(Input::form).filter(|&form| form != input.form()) {
+        return Err(Error::new(format!("{} can't be compared with {form}", input.form())));
+    }
+    let reports = match input.form() {
+        Form::Mir => mir::reports(arguments, &input, after.as_ref())?,
+        _ => reports(arguments, &input, after.as_ref())?,
     };
-    let cx = before.context();
-    let repeat = |global| {
+    let repeat = |name: &str| {
         let paths = [Some(&arguments.before), arguments.after.as_ref()].into_iter().flatten();
         let paths: Vec<String> = paths.map(|path| quoted(&path.to_string_lossy())).collect();
         let only = if arguments.after.is_some() {
-            format!(" --function={}", quoted(&cx.display_global(global)))
+            format!(" --function={}", quoted(name))
         } else {
             String::new()
         };
@@ -117,17 +103,13 @@ pub fn run(arguments: &Arguments) -> Result {
     let tally = Tally::of(&reports);
     output::print(match arguments.format {
         Format::Json => {
-            let functions: Vec<Value> = reports
-                .iter()
-                .map(|(global, report)| to_json(cx, *global, report, repeat))
-                .collect();
+            let functions: Vec<Value> =
+                reports.iter().map(|(name, report)| to_json(name, report, repeat)).collect();
             format!("{:#}\n", json!({"version": 1, "functions": functions}))
         }
         Format::Text => {
-            let lines: String = reports
-                .iter()
-                .map(|(global, report)| to_text(cx, *global, report, repeat))
-                .collect();
+            let lines: String =
+                reports.iter().map(|(name, report)| to_text(name, report, repeat)).collect();
             if reports.len() == 1 && tally.identical == 0 {
                 lines
             } else {
@@ -147,17 +129,47 @@ pub fn run(arguments: &Arguments) -> Result {
     }))
 }
 
+fn reports(arguments: &Arguments, input: &Input, after: Option<&Input>) -> Result<Reports> {
+    let (before, checker) = (input.module()?, arguments.effort.checker());
+    let Some(after) = after.map(Input::module).transpose()? else {
+        let pair = before.find_function("src").zip(before.find_function("tgt"));
+        let (source, target) = pair.ok_or_else(|| lacks_pair(input))?;
+        return Ok(vec![("src".into(), checker.functions(&before, source, target))]);
+    };
+    let only =
+        arguments.function.as_deref().map(|name| find_function(&before, name)).transpose()?;
+    let reports = checker.modules_where(&before, &after, |function| {
+        only.is_none_or(|only| only.global() == function.global())
+    });
+    Ok(named(&before, reports))
+}
+
+fn lacks_pair(input: &Input) -> Error {
+    Error::new("the module doesn't define both `@src` and `@tgt`")
+        .at(input.place(Default::default()))
+        .with_help("to compare two modules, name both: `passwright check BEFORE AFTER`")
+}
+
+fn named(module: &Module, reports: Vec<(Global, Report)>) -> Reports {
+    let name = |(global, report)| (module.context().display_global(global), report);
+    reports.into_iter().map(name).collect()
+}
+
 /// Checks what `stage` of `opt` did, says so on standard error, and gives whether it may stand.
 pub fn after_pass(stage: &Pipeline, [before, after]: [&Module; 2], effort: &Effort) -> bool {
-    let reports = effort.checker().modules(before, after);
-    let repeat = |_| {
+    approve(stage, &named(before, effort.checker().modules(before, after)))
+}
+
+/// Says what the check of `stage` found, and gives whether nothing differs.
+pub fn approve(stage: &Pipeline, reports: &Reports) -> bool {
+    let repeat = |_: &str| {
         let words = std::env::args_os().skip(1).map(|word| quoted(&word.to_string_lossy()));
         format!("passwright {}", words.collect::<Vec<_>>().join(" "))
     };
-    for (global, report) in reports.iter().filter(|(_, report)| report.verdict != Verdict::Agrees) {
-        say(to_text(before.context(), *global, report, repeat));
+    for (name, report) in reports.iter().filter(|(_, report)| report.verdict != Verdict::Agrees) {
+        say(to_text(name, report, repeat));
     }
-    let tally = Tally::of(&reports);
+    let tally = Tally::of(reports);
     say(format_args!("check of {stage}: {tally}\n"));
     tally.differs == 0
 }
@@ -169,13 +181,8 @@ fn quoted(word: &str) -> String {
     if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
-fn to_text(
-    cx: &Context,
-    global: Global,
-    report: &Report,
-    repeat: impl Fn(Global) -> String,
-) -> String {
-    let name = printable(&cx.display_global(global));
+fn to_text(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> String {
+    let name = printable(symbol);
     match &report.verdict {
         Verdict::Identical => String::new(),
         Verdict::Agrees => {
@@ -190,7 +197,7 @@ fn to_text(
         }
         Verdict::Differs(found) => {
             let mut text = format!("@{name}: {RED}differs{RED:#}\n");
-            for line in printable(&format!("{found}\nrepeat: {}", repeat(global))).lines() {
+            for line in printable(&format!("{found}\nrepeat: {}", repeat(symbol))).lines() {
                 let _ = writeln!(text, "  {line}");
             }
             text
@@ -198,19 +205,14 @@ fn to_text(
     }
 }
 
-fn to_json(
-    cx: &Context,
-    global: Global,
-    report: &Report,
-    repeat: impl Fn(Global) -> String,
-) -> Value {
-    let (name, verdict) = (cx.display_global(global), report.verdict.keyword());
+fn to_json(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> Value {
+    let (name, verdict) = (symbol, report.verdict.keyword());
     let mut entry =
         json!({"name": name, "verdict": verdict, "runs": report.runs, "coverage": report.coverage});
     match &report.verdict {
         Verdict::Inconclusive(why) => entry["reason"] = json!(why),
         Verdict::Differs(found) => {
-            entry["counterexample"] = json!({"inputs": found.inputs, "before": found.before, "after": found.after, "repeat": repeat(global)});
+            entry["counterexample"] = json!({"inputs": found.inputs, "before": found.before, "after": found.after, "repeat": repeat(symbol)});
         }
         Verdict::Identical | Verdict::Agrees => {}
     }
@@ -226,7 +228,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn of(reports: &[(Global, Report)]) -> Self {
+    fn of(reports: &Reports) -> Self {
         let mut tally = Self::default();
         for (_, report) in reports {
             *match report.verdict {

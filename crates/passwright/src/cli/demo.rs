@@ -26,7 +26,7 @@ pub fn run() -> Result {
         "An RGB-to-grey loop for AArch64, as a simple front end would print it, after\n\n    \
          {BOLD}passwright opt {NAME} -p {PIPELINE} --diff --remarks{BOLD:#}\n\n{}\n{}",
         before.diff(&module),
-        remarks::text(&reports, &module, &input),
+        remarks::text(remarks::named(&reports, &module), &input),
     ))?;
     Ok(ExitCode::SUCCESS)
 }

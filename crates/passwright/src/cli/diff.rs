@@ -31,7 +31,8 @@ impl Texts {
     }
 }
 
-fn unified(name: &str, old: &str, new: &str) -> String {
+/// A unified diff of the function `name`, or nothing if it is the same.
+pub fn unified(name: &str, old: &str, new: &str) -> String {
     if old == new {
         return String::new();
     }

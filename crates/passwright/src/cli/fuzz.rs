@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use passwright::Pipeline;
 use passwright::ir::Module;
-use passwright::testgen::{Dice, Fault, Property, Verdict};
+use passwright::testgen::{Dice, Fault, Finding, Program, Property, Verdict};
+use passwright::{Form, Pipeline};
 
 use super::reduce::size;
 use super::report::{Error, Result, Status, say, warn};
@@ -53,32 +53,50 @@ pub fn run(arguments: &Arguments) -> Result {
     let _ = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();
     passwright::show_one_panic();
     let pipeline = arguments.passes.clone().unwrap_or_default();
-    let property = match &arguments.transform {
+    pipeline.require(pipeline.form()).map_err(Error::new)?;
+    if pipeline.form() == Form::Mir {
+        let property = pipeline.mir_property();
+        let reduce = |module, fault, _: &Status| property.reduce(module, fault, |_| {});
+        return search(arguments, &property, passwright::hexagon::testgen::gen_mux, reduce);
+    }
+    arguments.transform.as_deref().map(try_out).transpose()?;
+    let property = || match &arguments.transform {
         None => pipeline.property(),
         Some(command) => {
-            try_out(command)?;
             let checker = passwright::checker().runs(4 * Property::RUNS);
             let property = Property::of_transform(|module| pipe(command, module));
             property.with_checker(checker).ignoring_debug_info()
         }
     };
+    let reduce = |module, fault, status: &Status| {
+        let progress = |module: &Module| {
+            status.show(format_args!("reducing: {} instructions left", size(module)));
+        };
+        // With more inputs, fewer edits lose the difference.
+        property().with_checker(passwright::checker()).reduce(module, fault, progress)
+    };
+    search(arguments, &property(), |dice| pipeline.generate(dice), reduce)
+}
+
+/// Tests generated programs until one fails or the time is up.
+fn search<P: Program>(
+    arguments: &Arguments,
+    property: &Property<'_, P>,
+    generate: impl Fn(&mut Dice) -> P,
+    reduce: impl FnOnce(P, Fault, &Status) -> Finding<P>,
+) -> Result {
     let (start, status, mut tally, mut seed) =
         (Instant::now(), Status::new(), Tally::default(), arguments.seed);
     loop {
         let mut dice = Dice::seeded(seed);
-        let module = pipeline.generate(&mut dice);
+        let module = generate(&mut dice);
         tally.programs += 1;
         match property.test(&module) {
             Ok(Verdict::Identical) => {}
             Ok(Verdict::Agrees) => tally.agree += 1,
             Ok(_) => tally.inconclusive += 1,
             Err(fault) => {
-                let progress = |module: &Module| {
-                    status.show(format_args!("reducing: {} instructions left", size(module)));
-                };
-                // With more inputs, fewer edits lose the difference.
-                let finding =
-                    property.with_checker(passwright::checker()).reduce(module, fault, progress);
+                let finding = reduce(module, fault, &status);
                 drop(status);
                 output::write(arguments.output.as_deref(), |out| write!(out, "{finding}"))?;
                 say(format_args!(

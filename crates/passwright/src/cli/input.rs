@@ -4,9 +4,9 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use passwright::RunError;
 use passwright::core::{Diagnostic, LineColumn, LineIndex, Position};
 use passwright::ir::Module;
+use passwright::{Form, RunError};
 
 use super::report::{Error, GREEN, Place, Result, printable};
 
@@ -47,8 +47,38 @@ impl Input {
         &self.text
     }
 
+    fn extension(&self) -> Option<String> {
+        self.name.rsplit_once('.').map(|(_, end)| end.to_ascii_lowercase())
+    }
+
+    /// The form that the extension names, or else the one that the text starts like.
+    pub fn form(&self) -> Form {
+        let mut lines = self.text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let is_yaml = |line: &[u8]| line.starts_with(b"---") || line.starts_with(b"name:");
+        match self.extension().as_deref() {
+            Some("mir") => Form::Mir,
+            Some("ll") => Form::Llvm,
+            _ => match lines.find(|line| !line.is_empty() && !line.starts_with(b"#")) {
+                Some(first) if is_yaml(first) => Form::Mir,
+                _ => Form::Llvm,
+            },
+        }
+    }
+
+    /// The Hexagon MIR that the text holds, verified.
+    pub fn mir(&self) -> Result<passwright::hexagon::Module> {
+        passwright::hexagon::read(&self.text).map_err(|fault| self.error(fault))
+    }
+
     /// The module that the text holds, for a pipeline, which verifies it.
     pub fn unverified_module(&self) -> Result<Module> {
+        if self.form() == Form::Mir {
+            return Err(Error::new(format!(
+                "`{}` is MIR, and this command needs LLVM IR",
+                self.name
+            ))
+            .with_help("only `opt` and `check` read MIR"));
+        }
         passwright::llvm::read(&self.text).map_err(|fault| self.unreadable(fault))
     }
 
@@ -61,13 +91,12 @@ impl Input {
 
     /// An error for text that isn't LLVM IR, with the next step if it looks like something else.
     fn unreadable(&self, fault: Diagnostic) -> Error {
-        let extension = self.name.rsplit_once('.').map(|(_, end)| end.to_ascii_lowercase());
-        let help = match extension.as_deref() {
+        let help = match self.extension().as_deref() {
             Some("c" | "cc" | "cpp" | "cxx" | "cl" | "cu" | "h") => {
                 "this is source code; turn it into LLVM IR with `clang -S -emit-llvm`"
             }
             Some("rs") => "this is source code; turn it into LLVM IR with `rustc --emit llvm-ir`",
-            Some("ptx" | "mir") => "only LLVM IR text can be read, not PTX or MIR",
+            Some("ptx") => "only LLVM IR and Hexagon MIR can be read, not PTX",
             _ => return self.error(fault),
         };
         self.error(fault.with_help(help))
@@ -86,6 +115,9 @@ impl Input {
             RunError::InvalidOutput { ref diagnostic, .. } => {
                 Error::bug(&fault).at(self.place(diagnostic.position))
             }
+            RunError::WrongForm { needs: Form::Mir, .. } => Error::new(fault)
+                .with_help("`llc -stop-before=hexagon-gen-mux` turns LLVM IR into that MIR"),
+            RunError::WrongForm { .. } => Error::new(fault).with_help("run it before `llc`"),
             _ => Error::bug(fault),
         }
     }

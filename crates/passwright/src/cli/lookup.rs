@@ -16,7 +16,8 @@ pub fn find_function<'a>(module: &'a Module, wanted: &str) -> Result<&'a Functio
     Ok(&functions[find_name(&names, wanted)?])
 }
 
-fn find_name(names: &[String], wanted: &str) -> Result<usize> {
+/// The index of `wanted` among `names`.
+pub fn find_name(names: &[String], wanted: &str) -> Result<usize> {
     let wanted = wanted.strip_prefix('@').unwrap_or(wanted);
     if let Some(exact) = names.iter().position(|name| name == wanted) {
         return Ok(exact);

@@ -1,11 +1,13 @@
 //! `passwright opt`
 
+mod mir;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use passwright::ir::Module;
-use passwright::{FunctionReport, Pipeline, RunOptions};
+use passwright::{Form, FunctionReport, PassReport, Pipeline, RunOptions};
 
 use super::input::Input;
 use super::remarks::{self, RemarkFormat};
@@ -17,7 +19,7 @@ use super::{check, diff, output};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct Arguments {
-    /// The LLVM IR text to read, or `-` for standard input
+    /// The LLVM IR or Hexagon MIR to read, or `-` for standard input
     file: PathBuf,
     /// The passes to run, such as `mem2reg,sccp`; see `passwright passes`
     #[arg(short, long, value_name = "PIPELINE")]
@@ -64,12 +66,30 @@ const EXAMPLES: &str = "\
 Examples:
   passwright opt in.ll -p mem2reg,sccp,adce,simplifycfg -o out.ll
   passwright opt in.ll -p sccp --diff --remarks
+  passwright opt in.mir -p gen-mux --check -o out.mir
   clang -S -emit-llvm -o - f.c | passwright opt - -p mem2reg --ignore-optnone | llc";
+
+impl Arguments {
+    fn run_options(&self) -> RunOptions {
+        let mut options = RunOptions::default();
+        options.remarks = self.remarks.is_some();
+        options.time_passes = self.time_passes;
+        options.ignore_optnone = self.ignore_optnone;
+        options
+    }
+
+    fn prints_module(&self) -> bool {
+        self.output.is_some() || !(self.diff || self.disable_output)
+    }
+}
 
 pub fn run(arguments: &Arguments) -> Result {
     let start = Instant::now();
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
+    if input.form() == Form::Mir {
+        return mir::run(arguments, &input, start);
+    }
     // A diff or a check uses the module as it was, which is only possible if that is valid.
     let mut module = if arguments.diff || arguments.check {
         input.module()?
@@ -84,16 +104,18 @@ pub fn run(arguments: &Arguments) -> Result {
         return Ok(ExitCode::FAILURE);
     };
     let transformed = start.elapsed();
-    explain(&reports, &module, &input, arguments.remarks);
+    let skipped = reports.iter().filter(|report| report.skipped).count();
+    explain(remarks::named(&reports, &module), skipped, &input, arguments.remarks);
 
-    if arguments.output.is_some() || !(arguments.diff || arguments.disable_output) {
+    if arguments.prints_module() {
         output::write(arguments.output.as_deref(), |out| module.write_to(out))?;
     }
     if let Some(before) = before {
         output::print(before.diff(&module))?;
     }
     if arguments.time_passes {
-        say_times(&reports, [read, transformed - read, start.elapsed() - transformed]);
+        let passes = reports.iter().flat_map(|function| &function.passes);
+        say_times(passes, [read, transformed - read, start.elapsed() - transformed]);
     }
     // The process is about to end, which frees all this faster than the allocator can.
     std::mem::forget((module, input, reports));
@@ -107,11 +129,7 @@ fn transform(
     input: &Input,
     arguments: &Arguments,
 ) -> Result<Option<Vec<FunctionReport>>> {
-    let mut options = RunOptions::default();
-    options.remarks = arguments.remarks.is_some();
-    options.time_passes = arguments.time_passes;
-    options.ignore_optnone = arguments.ignore_optnone;
-
+    let options = arguments.run_options();
     let pipeline = arguments.passes.clone().unwrap_or_default();
     let looks_between = arguments.print_after_all || arguments.verify_each || arguments.check;
     if !looks_between || pipeline.split().len() == 0 {
@@ -149,13 +167,12 @@ fn print_after(stage: &Pipeline, module: &Module, reports: &[FunctionReport]) {
 }
 
 /// Prints the remarks, and the warning about `optnone`.
-fn explain(
-    reports: &[FunctionReport],
-    module: &Module,
+fn explain<'a>(
+    reports: impl ExactSizeIterator<Item = (String, &'a [PassReport])>,
+    skipped: usize,
     input: &Input,
     format: Option<RemarkFormat>,
 ) {
-    let skipped = reports.iter().filter(|report| report.skipped).count();
     let warning = (skipped > 0).then(|| {
         format!(
             "skipped {skipped} of {} functions because they are marked `optnone`, as `clang -O0` \
@@ -165,17 +182,17 @@ fn explain(
     });
     match format {
         // The warning is part of the document, so that standard error holds nothing but JSON.
-        Some(RemarkFormat::Json) => return say(remarks::json(reports, module, input, warning)),
-        Some(RemarkFormat::Text) => say(remarks::text(reports, module, input)),
+        Some(RemarkFormat::Json) => return say(remarks::json(reports, input, warning)),
+        Some(RemarkFormat::Text) => say(remarks::text(reports, input)),
         None => {}
     }
     warning.into_iter().for_each(warn);
 }
 
 /// Prints the time of each pass, summed over threads, then the wall time of each phase.
-fn say_times(reports: &[FunctionReport], phases: [Duration; 3]) {
+fn say_times<'a>(reports: impl Iterator<Item = &'a PassReport>, phases: [Duration; 3]) {
     let mut passes: Vec<(&str, Duration)> = Vec::new();
-    for report in reports.iter().flat_map(|function| &function.passes) {
+    for report in reports {
         match passes.iter_mut().find(|(name, _)| *name == report.pass) {
             Some((_, time)) => *time += report.time,
             None => passes.push((report.pass, report.time)),

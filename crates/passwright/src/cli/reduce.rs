@@ -56,6 +56,7 @@ pub fn run(arguments: &Arguments) -> Result {
     };
     let (reduced, fault) = match (&arguments.passes, &arguments.test) {
         (Some(pipeline), _) => {
+            pipeline.require(passwright::Form::Llvm).map_err(|fault| input.run_error(fault))?;
             passwright::show_one_panic();
             let property = pipeline.property().with_checker(passwright::checker());
             let fault = property.test(&module).err().ok_or_else(|| {

@@ -1,8 +1,8 @@
 //! Remarks as text and as JSON.
 
-use passwright::FunctionReport;
 use passwright::core::{Remark, RemarkKind};
 use passwright::ir::Module;
+use passwright::{FunctionReport, PassReport};
 use serde_json::json;
 
 use super::input::Input;
@@ -14,16 +14,27 @@ pub enum RemarkFormat {
     Json,
 }
 
+/// The name of each function of `module`, with what the passes did to it.
+pub fn named<'a>(
+    reports: &'a [FunctionReport],
+    module: &Module,
+) -> impl ExactSizeIterator<Item = (String, &'a [PassReport])> {
+    reports.iter().map(|it| (module.context().display_global(it.function), &it.passes[..]))
+}
+
 /// The remarks about one function, each with its pass.
-fn remarks_of(report: &FunctionReport) -> impl Iterator<Item = (&'static str, &Remark)> {
-    report.passes.iter().flat_map(|run| run.remarks.iter().map(|remark| (run.pass, remark)))
+fn remarks_of(passes: &[PassReport]) -> impl Iterator<Item = (&'static str, &Remark)> {
+    passes.iter().flat_map(|run| run.remarks.iter().map(|remark| (run.pass, remark)))
 }
 
 /// One line for each remark: `FILE:LINE:COLUMN: KIND: MESSAGE [PASS in @FUNCTION]`.
-pub fn text(reports: &[FunctionReport], module: &Module, input: &Input) -> String {
+pub fn text<'a>(
+    reports: impl Iterator<Item = (String, &'a [PassReport])>,
+    input: &Input,
+) -> String {
     let mut text = String::new();
-    for report in reports {
-        let function = printable(&module.context().display_global(report.function));
+    for (name, report) in reports {
+        let function = printable(&name);
         for (pass, Remark { kind, position, message, .. }) in remarks_of(report) {
             let style = if *kind == RemarkKind::Applied { GREEN } else { YELLOW };
             let (place, message) = (input.label(*position), printable(message));
@@ -36,9 +47,8 @@ pub fn text(reports: &[FunctionReport], module: &Module, input: &Input) -> Strin
 }
 
 /// One JSON document, with an entry for each defined function.
-pub fn json(
-    reports: &[FunctionReport],
-    module: &Module,
+pub fn json<'a>(
+    reports: impl Iterator<Item = (String, &'a [PassReport])>,
     input: &Input,
     warning: Option<String>,
 ) -> String {
@@ -52,9 +62,9 @@ pub fn json(
             "message": remark.message,
         })
     };
-    let functions = reports.iter().map(|report| {
+    let functions = reports.map(|(name, report)| {
         let remarks: Vec<_> = remarks_of(report).map(remark).collect();
-        json!({ "name": module.context().display_global(report.function), "remarks": remarks })
+        json!({ "name": name, "remarks": remarks })
     });
     let functions: Vec<_> = functions.collect();
     format!("{}\n", json!({ "version": 1, "functions": functions, "warnings": warning.as_slice() }))

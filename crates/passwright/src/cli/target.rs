@@ -23,6 +23,10 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
+    pub fn is_given(&self) -> bool {
+        self.target.is_some() || self.cpu.is_some() || !self.features.is_empty()
+    }
+
     /// Writes the options into `module`, so that later tools see the target that the passes saw.
     pub fn apply(&self, module: &mut Module) {
         let cx = module.context_mut();

@@ -3,6 +3,8 @@
 //! Each function is verified, taken through all the passes and verified again in one go, while it is
 //! in the cache. Functions run in parallel, on rayon's current pool.
 
+#[cfg(feature = "hexagon")]
+mod mir;
 mod parse;
 
 use std::fmt;
@@ -15,7 +17,7 @@ use rayon::prelude::*;
 
 pub use parse::ParsePipelineError;
 
-use crate::registry::{FunctionPass, PassInfo};
+use crate::registry::{AnyPass, Form, PassInfo};
 
 /// Passes with their options, in the order in which they run. Parse one from text such as
 /// `mem2reg,sccp,osr<max-ivs=4>`; it displays in the same notation.
@@ -29,7 +31,7 @@ struct Step {
     info: &'static PassInfo,
     /// The name with its options.
     text: String,
-    pass: FunctionPass,
+    pass: AnyPass,
 }
 
 /// How to run a [`Pipeline`].
@@ -77,6 +79,16 @@ pub enum RunError {
     /// The module was not valid to begin with.
     #[error(transparent)]
     InvalidInput(Diagnostic),
+    /// A pass is for another form of code.
+    #[error("`{pass}` runs on {needs}, not on {given}")]
+    WrongForm {
+        /// The name of the pass.
+        pass: &'static str,
+        /// Its form.
+        needs: Form,
+        /// The module's form.
+        given: Form,
+    },
     /// A pass panicked.
     #[error("`{pass}` crashed in @{function}: {message}")]
     Crash {
@@ -111,6 +123,19 @@ impl Pipeline {
         self.steps.iter().map(|step| step.info.name)
     }
 
+    /// The form of the first pass, or LLVM IR if there is none.
+    pub fn form(&self) -> Form {
+        self.steps.first().map_or(Form::Llvm, |step| step.info.form)
+    }
+
+    /// Whether every pass runs on code of the form `given`.
+    pub fn require(&self, given: Form) -> Result<(), RunError> {
+        match self.steps.iter().map(|step| step.info).find(|info| info.form != given) {
+            Some(info) => Err(RunError::WrongForm { pass: info.name, needs: info.form, given }),
+            None => Ok(()),
+        }
+    }
+
     /// Verifies `module`, runs the passes and verifies the result. After an error, the module may be
     /// half rewritten.
     pub fn run(
@@ -118,6 +143,7 @@ impl Pipeline {
         module: &mut Module,
         options: RunOptions,
     ) -> Result<Vec<FunctionReport>, RunError> {
+        self.require(Form::Llvm)?;
         verify_globals(module).map_err(RunError::InvalidInput)?;
         let (functions, cx) = module.functions_mut();
         // Functions differ too much in size for rayon's even split.
@@ -159,17 +185,31 @@ impl Step {
         cx: &Context,
         options: RunOptions,
     ) -> Result<PassReport, RunError> {
+        let report = match &self.pass {
+            AnyPass::Llvm(pass) => self.observe(options, |remarks| pass.run(function, cx, remarks)),
+            #[cfg(feature = "hexagon")]
+            AnyPass::Mir(_) => unreachable!("the forms were checked"),
+        };
+        report.map_err(|message| self.crash(cx.display_global(function.global()), message))
+    }
+
+    fn crash(&self, function: String, message: String) -> RunError {
+        RunError::Crash { pass: self.text.clone(), function, message }
+    }
+
+    /// What `run` did, or the message of its panic.
+    fn observe(
+        &self,
+        options: RunOptions,
+        run: impl FnOnce(&mut Remarks) -> Changed,
+    ) -> Result<PassReport, String> {
         let mut remarks = if options.remarks { Remarks::enabled() } else { Remarks::default() };
         let start = options.time_passes.then(Instant::now);
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.pass.run(function, cx, &mut remarks)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| run(&mut remarks)));
         let time = start.map(|start| start.elapsed()).unwrap_or_default();
         let changed = outcome.map_err(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
-            RunError::Crash {
-                pass: self.text.clone(),
-                function: cx.display_global(function.global()),
-                message: text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").into(),
-            }
+            text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned()
         })?;
         Ok(PassReport { pass: self.info.name, changed, remarks: remarks.take(), time })
     }
@@ -195,7 +235,8 @@ mod tests {
 
     fn fault_of(pass: fn(&mut Function, &Context, &mut Remarks) -> Changed) -> String {
         static INFO: PassInfo = PassInfo::new("broken", "", &[], |_| unreachable!());
-        let steps = vec![Step { info: &INFO, text: "broken".into(), pass: Arc::new(pass) }];
+        let steps =
+            vec![Step { info: &INFO, text: "broken".into(), pass: AnyPass::Llvm(Arc::new(pass)) }];
         let text = b"define void @f() { ret void }\ndefine void @g() { ret void }";
         let mut module = passwright_llvm::read(text).unwrap();
         Pipeline { steps }.run(&mut module, RunOptions::default()).unwrap_err().to_string()

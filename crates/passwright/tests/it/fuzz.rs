@@ -7,9 +7,13 @@ use passwright::ir::verify;
 use passwright::llvm::read;
 use passwright::testgen::ssa::{Feature, Recipe};
 use passwright::testgen::{Program, Verdict, strategy};
-use passwright::{Pipeline, RunOptions, passes};
+use passwright::{Form, PassInfo, Pipeline, RunOptions, passes};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
+
+fn ssa_passes() -> impl Iterator<Item = &'static PassInfo> {
+    passes().iter().filter(|pass| pass.form == Form::Llvm)
+}
 
 fn seeded() -> ProptestConfig {
     let mut config = ProptestConfig { failure_persistence: None, ..Default::default() };
@@ -47,7 +51,7 @@ fn test_pipeline(pipeline: &str) -> (u32, u32) {
 
 #[test]
 fn each_pass_refines_its_generated_programs_and_often_changes_them() {
-    for pass in passes() {
+    for pass in ssa_passes() {
         let (agreed, cases) = test_pipeline(pass.name);
         println!("{}: {agreed} of {cases} programs were changed and checked", pass.name);
         assert!(4 * agreed >= cases, "`{}` needs a better generator", pass.name);
@@ -56,13 +60,13 @@ fn each_pass_refines_its_generated_programs_and_often_changes_them() {
 
 #[test]
 fn all_passes_in_a_row_refine_generated_programs() {
-    test_pipeline(&passes().iter().map(|pass| pass.name).collect::<Vec<_>>().join(","));
+    test_pipeline(&ssa_passes().map(|pass| pass.name).collect::<Vec<_>>().join(","));
 }
 
 #[test]
 fn debug_information_never_changes_the_code() {
     let recipe = Recipe::default().with(Feature::DebugInfo, 100);
-    let names: Vec<_> = passes().iter().map(|pass| pass.name).collect();
+    let names: Vec<_> = ssa_passes().map(|pass| pass.name).collect();
     let pipeline: Pipeline = names.join(",").parse().unwrap();
     proptest!(seeded(), |(mut module in strategy(|dice| recipe.generate(dice)))| {
         let Some(mut bare) = module.without_debug_info() else { return Ok(()) };

@@ -5,6 +5,7 @@ mod analyze;
 mod cli;
 mod fuzz;
 mod interp;
+mod mir;
 mod passes;
 mod pipelines;
 mod reduce;

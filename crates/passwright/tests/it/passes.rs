@@ -1,5 +1,5 @@
-//! Snapshots of the passes. A case is one file, `tests/passes/PASS/NAME.ll`, with its snapshot beside
-//! it. A line `; passes: PIPELINE` in the file replaces the folder's pass.
+//! Snapshots of the passes. A case is one file, `tests/passes/PASS/NAME.ll` or `.mir`, with its
+//! snapshot beside it. A comment `passes: PIPELINE` in the file replaces the folder's pass.
 
 use std::path::Path;
 
@@ -8,18 +8,22 @@ use crate::support::passwright;
 fn outcome(case: &Path) -> String {
     let text = std::fs::read_to_string(case).unwrap();
     let folder = case.parent().unwrap().file_name().unwrap().to_str().unwrap();
-    let pipeline = text.lines().find_map(|line| line.strip_prefix("; passes: ")).unwrap_or(folder);
+    let pipeline = text
+        .lines()
+        .find_map(|line| line.strip_prefix([';', '#'])?.strip_prefix(" passes: "))
+        .unwrap_or(folder);
     let ran = passwright(&["opt", "-", "-p", pipeline, "--remarks"], &text);
     assert_eq!(ran.status, 0, "{}", ran.stderr);
     let unchanged = ran.stdout == passwright(&["opt", "-"], &text).stdout;
+    let start = if case.extension().unwrap() == "mir" { "  bb.0" } else { "define " };
     let code =
-        if unchanged { "unchanged\n" } else { &ran.stdout[ran.stdout.find("define ").unwrap()..] };
+        if unchanged { "unchanged\n" } else { &ran.stdout[ran.stdout.find(start).unwrap()..] };
     format!("{}\n{code}", ran.stderr.replace("<stdin>:", ""))
 }
 
 #[test]
 fn snapshots() {
-    insta::glob!("..", "passes/*/*.ll", |case| {
+    insta::glob!("..", "passes/*/*.{ll,mir}", |case| {
         let settings = || {
             let mut settings = insta::Settings::clone_current();
             settings.set_snapshot_path(case.parent().unwrap());

@@ -1,0 +1,117 @@
+//! Modules, functions and blocks.
+
+use std::ops::Index;
+
+use passwright_machine::{BlockId, FixedUnits as Units, live_out};
+
+use crate::inst::Inst;
+use crate::register::{CALLEE_SAVED, Register, reserved};
+
+/// A MIR file. It displays as its text.
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub(crate) functions: Vec<Function>,
+    /// The YAML, with the LLVM IR in it, before each function's body and after the last.
+    pub(crate) surroundings: Vec<String>,
+}
+
+impl Module {
+    /// The functions that have a body, in the order of the text.
+    pub fn functions(&self) -> &[Function] {
+        &self.functions
+    }
+
+    /// The same, for passes.
+    pub fn functions_mut(&mut self) -> &mut [Function] {
+        &mut self.functions
+    }
+}
+
+/// A machine function. It displays as its blocks.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub(crate) name: String,
+    pub(crate) is_optnone: bool,
+    /// Whether each block's `liveins` are complete.
+    pub(crate) tracks_liveness: bool,
+    /// Whether the YAML names instructions by their offset in a block.
+    pub(crate) has_call_sites: bool,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) strings: Strings,
+}
+
+impl Function {
+    /// The function's symbol.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether the LLVM IR in the file marks it `optnone`.
+    pub fn is_optnone(&self) -> bool {
+        self.is_optnone
+    }
+
+    pub(crate) fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
+        (0..self.blocks.len() as u32).map(BlockId)
+    }
+
+    /// The units whose values may matter after `block`.
+    pub(crate) fn live_after(&self, block: BlockId) -> Units {
+        if !self.tracks_liveness {
+            return Units::ALL;
+        }
+        // A return doesn't list the callee-saved registers that the function never saved.
+        let returns = self.blocks[block.index()].successors.is_empty();
+        live_out(&self.blocks, block)
+            | reserved()
+            | if returns { CALLEE_SAVED } else { Units::NONE }
+    }
+}
+
+pub(crate) type Block = passwright_machine::Block<Inst, Label>;
+
+/// What stands before a block's instructions.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Label {
+    /// `N` of `bb.N`.
+    pub number: u32,
+    /// The name and the attributes, between the number and the colon.
+    pub rest: Text,
+    /// Each successor's number, with its name and probability. Without the list, `llc` infers it.
+    pub successors: Option<Vec<(u32, Text)>>,
+    /// Each live register, with its lane mask.
+    pub live_ins: Vec<(Register, Text)>,
+}
+
+/// A piece of a function's [`Strings`]. The default is empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Text {
+    start: u32,
+    end: u32,
+}
+
+impl Text {
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+/// The names in one function, stored end to end.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Strings(String);
+
+impl Strings {
+    pub fn add(&mut self, text: &str) -> Text {
+        let start = self.0.len() as u32;
+        self.0.push_str(text);
+        Text { start, end: self.0.len() as u32 }
+    }
+}
+
+impl Index<Text> for Strings {
+    type Output = str;
+
+    fn index(&self, text: Text) -> &str {
+        &self.0[text.start as usize..text.end as usize]
+    }
+}

@@ -1,0 +1,42 @@
+//! Reads the MIR that `llc` prints for Hexagon after register allocation, merges opposite
+//! conditional transfers into muxes, and prints MIR that `llc` goes on from.
+//!
+//! ```
+//! use passwright_core::{Pass, Remarks};
+//! use passwright_hexagon::GenMux;
+//!
+//! let mut module = passwright_hexagon::read(b"
+//! name: pick
+//! body: |
+//!   bb.0:
+//!     $r0 = A2_tfrt $p0, $r1
+//!     $r0 = C2_cmoveif $p0, 7, implicit $r0
+//! ")?;
+//! for function in module.functions_mut() {
+//!     GenMux::default().run(function, &(), &mut Remarks::default());
+//! }
+//! assert!(module.to_string().contains("$r0 = C2_muxir $p0, $r1, 7"));
+//! # Ok::<(), passwright_core::Diagnostic>(())
+//! ```
+//!
+//! The feature `semantics` adds a `Checker`, and `testgen` a generator of programs.
+
+#[cfg(feature = "semantics")]
+mod check;
+mod function;
+mod gen_mux;
+mod inst;
+mod kills;
+mod opcode;
+mod print;
+mod read;
+mod register;
+#[cfg(feature = "testgen")]
+pub mod testgen;
+mod verify;
+
+#[cfg(feature = "semantics")]
+pub use check::Checker;
+pub use function::{Function, Module};
+pub use gen_mux::GenMux;
+pub use read::read;
