@@ -14,7 +14,7 @@ use crate::refusal::Refusal;
 const AVX2: Table = Table([
     "Tw -  -  -    -  -  -  Zs",
     "Zw Zw Zw Zw   Zs Zs Zs Zs",
-    "Tw Tw Zs Zs   Zs Zs Zs Zs",
+    "Tw Tw Zs Zw   Zs Zs Zs Zs",
     "Zw Zw Zw Zw   Zs Zs Zs Zs",
     "Ts Rs Rs Zs   Zs Zs Zs Zs",
     "Zw Zw Rs Zw   Zs Zs Zs Zs",
