@@ -21,7 +21,9 @@ use crate::{Program, Sites};
 ///         reducer.accept(candidate);
 ///     }
 /// }
-/// assert_eq!(reducer.best().to_string().lines().count(), 3);
+/// let [function] = reducer.best().functions() else { panic!("one function is enough") };
+/// assert_eq!(function.all_insts().count(), 1);
+/// assert_eq!(reducer.best().context().globals().count(), 1);
 /// # }
 /// ```
 #[derive(Clone, Debug)]
