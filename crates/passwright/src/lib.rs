@@ -44,6 +44,8 @@ pub use passwright_machine as machine;
 pub use passwright_scalar as scalar;
 #[cfg(feature = "testgen")]
 pub use passwright_testgen as testgen;
+#[cfg(feature = "workgroup")]
+pub use passwright_workgroup as workgroup;
 
 #[cfg(feature = "testgen")]
 #[doc(hidden)]

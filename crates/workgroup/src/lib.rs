@@ -1,0 +1,10 @@
+//! Runs GPU kernels on CPUs.
+
+mod kernel;
+mod primitive;
+
+#[doc(hidden)]
+pub use kernel::{LOCAL, warp_size};
+pub use kernel::{Language, kernels};
+#[doc(hidden)]
+pub use primitive::{EXCHANGE_BYTES, Primitive};
