@@ -1,5 +1,7 @@
 //! Runs GPU kernels on CPUs.
 
+#[doc(hidden)]
+pub mod builtins;
 mod kernel;
 mod primitive;
 

@@ -1,0 +1,159 @@
+//! The builtins of OpenCL C and CUDA.
+//!
+//! ```text
+//!                                                 %1 = call i32 @llvm.umax.i32(i32 %x, i32 %a)
+//! %y = call i32 @_Z5clampjjj(i32 %x,        =>    %y = call i32 @llvm.umin.i32(i32 %1, i32 %b)
+//!                            i32 %a, i32 %b)
+//! ```
+//!
+//! Each builtin has one definition, over plain IR, target-independent intrinsics, scalar functions
+//! of libm and the work-item primitives. It is expanded where it is called, so that it sees
+//! constant arguments and keeps the position of the call.
+
+mod collective;
+mod cuda;
+mod emit;
+mod ids;
+mod opencl;
+mod printf;
+mod refusal;
+mod rounding;
+mod table;
+
+use hashbrown::HashSet;
+use passwright_core::Diagnostic;
+use passwright_ir::{Constant, ConstantKind, Context, Function, Global, Inst, Module, Op, Value};
+
+use self::emit::{Code, Val};
+use self::refusal::{Refusal, demangle};
+use crate::Primitive;
+
+/// The C functions that a kernel may call, and that expansions do.
+const C_FUNCTIONS: &str = "malloc free memcpy memset printf acosh asinh atanh cbrt erf erfc expm1 \
+    j0 j1 jn lgamma_r log1p remainder tgamma y0 y1 yn";
+
+/// The prefixes of the intrinsics that only one GPU has.
+const GPU_INTRINSICS: [&str; 5] = ["nvvm.", "amdgcn.", "r600.", "spv.", "genx."];
+
+/// Replaces each call of a builtin, in `kernels` and in all that they reach, by its definition.
+///
+/// What stays declared are the work-item primitives, target-independent intrinsics and scalar C
+/// functions. A second run changes nothing.
+///
+/// # Errors
+/// If a kernel reaches images, pipes, device-side enqueue, inline PTX that is not half-precision
+/// arithmetic, or an unknown function. The module is then half rewritten, and must be dropped.
+pub fn define(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
+    let mut seen = HashSet::new();
+    for &kernel in kernels {
+        for function in newly_reached(module, kernel, &mut seen) {
+            expand_calls(module, kernel, function)?;
+        }
+    }
+    Ok(())
+}
+
+/// The defined functions that `kernel` calls or takes the address of, at any depth.
+fn newly_reached(module: &Module, kernel: Global, seen: &mut HashSet<Constant>) -> Vec<Global> {
+    let cx = module.context();
+    let (mut reached, mut pending) = (Vec::new(), vec![cx.global_address(kernel)]);
+    while let Some(constant) = pending.pop() {
+        if !seen.insert(constant) {
+            continue;
+        }
+        let kind = &cx.constant_data(constant).kind;
+        pending.extend(kind.operands());
+        let &ConstantKind::Global(global) = kind else { continue };
+        pending.extend(cx.global(global).operands());
+        if let Some(body) = module.function(global) {
+            let operands = body.all_insts().flat_map(|inst| body.operands(inst));
+            pending.extend(operands.filter_map(|operand| operand.as_constant()));
+            reached.push(global);
+        }
+    }
+    reached
+}
+
+/// What a call that needs a definition calls.
+enum Callee {
+    Named(String),
+    Assembly { template: String, constraints: String },
+}
+
+fn expand_calls(module: &mut Module, kernel: Global, function: Global) -> Result<(), Diagnostic> {
+    let (body, cx) = module.function_mut(function).expect("only bodies are reached");
+    opencl::drop_events(body, cx);
+    let body = module.function(function).expect("only bodies are reached");
+    let calls: Vec<_> = body
+        .all_insts()
+        .filter_map(|inst| Some((inst, callee(module, body, inst)?, body.inst(inst).position)))
+        .collect();
+    let mut first_error = None;
+    // From the last to the first, so that no instruction moves to a new block twice.
+    for (call, callee, position) in calls.into_iter().rev() {
+        let Err(refusal) = expand(module, function, call, &callee) else { continue };
+        let what = match callee {
+            // The call that uses the sampler says more.
+            Callee::Named(name) if name == opencl::SAMPLER && first_error.is_some() => continue,
+            Callee::Named(name) => format!("`{}`", demangle(name.as_bytes())),
+            Callee::Assembly { template, .. } => {
+                let words: Vec<&str> = template.split_whitespace().collect();
+                format!("the inline assembly `{}`", words.join(" "))
+            }
+        };
+        first_error =
+            Some(refusal.diagnostic(position, module.context().global_name(kernel), &what));
+    }
+    first_error.map_or(Ok(()), Err)
+}
+
+fn callee(module: &Module, body: &Function, inst: Inst) -> Option<Callee> {
+    let cx = module.context();
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let call = body.call(cx, inst)?;
+    if let Some(asm) = call.inline_asm() {
+        let (template, constraints) = (text(cx.text(asm.template)), text(cx.text(asm.constraints)));
+        return Some(Callee::Assembly { template, constraints });
+    }
+    let global = cx.as_global(call.callee())?;
+    let is_declared =
+        cx.global(global).as_function().is_some() && module.function(global).is_none();
+    if !is_declared || Primitive::of(cx, global).is_some() {
+        return None;
+    }
+    let name = text(cx.global_name(global));
+    let stays = match name.strip_prefix("llvm.") {
+        Some(rest) => !GPU_INTRINSICS.iter().any(|prefix| rest.starts_with(prefix)),
+        None => C_FUNCTIONS.split(' ').any(|known| known == name) && is_c_call(cx, call),
+    };
+    (!stays).then_some(Callee::Named(name))
+}
+
+fn is_c_call(cx: &Context, call: passwright_ir::Call<'_>) -> bool {
+    let is_flat = |&ty| cx.address_space(ty).is_none_or(|space| space.0 == 0);
+    call.info().convention == Default::default() && call.signature().params().iter().all(is_flat)
+}
+
+fn expand(
+    module: &mut Module,
+    function: Global,
+    call: Inst,
+    callee: &Callee,
+) -> Result<(), Refusal> {
+    let body = module.function(function).expect("only bodies are reached");
+    let args: Vec<Value> = match (body.op(call), body.call(module.context(), call)) {
+        (Op::Call(_), Some(call)) => call.args().to_vec(),
+        _ => return Err(Refusal::Because("a builtin can't be invoked or branch")),
+    };
+    let code = &Code::new(module, function, call);
+    let args: Vec<Val<'_>> = args.into_iter().map(|arg| code.value(arg)).collect();
+    let result = match callee {
+        Callee::Assembly { template, constraints } => {
+            cuda::assembly(code, template, constraints, &args).ok_or(Refusal::Assembly)
+        }
+        Callee::Named(name) => cuda::expand(code, name, &args)
+            .or_else(|| opencl::expand(code, name, &args))
+            .ok_or(Refusal::Unknown),
+    };
+    code.finish(result?)
+}

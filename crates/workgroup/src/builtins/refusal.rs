@@ -1,0 +1,37 @@
+//! Why a call can't run on a CPU.
+
+use passwright_core::{Diagnostic, Position};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("images are not supported")]
+    Image,
+    #[error("pipes are not supported")]
+    Pipe,
+    #[error("device-side enqueue is not supported")]
+    Enqueue,
+    #[error("only the inline PTX of half-precision arithmetic is supported")]
+    Assembly,
+    #[error("it is neither defined in the module nor a supported builtin")]
+    Unknown,
+    #[error("the builtin of that name has other types")]
+    Signature,
+    #[error("it needs the function `{0}`, and the module uses that name for something else")]
+    NameTaken(&'static str),
+    #[error("{0}")]
+    Because(&'static str),
+}
+
+impl Refusal {
+    /// The error for a use of `what`, which `kernel` reaches.
+    pub fn diagnostic(self, position: Position, kernel: &[u8], what: &str) -> Diagnostic {
+        let message = format!("the kernel `{}` uses {what}: {self}", demangle(kernel));
+        Diagnostic::new(position, message)
+    }
+}
+
+pub fn demangle(name: &[u8]) -> String {
+    let demangled = || cpp_demangle::Symbol::new(name).ok()?.demangle(&Default::default()).ok();
+    let demangled = name.starts_with(b"_Z").then(demangled).flatten();
+    demangled.unwrap_or_else(|| String::from_utf8_lossy(name).into_owned())
+}
