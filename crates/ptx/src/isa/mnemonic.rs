@@ -1,0 +1,174 @@
+//! An opcode with its modifiers, such as `ld.shared.v2.f32`.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::{Class, Modifier, Opcode, Space, Type};
+
+/// What follows a dot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Word {
+    Type(Type),
+    Space(Space),
+    Vector(u8),
+    Modifier(Modifier),
+    /// A cache policy, which changes no value.
+    Hint(Box<str>),
+    Unknown(Box<str>),
+}
+
+/// An opcode with its modifiers. The instructions of a function that are spelled alike share one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Mnemonic {
+    pub opcode: Opcode,
+    /// The opcode's class, as the modifiers change it.
+    pub class: Class,
+    /// In the order of the text, so a conversion has the destination's first.
+    pub types: SmallVec<[Type; 4]>,
+    /// The first state space, in its [plain](Space::plain) spelling. A generic access has none.
+    pub space: Option<Space>,
+    /// `N` of `.vN`, or 1.
+    pub lanes: u8,
+    modifiers: [u128; 2],
+    /// An unknown opcode is the first of these.
+    words: Vec<Word>,
+}
+
+impl Word {
+    fn new(text: &str) -> Self {
+        let bytes = text.as_bytes();
+        let known = Type::from_keyword(bytes)
+            .map(Self::Type)
+            .or_else(|| Space::from_keyword(bytes).map(Self::Space))
+            .or_else(|| Modifier::from_keyword(bytes).map(Self::Modifier));
+        known.unwrap_or_else(|| match bytes {
+            [b'v', lanes @ (b'2' | b'4' | b'8')] => Self::Vector(lanes - b'0'),
+            [b'L', b'1' | b'2', b':', b':', ..] => Self::Hint(text.into()),
+            _ => Self::Unknown(text.into()),
+        })
+    }
+}
+
+impl Mnemonic {
+    /// The mnemonic that `text` spells.
+    pub fn new(text: &str) -> Self {
+        let mut parts = text.split('.');
+        let first = parts.next().unwrap_or_default();
+        let opcode = Opcode::from_keyword(first.as_bytes()).unwrap_or(Opcode::Unknown);
+        let name = (opcode == Opcode::Unknown).then(|| Word::Unknown(first.into()));
+        Self::of_words(opcode, name.into_iter().chain(parts.map(Word::new)).collect())
+    }
+
+    fn of_words(opcode: Opcode, words: Vec<Word>) -> Self {
+        let (mut types, mut space, mut lanes, mut modifiers) = (SmallVec::new(), None, 1, [0; 2]);
+        for word in &words {
+            match *word {
+                Word::Type(ty) => types.push(ty),
+                Word::Space(named) => space = space.or(Some(named.plain())),
+                Word::Vector(count) => lanes = count,
+                Word::Modifier(m) => modifiers[m as usize / 128] |= 1 << (m as usize % 128),
+                Word::Hint(_) | Word::Unknown(_) => {}
+            }
+        }
+        let mut mnemonic =
+            Self { opcode, class: opcode.class(), types, space, lanes, modifiers, words };
+        mnemonic.class = mnemonic.classify();
+        mnemonic
+    }
+
+    fn classify(&self) -> Class {
+        use Class::*;
+        let is_unusual = self.has_unknown_word() || self.types.is_empty();
+        match self.opcode.class() {
+            Pure | Carry | Load | Store | Atomic | Exchange if is_unusual => Unknown,
+            Pure if self.has(Modifier::Cc) => Carry,
+            Store | Atomic if self.has_any(&[Modifier::Async, Modifier::Bulk]) => Ordered,
+            Ordered if self.opcode == Opcode::Wmma && !self.has(Modifier::Store) => Query,
+            class => class,
+        }
+    }
+
+    /// Whether a word is in none of the tables, as the shape of a matrix is.
+    pub fn has_unknown_word(&self) -> bool {
+        self.words.iter().any(|word| matches!(word, Word::Unknown(_)))
+    }
+
+    pub fn has(&self, modifier: Modifier) -> bool {
+        self.modifiers[modifier as usize / 128] >> (modifier as usize % 128) & 1 != 0
+    }
+
+    pub fn has_any(&self, modifiers: &[Modifier]) -> bool {
+        modifiers.iter().any(|&modifier| self.has(modifier))
+    }
+
+    /// Whether it has no modifier but these, and no cache policy.
+    pub fn has_only(&self, allowed: &[Modifier]) -> bool {
+        self.words.iter().all(|word| match word {
+            Word::Modifier(modifier) => allowed.contains(modifier),
+            Word::Hint(_) | Word::Unknown(_) => false,
+            Word::Type(_) | Word::Space(_) | Word::Vector(_) => true,
+        })
+    }
+
+    /// The known modifiers, in the order of the text.
+    pub fn modifiers(&self) -> impl Iterator<Item = Modifier> {
+        self.words.iter().filter_map(|word| match *word {
+            Word::Modifier(modifier) => Some(modifier),
+            _ => None,
+        })
+    }
+
+    /// The last type, which is that of the sources.
+    pub fn ty(&self) -> Option<Type> {
+        self.types.last().copied()
+    }
+
+    /// How many bytes a load, a store or an atomic touches.
+    pub fn access_bytes(&self) -> Option<u32> {
+        Some(self.ty()?.bytes() * u32::from(self.lanes))
+    }
+
+    /// Whether an access is volatile, or takes part in the memory order.
+    pub fn is_strong(&self) -> bool {
+        use Modifier::*;
+        self.has_any(&[Volatile, Relaxed, Acquire, Release, AcqRel, Sc, Mmio])
+    }
+
+    /// This load as a volatile one, which takes no cache operator.
+    pub fn volatile(&self) -> Self {
+        let kept = self
+            .words
+            .iter()
+            .filter(|word| matches!(word, Word::Type(_) | Word::Space(_) | Word::Vector(_)));
+        let words = [Word::Modifier(Modifier::Volatile)].into_iter().chain(kept.cloned());
+        Self::of_words(self.opcode, words.collect())
+    }
+
+    /// Writes the text.
+    pub fn spell(&self, mut put: impl FnMut(&str)) {
+        put(self.opcode.keyword());
+        for (index, word) in self.words.iter().enumerate() {
+            if index > 0 || self.opcode != Opcode::Unknown {
+                put(".");
+            }
+            put(match word {
+                Word::Type(ty) => ty.keyword(),
+                Word::Space(space) => space.keyword(),
+                Word::Vector(2) => "v2",
+                Word::Vector(4) => "v4",
+                Word::Vector(_) => "v8",
+                Word::Modifier(modifier) => modifier.keyword(),
+                Word::Hint(text) | Word::Unknown(text) => text,
+            });
+        }
+    }
+}
+
+impl fmt::Display for Mnemonic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = String::new();
+        self.spell(|piece| text.push_str(piece));
+        f.write_str(&text)
+    }
+}
