@@ -4,7 +4,7 @@
 //! to odd keeps enough for a later rounding to a format with two bits less (Boldo and Melquiond,
 //! "Emulation of a FMA and correctly rounded sums", 2008).
 
-use super::emit::{F64, Ty, Val};
+use super::emit::{F32, F64, Ty, U16, U32, Val};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -74,6 +74,19 @@ impl Mode {
         self.correct(nearest.bits(), above, back.lt(x)).view(nearest.ty)
     }
 
+    /// The bits of a number as a bfloat16, for which older support libraries have no routines.
+    pub fn to_bfloat(self, x: Val<'_>) -> Val<'_> {
+        let x = Self::Odd.convert(x, F32);
+        let nearest = ((x.bits() + ((x.bits() >> 16) & 1) + 0x7fff) >> 16).to(U16);
+        let rounded = if self == Self::Nearest {
+            nearest
+        } else {
+            let back = from_bfloat(nearest);
+            self.correct(nearest, back.gt(x), back.lt(x))
+        };
+        rounded.except(x.is_nan(), 0x7fff)
+    }
+
     /// The sum of two doubles, in a form that a conversion in this mode rounds correctly.
     pub fn sum<'a>(self, a: Val<'a>, b: Val<'a>) -> Val<'a> {
         // Only when rounding down do opposite numbers cancel to -0.
@@ -88,6 +101,11 @@ impl Mode {
     pub fn fused<'a>(self, a: Val<'a>, b: Val<'a>, c: Val<'a>) -> Val<'a> {
         self.sum(a.to(F64) * b.to(F64), c.to(F64))
     }
+}
+
+/// The float that a bfloat16's `bits` stand for.
+pub(super) fn from_bfloat(bits: Val<'_>) -> Val<'_> {
+    (bits.unsigned().to(U32) << 16).view(F32.times(bits.ty.lanes))
 }
 
 /// Converts an integer to the nearest value of the integer type `ty`.

@@ -4,6 +4,7 @@
 mod format;
 mod host;
 mod numbers;
+mod special;
 mod stdio;
 mod stdlib;
 mod string;
@@ -39,7 +40,8 @@ pub(super) enum Routine {
 
 /// The functions whose meaning lies wholly in their arguments and memory. A check uses only these.
 const MODELLED: [&[Row]; 3] = [string::ROWS, stdlib::MODELLED, numbers::MODELLED];
-const HOSTED: [&[Row]; 4] = [stdio::ROWS, stdlib::HOSTED, numbers::HOSTED, host::ROWS];
+const HOSTED: [&[Row]; 5] =
+    [stdio::ROWS, stdlib::HOSTED, numbers::HOSTED, special::ROWS, host::ROWS];
 
 /// More functions whose meaning LLVM knows, so that it may replace or remove their calls.
 const KNOWN_TO_LLVM: &str = "access aligned_alloc atof atol atoll bcopy bzero cabs cabsf cbrt cbrtf erf expm1 fdim \

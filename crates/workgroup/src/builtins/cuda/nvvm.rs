@@ -3,6 +3,8 @@
 use passwright_core::Flags;
 use passwright_ir::{CastOp, Op, Ordering, RmwOp};
 
+use super::arithmetic::Modifiers;
+use super::libdevice::{convert, permute};
 use crate::Primitive::{GroupId, LocalId, LocalSize, NumGroups};
 use crate::builtins::collective::{Combine, Span, Team, count_in_group};
 use crate::builtins::emit::{Code, I32, U32, Val};
@@ -55,6 +57,9 @@ const ROWS: &[Row] = rows! { code;
     "vote.any.sync" (mask: Int, x: Int) => Team::lanes(mask).any(x);
     "vote.all.sync" (mask: Int, x: Int) => !Team::lanes(mask).any(!x);
     "vote.uni.sync" (mask: Int, x: Int) => Team::lanes(mask).combine(x.to(U32) + 1, Combine::Or, Span::All).ne(3);
+    "vote.ballot" (x: Int) => Team::warp(code).ballot(x, U32);
+    "vote.any" (x: Int) => Team::warp(code).any(x);
+    "vote.all" (x: Int) => !Team::warp(code).any(!x);
     "match.any.sync" (mask: Int, x: Int) => Team::lanes(mask).matching(x).0.to(U32);
     "match.all.sync.i32p match.all.sync.i64p" (mask: Int, x: Int) => {
         let (same, all) = Team::lanes(mask).matching(x);
@@ -69,6 +74,7 @@ const ROWS: &[Row] = rows! { code;
     "redux.sync.or" (x: Int, mask: Int) => reduce(x, mask, Combine::Or);
     "redux.sync.xor" (x: Int, mask: Int) => reduce(x, mask, Combine::Xor);
 
+    "prmt" (low: Int, high: Int, selectors: Int) => permute(low, high, selectors);
     "ldg.global.i ldg.global.f ldu.global.i ldu.global.f" (pointer: Pointer, _align: Int) => pointer.load(code.result);
     "atomic.load.inc.32 atomic.inc.gen.i.cta atomic.inc.gen.i.sys" (pointer: Pointer, limit: Int) => {
         pointer.update(RmwOp::UIncWrap, limit, Ordering::Monotonic)
@@ -93,9 +99,29 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, name: &str, args: &[Val<'a>]) -> Op
             (&["atomic", operation, "gen", _, "cta" | "sys"], &[pointer, value]) => Some(
                 pointer.update(atomic::operation(operation, value.ty)?, value, Ordering::Monotonic),
             ),
+            (&[name, ref modifiers @ ..], _) => arithmetic(code, name, modifiers, args),
             _ => None,
         }
     })
+}
+
+/// The intrinsics that stand for one instruction, such as `add.rz.ftz.f` and `f2ui.rn`.
+fn arithmetic<'a>(
+    code: &'a Code<'a>,
+    name: &str,
+    modifiers: &[&str],
+    args: &[Val<'a>],
+) -> Option<Val<'a>> {
+    let is_type = |word: &str| ["f", "d", "f16x2"].contains(&word);
+    let words: Vec<&str> = modifiers.iter().copied().filter(|word| !is_type(word)).collect();
+    let modifiers = Modifiers::parse(&words)?;
+    let is_number = |name| ["i", "ui", "ll", "ull", "f", "d"].contains(&name);
+    match (name.split_once('2'), args) {
+        (Some((from, to)), &[x]) if is_number(from) && is_number(to) => {
+            Some(convert(modifiers, from, x, to))
+        }
+        _ => modifiers.compute(name, code.result.into(), args),
+    }
 }
 
 /// Whether `word` is the suffix of an overload, such as `i32`, `v4f32` or `p0`.

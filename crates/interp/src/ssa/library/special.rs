@@ -1,0 +1,46 @@
+//! The functions of `math.h` on doubles that have no intrinsic.
+
+use super::{Row, double, int};
+use crate::ssa::machine::Machine;
+use crate::stop::Step;
+use crate::word::Word;
+
+macro_rules! unary {
+    ($name:ident) => {
+        (stringify!($name), "dd", |_, a| Ok(double(libm::$name(number(a[0])))))
+    };
+}
+
+pub(super) const ROWS: &[Row] = &[
+    unary!(acosh),
+    unary!(asinh),
+    unary!(atanh),
+    unary!(cbrt),
+    unary!(erf),
+    unary!(erfc),
+    unary!(expm1),
+    unary!(j0),
+    unary!(j1),
+    unary!(log1p),
+    unary!(tgamma),
+    unary!(y0),
+    unary!(y1),
+    ("remainder", "ddd", |_, a| Ok(double(libm::remainder(number(a[0]), number(a[1]))))),
+    ("jn", "did", |m, a| bessel(m, libm::jn, a)),
+    ("yn", "did", |m, a| bessel(m, libm::yn, a)),
+    ("lgamma_r", "ddp", |m, a| {
+        let (value, sign) = libm::lgamma_r(number(a[0]));
+        m.store_scalar(a[1], 4, int(sign.into())).map(|()| double(value))
+    }),
+];
+
+fn number(word: Word) -> f64 {
+    f64::from_bits(word.bits)
+}
+
+/// A Bessel function, whose recurrence takes a step for each order.
+fn bessel(machine: &mut Machine<'_>, of: fn(i32, f64) -> f64, args: &[Word]) -> Step<Word> {
+    let order = args[0].bits as i32;
+    machine.spend(order.unsigned_abs().into())?;
+    Ok(double(of(order, number(args[1]))))
+}
