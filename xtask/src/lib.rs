@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod corpus;
+pub mod five_kernels;
 pub mod fuzz;
 pub mod interleave;
 pub mod judge;

@@ -31,6 +31,7 @@ tools! {
     LLVM_LINK = "llvm-link-22" from "the Debian package llvm-22";
     LLVM_MCA = "llvm-mca-22" from "the Debian package llvm-22";
     MYPY = "mypy" from "the PyPI package mypy";
+    OCLGRIND = "oclgrind" from "the Debian packages oclgrind and ocl-icd-opencl-dev";
     OPT = "opt-22" from "the Debian package llvm-22";
     PYTHON = "python3" from "the Debian package python3";
     QEMU_AARCH64 = "qemu-aarch64" from "the Debian package qemu-user";
@@ -40,6 +41,7 @@ tools! {
     QEMU_X86_64 = "qemu-x86_64" from "the Debian package qemu-user";
     RUFF = "ruff" from "the PyPI package ruff";
     SHELLCHECK = "shellcheck" from "the Debian package shellcheck";
+    TASKSET = "taskset" from "the Debian package util-linux";
 }
 
 impl Tool {

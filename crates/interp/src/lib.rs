@@ -23,18 +23,21 @@
 //! # }
 //! ```
 //!
-//! The memory model and the checker know no form of code. The feature `ir` adds the SSA form.
+//! The memory model, the [`threads`] and the checker know no form of code. The feature `ir` adds the SSA form.
 
 // Without a front end, nothing calls the core.
 #![cfg_attr(not(feature = "ir"), allow(dead_code))]
 
 mod check;
 mod choices;
+#[doc(hidden)]
+pub mod format;
 mod memory;
 #[cfg(feature = "ir")]
 mod ssa;
 mod stop;
 mod symbols;
+pub mod threads;
 mod word;
 
 pub use check::{Counterexample, Report, Verdict};
@@ -42,7 +45,8 @@ pub use check::{Counterexample, Report, Verdict};
 pub use choices::{hash_bytes, mix};
 #[cfg(feature = "ir")]
 pub use ssa::{
-    Checker, Failure, Interpreter, IntrinsicCall, Intrinsics, ObservedAccess, Observer, Site,
+    Checker, Failure, Interpreter, IntrinsicCall, Intrinsics, ObservedAccess, Observer, Primitive,
+    Query, Session, Site,
 };
 pub use stop::{Limit, Limits, Stop};
 pub use word::Word;

@@ -10,6 +10,8 @@ pub enum Stop {
     Undefined(String),
     /// Something whose meaning the interpreter doesn't know.
     Unsupported(String),
+    /// A launch or its arguments don't suit the kernel, for this reason.
+    BadLaunch(String),
     /// One of the [`Limits`] was reached.
     Limit(Limit),
     /// The program called `exit` with this status.
@@ -34,6 +36,11 @@ pub(crate) fn unsupported<T>(what: impl Into<String>) -> Step<T> {
 }
 
 #[cold]
+pub(crate) fn bad_launch<T>(why: impl Into<String>) -> Step<T> {
+    Err(Box::new(Stop::BadLaunch(why.into())))
+}
+
+#[cold]
 pub(crate) fn exceeded<T>(limit: Limit) -> Step<T> {
     Err(Box::new(Stop::Limit(limit)))
 }
@@ -43,6 +50,7 @@ impl fmt::Display for Stop {
         match self {
             Self::Undefined(cause) => write!(f, "undefined behaviour: {cause}"),
             Self::Unsupported(what) => write!(f, "the interpreter does not support {what}"),
+            Self::BadLaunch(why) => f.write_str(why),
             Self::Limit(Limit::Steps) => f.write_str("the limit on steps was reached"),
             Self::Limit(Limit::Memory) => f.write_str("the limit on memory was reached"),
             Self::Limit(Limit::Depth) => f.write_str("the limit on call depth was reached"),

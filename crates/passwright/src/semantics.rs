@@ -7,6 +7,8 @@ use passwright_ir::Module;
 const INTRINSICS: &[&dyn Intrinsics] = &[
     #[cfg(feature = "interleave")]
     &crate::interleave::Semantics::new(),
+    #[cfg(feature = "workgroup")]
+    &crate::workgroup::Semantics::new(),
 ];
 
 /// A checker that knows every intrinsic that a registered pass emits.

@@ -4,6 +4,7 @@
 mod flow;
 mod interleave;
 mod interp;
+mod oclgrind;
 mod opt;
 mod osr;
 mod stress;
@@ -24,6 +25,7 @@ const BENCHES: &[Bench] = &[
     Bench { name: "flow-scaling", about: "growth of each flow analysis from N = 10,000 to 100,000", run: flow::scaling },
     Bench { name: "osr", about: "instructions executed before and after strength reduction", run: osr::bench },
     Bench { name: "run", about: "the interpreter beside lli's", run: interp::run },
+    Bench { name: "oclgrind", about: "run --kernel beside Oclgrind, both looking for races", run: oclgrind::bench },
     Bench { name: "check", about: "checking all of Lua", run: interp::check_lua },
 ];
 

@@ -8,6 +8,7 @@ mod hexagon;
 mod interleave;
 pub(crate) mod interp;
 mod mutants;
+mod oclgrind;
 pub mod osr;
 mod pipeline;
 mod round_trip;
@@ -37,6 +38,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "osr", about: "no multiplication is left in the innermost loops of plain C kernels", run: osr::judge },
     Judge { name: "arithmetic", about: "our arithmetic equals LLVM's constant folder's", run: interp::arithmetic::judge },
     Judge { name: "run", about: "the interpreter prints what native code prints", run: interp::programs::judge },
+    Judge { name: "oclgrind", about: "run --kernel gives Oclgrind's bytes, and finds its races", run: oclgrind::judge },
     Judge { name: "refinement", about: "the checker gives the answers of Alive2's tests", run: interp::refinement::judge },
     Judge { name: "agreement", about: "the checker agrees with our pipeline and with instcombine", run: interp::agreement::judge },
     Judge { name: "whole-pipelines", about: "the checker finds no fault in LLVM's inliner and -O2", run: interp::agreement::whole_pipelines },

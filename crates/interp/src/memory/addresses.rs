@@ -14,7 +14,7 @@ impl Addresses {
     /// The first address of a kind's region, and the region's size.
     fn region(kind: Kind, pointer_bits: u32) -> (usize, u64, u64) {
         let index = match kind {
-            Kind::Global | Kind::Constant | Kind::Code | Kind::Vacant => 0,
+            Kind::Global | Kind::Local | Kind::Constant | Kind::Code | Kind::Vacant => 0,
             Kind::MadeUp => 1,
             Kind::Heap => 2,
             Kind::Stack => 3,

@@ -45,6 +45,8 @@ pub(crate) struct Memory {
     densest: u64,
     /// The objects that `place` made, apart from constants and code.
     placed: Vec<Tag>,
+    /// The objects of [`Kind::Local`].
+    locals: Vec<Tag>,
     pub addresses: Addresses,
     big_endian: bool,
     used: u64,
@@ -60,6 +62,11 @@ impl Memory {
         Self { recycle: true, densest: 1 << 24, ..Self::for_short_runs(big_endian, limit) }
     }
 
+    /// Memory for kernels, whose large buffers are used in full.
+    pub fn for_kernels(big_endian: bool, limit: u64) -> Self {
+        Self { densest: limit / object::BYTE_COST, ..Self::for_program(big_endian, limit) }
+    }
+
     /// Memory for many short runs, with a [`clear`](Self::clear) between them.
     pub fn for_short_runs(big_endian: bool, limit: u64) -> Self {
         Self {
@@ -69,6 +76,7 @@ impl Memory {
             recycle: false,
             densest: 1 << 11,
             placed: Vec::new(),
+            locals: Vec::new(),
             addresses: Addresses::default(),
             big_endian,
             used: 0,
@@ -84,6 +92,7 @@ impl Memory {
         }
         (self.unused, self.addresses) = (2, Addresses::default());
         self.spare.clear();
+        self.locals.clear();
         // A run that reached the limit must leave nothing behind that counts against the next.
         if self.used > self.limit / 4 {
             (self.objects, self.used) = (Vec::new(), 0);
@@ -106,6 +115,16 @@ impl Memory {
         if self.used > self.limit { exceeded(Limit::Memory) } else { Ok(()) }
     }
 
+    /// Takes back a [`charge`](Self::charge).
+    pub fn refund(&mut self, bytes: u64) {
+        self.used -= bytes;
+    }
+
+    /// How much more may be charged.
+    pub fn left(&self) -> u64 {
+        self.limit.saturating_sub(self.used)
+    }
+
     /// Fails at once if writing `size` bytes to a paged object could never fit the limit.
     pub fn afford(&self, size: u64) -> Step {
         let too_large = size > self.densest && size > self.limit / size_of::<Byte>() as u64;
@@ -116,6 +135,19 @@ impl Memory {
     #[inline]
     pub fn allocate(&mut self, what: Allocation, pointer_bits: u32, align: u64) -> Step<Word> {
         let base = self.addresses.take(what.kind, pointer_bits, what.size, align)?;
+        self.allocate_at(base, what)
+    }
+
+    /// A new object that a host gives to a launch. It lies in the heap, far from the next, and
+    /// can't be freed.
+    pub fn allocate_shared(&mut self, what: Allocation, align: u64) -> Step<Word> {
+        let base = self.addresses.take(Kind::Heap, 64, what.size.saturating_add(1 << 32), align)?;
+        self.allocate_at(base, what)
+    }
+
+    /// A new object at an address that the caller has chosen.
+    #[inline]
+    pub fn allocate_at(&mut self, base: u64, what: Allocation) -> Step<Word> {
         let tag = match self.spare.pop() {
             Some(slot) => self.objects[slot as usize].tag.reused(),
             None => Tag(self.unused as u32),
@@ -156,7 +188,20 @@ impl Memory {
         (object.tag, object.base, object.size, object.kind) = (start.tag, start.bits, size, kind);
         object.reset(dense as usize, fill);
         self.set_live(start.tag, true);
+        if kind == Kind::Local {
+            self.locals.push(start.tag);
+        }
         Ok(())
+    }
+
+    /// Makes local memory uninitialised for the next group, and gives the bytes that this set.
+    pub fn renew_local_memory(&mut self) -> u64 {
+        let count = self.locals.len();
+        let renew = |index: usize| {
+            self.refill(self.locals[index], Byte::UNDEF);
+            self.objects[self.locals[index].slot()].bits.len() as u64
+        };
+        (0..count).map(renew).sum()
     }
 
     /// Starts or ends the lifetime of an object that keeps its storage.
@@ -323,6 +368,24 @@ impl Memory {
             self.charge(grown)?;
         }
         Ok(())
+    }
+
+    /// Writes well-defined bytes at a pointer that has been validated for them.
+    pub fn write_plain(&mut self, pointer: Word, bytes: &[u8]) -> Step {
+        if !self.objects[pointer.tag.slot()].is_dense() {
+            return self.write(pointer, bytes.iter().map(|&bits| Byte { bits, ..Byte::ZERO }));
+        }
+        self.fill(pointer, bytes.len() as u64, Byte::ZERO)?;
+        let object = &mut self.objects[pointer.tag.slot()];
+        object.bits[(pointer.bits - object.base) as usize..][..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// The bytes of an object, with `None` for `undef` and poison.
+    pub fn contents(&self, tag: Tag) -> Vec<Option<u8>> {
+        let Some(object) = self.object(tag) else { return Vec::new() };
+        let byte = |offset| object.get(object.base + offset).word().bits().map(|bits| bits as u8);
+        (0..object.size).map(byte).collect()
     }
 
     /// Sets `size` bytes at a pointer that has been validated for them.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Intent;
 use crate::word::{Tag, Word};
 
 /// Where an object came from.
@@ -13,12 +14,22 @@ pub(crate) enum Kind {
     Stack,
     Heap,
     Global,
+    /// Memory that each group of a launch has for itself.
+    Local,
     /// A global that is never written.
     Constant,
     /// A function or a label: it has an address, but no bytes.
     Code,
     /// Memory that the checker made up for a pointer.
     MadeUp,
+}
+
+impl Kind {
+    /// If several threads can write such an object, whether those are only one group's.
+    #[inline]
+    pub fn sharing(self) -> Option<bool> {
+        matches!(self, Self::Local | Self::Global | Self::Heap).then_some(self == Self::Local)
+    }
 }
 
 /// A [`Word`] of eight bits, packed.
@@ -82,6 +93,15 @@ impl Object {
     pub fn spans(&self, address: u64, size: u64) -> bool {
         let offset = address.wrapping_sub(self.base);
         offset <= self.size && size <= self.size - offset
+    }
+
+    /// Words an access that this object, which is called `name`, doesn't span.
+    pub fn out_of_bounds(&self, address: u64, size: u64, intent: Intent, name: &str) -> String {
+        let verb = if intent == Intent::Read { "read" } else { "write" };
+        let (offset, own) = (address.wrapping_sub(self.base) as i64, self.size);
+        format!(
+            "an out-of-bounds {verb} of {size} bytes at offset {offset} of {name}, which has {own}"
+        )
     }
 
     pub(super) fn is_dense(&self) -> bool {

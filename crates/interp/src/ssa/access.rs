@@ -29,6 +29,9 @@ impl Machine<'_> {
                 return unsupported("an object at address zero");
             }
         }
+        if self.team.is_some() {
+            self.keep_in_bounds(pointer, size, intent)?;
+        }
         self.memory.validate(pointer, size, 1, intent)?;
         if pointer.bits & (align - 1) != 0
             && let Err(misaligned) = self.memory.validate(pointer, size, align, intent)
@@ -41,6 +44,9 @@ impl Machine<'_> {
     /// Checks an access that is about to be made.
     pub(super) fn permit(&mut self, pointer: Word, size: u64, align: u64, intent: Intent) -> Step {
         self.reach(pointer, size, align, intent)?;
+        if self.team.is_some() {
+            self.record(pointer, size, intent)?;
+        }
         self.keep_memory_promises(pointer.tag, intent)
     }
 
@@ -58,8 +64,12 @@ impl Machine<'_> {
             Op::Store(_) => (operands[1].words[0], Some(&operands[0])),
             _ => (operands[0].words[0], operands.last().filter(|_| operands.len() > 1)),
         };
+        let size = stored.map_or(result.size, |value| value.shape.size);
         if access.access.volatile {
-            self.volatile(pointer, stored.map_or(result.size, |value| value.shape.size), stored)?;
+            self.volatile(pointer, size, stored)?;
+        }
+        if self.team.is_some() && !access.access.is_simple() {
+            self.record_special(op, access.access, pointer, size)?;
         }
         match op {
             Op::Load(_) => self.load(pointer, result, align, rule),

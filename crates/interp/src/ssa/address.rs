@@ -116,7 +116,9 @@ impl Machine<'_> {
             || (flags.contains(Flags::NUSW)
                 && !stays(low.checked_add_signed(word::signed(width, step))));
         let moved = Word::tagged(pointer.bits & !mask | low.wrapping_add(step) & mask, pointer.tag);
+        // In a kernel the access is reported instead, with its offset and its object.
         let leaves = flags.contains(Flags::INBOUNDS)
+            && self.team.is_none()
             && !(self.is_in_bounds(pointer)? && self.is_in_bounds(moved)?);
         Ok(if wraps || leaves { Word::POISON } else { moved })
     }

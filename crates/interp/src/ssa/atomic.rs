@@ -1,4 +1,4 @@
-//! `cmpxchg` and `atomicrmw`. One thread runs, so every ordering means the same.
+//! `cmpxchg` and `atomicrmw`. One thread runs at a time, so orderings matter only to the race detector.
 
 use passwright_core::{Flags, FloatOp, IntOp, IntPredicate};
 use passwright_ir::{Intrinsic, Op, RmwOp, Type};

@@ -260,7 +260,9 @@ impl<'a> Machine<'a> {
         Ok(self.add_code(code))
     }
 
-    pub(super) fn add_code(&mut self, code: Code<'a>) -> usize {
+    pub(super) fn add_code(&mut self, mut code: Code<'a>) -> usize {
+        let end = |last: &Rc<Code<'_>>| last.first_place.wrapping_add(last.actions.len() as u32);
+        code.first_place = self.side.codes.last().map_or(0, end);
         self.side.decoded.insert(code.function.global(), self.side.codes.len());
         self.side.codes.push(Rc::new(code));
         self.side.codes.len() - 1

@@ -4,10 +4,11 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use passwright_core::{Flags, FloatOp, IntPredicate};
+use passwright_core::{Flags, FloatOp, FloatPredicate, IntPredicate};
 use passwright_ir::{Block, Function, Inst};
 
 use super::call::Binding;
+use super::hooks::{Primitive, Query};
 use super::rule::Rule;
 use super::shape::Shape;
 use crate::stop::Stop;
@@ -61,6 +62,12 @@ pub(super) enum Action {
     Compare(IntPredicate, Binary),
     Single(FloatOp, Binary),
     Double(FloatOp, Binary),
+    CompareSingle(FloatPredicate, Binary),
+    /// `llvm.fmuladd` in single precision, with two roundings.
+    MulAddSingle {
+        to: Register,
+        operands: [Register; 3],
+    },
     /// In the casts, `b` is the width of the result.
     Trunc(Binary),
     ZExt(Binary),
@@ -119,6 +126,12 @@ pub(super) enum Action {
     },
     /// An index into [`Code::calls`].
     Call(u32),
+    Query {
+        to: Register,
+        query: Query,
+        axis: u8,
+    },
+    Primitive(Primitive),
     General,
     /// Applies a rule to the result of the instruction before.
     Guard(u32),
@@ -178,6 +191,8 @@ pub(super) struct Code<'a> {
     pub entry_cost: u32,
     /// Whether this is the function under test.
     pub is_subject: bool,
+    /// The number of the first action among those of all the side's functions.
+    pub first_place: u32,
 }
 
 impl Code<'_> {

@@ -9,6 +9,7 @@ use passwright_ir::{
 
 use super::address::Stride;
 use super::code::{Action, Binary, Code, Detail, Edge, Register, Slot, SwitchTable, Transfer};
+use super::hooks::Primitive;
 use super::machine::Machine;
 use super::rule::Rule;
 use super::shape::size_of_type;
@@ -80,6 +81,7 @@ impl<'a> Machine<'a> {
             first_constant,
             entry_cost: 0,
             is_subject,
+            first_place: 0,
         };
         let decoder = Decoder {
             machine: self,
@@ -181,7 +183,8 @@ impl<'a> Decoder<'_, 'a> {
         let action = match data.op {
             Op::Call(_) | Op::Invoke(_) => {
                 self.code.calls.push(Default::default());
-                Action::Call(self.code.calls.len() as u32 - 1)
+                let general = Action::Call(self.code.calls.len() as u32 - 1);
+                self.call_shortcut(inst, start as usize).unwrap_or(general)
             }
             _ => self.shortcut(inst, start as usize, edge).unwrap_or(Action::General),
         };
@@ -232,6 +235,43 @@ impl<'a> Decoder<'_, 'a> {
         Ok(())
     }
 
+    /// The shortcut for a call in a launch, whose slots are the last ones, from `first` on.
+    fn call_shortcut(&self, inst: Inst, first: usize) -> Option<Action> {
+        let (cx, data) = (self.cx, self.function.inst(inst));
+        let call = self.function.call(cx, inst).filter(|_| self.machine.team.is_some())?;
+        let (result, operands) = self.code.slots[first..].split_last()?;
+        let (to, callee) = (result.start, call.direct_callee()?);
+        if matches!(data.op, Op::Invoke(_)) || self.machine.side.body(callee).is_some() {
+            return None;
+        }
+        if call.intrinsic() == Some(Intrinsic::FMulAdd) {
+            let operands = [1, 2, 3].map(|index| operands[index].start);
+            let is_plain = data.ty == Type::FLOAT && data.flags.is_empty();
+            return is_plain.then_some(Action::MulAddSingle { to, operands });
+        }
+        let name = String::from_utf8_lossy(cx.global_name(callee));
+        let primitive = self.machine.extensions.iter().find_map(|more| more.primitive(&name))?;
+        let (bits, is_word) =
+            (result.shape.small().map(|lane| lane.bits), |slot: &Slot| slot.shape.words == 1);
+        match (primitive, call.args()) {
+            (Primitive::Query(query), arguments) if bits? >= 32 => {
+                let axis = arguments.first().map_or(Some(0), |&axis| cx.as_int(axis)?.to_u64());
+                Some(match axis {
+                    Some(axis @ 0..3) => Action::Query { to, query, axis: axis as u8 },
+                    _ => Action::Primitive(primitive),
+                })
+            }
+            (Primitive::Barrier, []) if result.shape.words == 0 => {
+                Some(Action::Primitive(primitive))
+            }
+            (Primitive::Scratch(_), []) if bits == Some(64) => Some(Action::Primitive(primitive)),
+            (Primitive::WarpBarrier, [_]) if is_word(&operands[1]) && is_word(result) => {
+                Some(Action::Primitive(primitive))
+            }
+            _ => None,
+        }
+    }
+
     /// The shortcut for `inst`, whose slots are the last ones, from `first` on.
     fn shortcut(&mut self, inst: Inst, first: usize, edge: u32) -> Option<Action> {
         let (cx, data) = (self.cx, self.function.inst(inst));
@@ -254,10 +294,17 @@ impl<'a> Decoder<'_, 'a> {
                     _ => return None,
                 }
             }
+            Op::FCmp(predicate)
+                if flags.is_empty()
+                    && self.machine.outside.role == Role::Program
+                    && lane?.class == Class::Float(FloatFormat::Single) =>
+            {
+                Action::CompareSingle(predicate, binary(register(1))?)
+            }
             Op::Cast(CastOp::Trunc) => Action::Trunc(cast()?),
             Op::Cast(CastOp::ZExt) => Action::ZExt(cast()?),
             Op::Cast(CastOp::SExt) => Action::SExt(cast()?),
-            Op::Cast(CastOp::Bitcast | CastOp::PtrToInt) | Op::Freeze
+            Op::Cast(CastOp::Bitcast | CastOp::PtrToInt | CastOp::AddrSpaceCast) | Op::Freeze
                 if result.shape.small()?.bits == lane?.bits =>
             {
                 Action::Keep { to, from: register(0) }
@@ -267,7 +314,8 @@ impl<'a> Decoder<'_, 'a> {
             }
             Op::GetElementPtr(_) => return self.address_shortcut(inst, operands, to),
             Op::Load(access) | Op::Store(access)
-                if !access.volatile || self.machine.outside.role == Role::Program =>
+                if (!access.volatile || self.machine.outside.role == Role::Program)
+                    && (access.is_simple() || self.machine.team.is_none()) =>
             {
                 let align = self.function.memory_access(cx, inst)?.align.bytes().try_into().ok()?;
                 let is_load = operands.len() == 1;

@@ -1,10 +1,40 @@
 //! The inner loop: the shortcuts, for as long as they apply.
 
-use passwright_core::{Flags, IntOp, word};
+use passwright_core::{Flags, FloatOp, IntOp, word};
 
 use super::code::{Action, Binary, Code, Register, Transfer};
-use crate::memory::Memory;
+use super::hooks::Query;
+use crate::memory::{Intent, Memory};
 use crate::word::{Tag, Word};
+
+/// What a launch adds to the inner loop. `None` hands the action to the general machine.
+pub(super) trait Monitor {
+    /// Sees an access before it is made.
+    fn allows(
+        &mut self,
+        memory: &Memory,
+        at: Word,
+        size: u64,
+        intent: Intent,
+        pc: usize,
+    ) -> Option<()>;
+
+    fn answer(&self, query: Query, axis: u8) -> Option<u64>;
+}
+
+/// A single thread, which nobody watches.
+pub(super) struct Alone;
+
+impl Monitor for Alone {
+    #[inline(always)]
+    fn allows(&mut self, _: &Memory, _: Word, _: u64, _: Intent, _: usize) -> Option<()> {
+        Some(())
+    }
+
+    fn answer(&self, _: Query, _: u8) -> Option<u64> {
+        None
+    }
+}
 
 /// Runs from `pc` on, and gives the first action that needs the general machine. That action has
 /// had no effect yet.
@@ -14,10 +44,11 @@ pub(super) fn run(
     memory: &mut Memory,
     fuel: &mut u64,
     mut pc: usize,
+    monitor: &mut impl Monitor,
 ) -> usize {
     let mut frame = Registers(registers);
     loop {
-        match step(code, &mut frame, memory, fuel, pc) {
+        match step(code, &mut frame, memory, fuel, pc, monitor) {
             Some(next) => pc = next,
             None => return pc,
         }
@@ -50,14 +81,29 @@ impl Registers<'_> {
     }
 
     #[inline(always)]
-    fn load<const N: usize>(&mut self, memory: &Memory, transfer: Transfer) -> Option<()> {
-        let word = memory.try_load::<N>(self.get(transfer.pointer), transfer.align.into())?;
+    fn load<const N: usize>(
+        &mut self,
+        memory: &Memory,
+        transfer: Transfer,
+        monitor: &mut impl Monitor,
+        pc: usize,
+    ) -> Option<()> {
+        let pointer = self.get(transfer.pointer);
+        let word = memory.try_load::<N>(pointer, transfer.align.into())?;
+        monitor.allows(memory, pointer, N as u64, Intent::Read, pc)?;
         self.set(transfer.value, word);
         Some(())
     }
 
     #[inline(always)]
-    fn store<const N: usize>(&self, memory: &mut Memory, transfer: Transfer) -> Option<()> {
+    fn store<const N: usize>(
+        &self,
+        memory: &mut Memory,
+        transfer: Transfer,
+        monitor: &mut impl Monitor,
+        pc: usize,
+    ) -> Option<()> {
+        monitor.allows(memory, self.get(transfer.pointer), N as u64, Intent::Write, pc)?;
         memory.try_store::<N>(
             self.get(transfer.pointer),
             transfer.align.into(),
@@ -90,6 +136,7 @@ fn step(
     memory: &mut Memory,
     fuel: &mut u64,
     pc: usize,
+    monitor: &mut impl Monitor,
 ) -> Option<usize> {
     match code.actions[pc] {
         Action::Add(operands) => frame.int(IntOp::Add, operands)?,
@@ -124,6 +171,17 @@ fn step(
             let [a, b] = [frame.plain(a)?, frame.plain(b)?].map(f64::from_bits);
             frame.set(to, Word::new(word::binary_f64(op, a, b)?.to_bits()));
         }
+        Action::CompareSingle(predicate, Binary { to, a, b, .. }) => {
+            let [a, b] = [frame.plain(a)?, frame.plain(b)?].map(|bits| f32::from_bits(bits as u32));
+            frame.set(to, Word::new(predicate.holds(a.partial_cmp(&b)).into()));
+        }
+        Action::MulAddSingle { to, operands: [a, b, c] } => {
+            let single = |register| Some(f32::from_bits(frame.plain(register)? as u32));
+            let product = word::binary_f32(FloatOp::Mul, single(a)?, single(b)?)?;
+            let sum = word::binary_f32(FloatOp::Add, product, single(c)?)?;
+            frame.set(to, Word::new(sum.to_bits().into()));
+        }
+        Action::Query { to, query, axis } => frame.set(to, Word::new(monitor.answer(query, axis)?)),
         Action::Trunc(Binary { to, a, b: narrow, width, flags }) => {
             frame.set(
                 to,
@@ -170,14 +228,14 @@ fn step(
                 .then_some(())?;
             frame.set(to, Word::tagged(address + u64::from(then), base.tag));
         }
-        Action::Load1(transfer) => frame.load::<1>(memory, transfer)?,
-        Action::Load2(transfer) => frame.load::<2>(memory, transfer)?,
-        Action::Load4(transfer) => frame.load::<4>(memory, transfer)?,
-        Action::Load8(transfer) => frame.load::<8>(memory, transfer)?,
-        Action::Store1(transfer) => frame.store::<1>(memory, transfer)?,
-        Action::Store2(transfer) => frame.store::<2>(memory, transfer)?,
-        Action::Store4(transfer) => frame.store::<4>(memory, transfer)?,
-        Action::Store8(transfer) => frame.store::<8>(memory, transfer)?,
+        Action::Load1(transfer) => frame.load::<1>(memory, transfer, monitor, pc)?,
+        Action::Load2(transfer) => frame.load::<2>(memory, transfer, monitor, pc)?,
+        Action::Load4(transfer) => frame.load::<4>(memory, transfer, monitor, pc)?,
+        Action::Load8(transfer) => frame.load::<8>(memory, transfer, monitor, pc)?,
+        Action::Store1(transfer) => frame.store::<1>(memory, transfer, monitor, pc)?,
+        Action::Store2(transfer) => frame.store::<2>(memory, transfer, monitor, pc)?,
+        Action::Store4(transfer) => frame.store::<4>(memory, transfer, monitor, pc)?,
+        Action::Store8(transfer) => frame.store::<8>(memory, transfer, monitor, pc)?,
         Action::Jump(edge) => return follow(code, frame.0, fuel, edge),
         Action::Branch { condition, edge } => {
             // Two calls, so that the host predicts this as the branch that it is.
@@ -199,7 +257,7 @@ fn step(
         Action::Alloca { .. } | Action::Call(_) | Action::General | Action::Guard(_) => {
             return None;
         }
-        Action::Refuse(_) | Action::Enter(_) | Action::Watch => return None,
+        Action::Refuse(_) | Action::Enter(_) | Action::Watch | Action::Primitive(_) => return None,
     }
     Some(pc + 1)
 }

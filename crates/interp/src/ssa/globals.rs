@@ -4,6 +4,7 @@ use passwright_ir::{Constant, ConstantKind, Global, GlobalKind, Symbol, Type};
 use smallvec::smallvec;
 
 use super::decode::alloca_align;
+use super::kernel::LOCAL;
 use super::machine::Machine;
 use super::shape::{DEEPEST, Typed, Words, member_at, size_of_type};
 use super::value::Lane;
@@ -171,6 +172,10 @@ impl Machine<'_> {
             self.size_of_global(global),
             if variable.is_constant { Kind::Constant } else { Kind::Global },
         );
+        if self.team.is_some() && data.address_space == LOCAL {
+            let what = Allocation { kind: Kind::Local, size, fill: Byte::UNDEF };
+            return self.memory.place(start, what);
+        }
         let known = if self.role() == Role::Program {
             variable.initializer
         } else {

@@ -41,6 +41,46 @@ pub trait Intrinsics: Sync {
 
     /// The words of the result, or why execution stops.
     fn call(&self, call: &mut IntrinsicCall<'_, '_>) -> Result<Vec<Word>, Stop>;
+
+    /// What the declared function called `name` does in a [launch](crate::Session::launch).
+    fn primitive(&self, _name: &str) -> Option<Primitive> {
+        None
+    }
+}
+
+/// An operation that a launch gives its meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Primitive {
+    /// Gives an integer. An argument, if there is one, is the dimension: the constant 0, 1 or 2.
+    Query(Query),
+    /// Waits for the whole group, which must be at the same call.
+    Barrier,
+    /// Takes a mask of lanes, waits for those that haven't returned, and gives their mask.
+    WarpBarrier,
+    /// Gives the address of memory that the group shares, with this many bytes for each work-item.
+    /// Accesses to it are not checked for races.
+    Scratch(u8),
+}
+
+/// What a work-item can ask about its [`Launch`](crate::threads::Launch).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Query {
+    /// Its id in its group.
+    LocalId,
+    /// The id of its group.
+    GroupId,
+    /// The size of a group.
+    GroupSize,
+    /// The number of groups.
+    GroupCount,
+    /// The global offset.
+    Offset,
+    /// The number of dimensions.
+    Dimensions,
+    /// The size of a warp.
+    WarpSize,
 }
 
 /// A call to one of some [`Intrinsics`].

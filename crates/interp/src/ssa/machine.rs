@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
-use passwright_ir::{Context, Function, Global, Module, Op, Type};
+use passwright_ir::{Context, Function, Global, Intrinsic, Module, Op, Type};
 use smallvec::{SmallVec, smallvec};
 
 use super::call::Binding;
@@ -13,6 +13,7 @@ use super::decode::{alloca_align, starts_dead};
 use super::fast;
 use super::globals::Owner;
 use super::hooks::{Intrinsics, Observer};
+use super::kernel::Team;
 use super::library::Host;
 use super::program::{Failure, Site, Warn};
 use super::shape::{Shape, Shapes, Typed, Words, size_of_type};
@@ -91,6 +92,8 @@ pub(super) struct Machine<'a> {
     pub leniency: Option<(&'a mut Warn<'a>, HashSet<Option<Site>>)>,
     /// Whether the run ended at a fault that could have been excused.
     pub excusable: bool,
+    /// Only a launch has this.
+    pub team: Option<Box<Team>>,
     /// Only a check has this.
     pub scrutiny: Option<Box<Scrutiny<'a>>>,
     /// The instructions that made poison. In a program, a poison word's low byte counts into this.
@@ -122,6 +125,7 @@ impl<'a> Machine<'a> {
             scrutiny,
             poison_sources,
             culprit,
+            team: None,
             excusable: false,
             slow_actions: 0,
         }
@@ -198,7 +202,12 @@ impl<'a> Machine<'a> {
     }
 
     pub fn failure(&self, stop: Stop) -> Failure {
+        let team = self.team.as_deref().filter(|_| !self.thread.frames.is_empty());
+        let fault = team.and_then(|team| team.fault.as_deref());
         Failure {
+            work_item: team.map(|team| team.item),
+            other_site: fault.and_then(|fault| self.site_of(fault.other?.place?)),
+            fault: fault.cloned().map(Box::new),
             stop,
             is_excusable: self.excusable,
             stack: self.thread.frames.iter().rev().map(Frame::site).collect(),
@@ -249,7 +258,14 @@ impl<'a> Machine<'a> {
             let frame = self.thread.frames.last_mut().expect("a function is running");
             let code = Rc::clone(&frame.code);
             let registers = &mut self.thread.registers[frame.base..];
-            frame.pc = fast::run(&code, registers, &mut self.memory, &mut self.fuel, frame.pc);
+            frame.pc = fast::run(
+                &code,
+                registers,
+                &mut self.memory,
+                &mut self.fuel,
+                frame.pc,
+                &mut fast::Alone,
+            );
             let pc = frame.pc;
             self.slow_actions += 1;
             if let Some(result) = self.act(&code, pc)? {
@@ -259,7 +275,8 @@ impl<'a> Machine<'a> {
     }
 
     /// Takes one action in full.
-    fn act(&mut self, code: &Code<'a>, pc: usize) -> Step<Option<Words>> {
+    #[inline]
+    pub fn act(&mut self, code: &Code<'a>, pc: usize) -> Step<Option<Words>> {
         match code.actions[pc] {
             Action::Alloca { to, size, align, pointer_bits, starts_dead } => {
                 let pointer =
@@ -271,6 +288,8 @@ impl<'a> Machine<'a> {
                 self.thread.registers[register] = pointer;
             }
             Action::Call(index) => return self.call(code, pc, index as usize).map(|()| None),
+            Action::Primitive(which) => return self.primitive(code, pc, which).map(|()| None),
+            Action::MulAddSingle { .. } => self.multiply_and_add(code, pc)?,
             Action::Guard(rule) => {
                 let mut value = self.read(code.result(pc));
                 self.enforce(
@@ -323,7 +342,10 @@ impl<'a> Machine<'a> {
                 self.memory.set_live(pointer.tag, !starts_dead(cx, code.function, inst));
                 smallvec![pointer]
             }
-            (Op::Fence(_), _) => Words::new(),
+            (Op::Fence(access), _) => {
+                access.ordering.into_iter().for_each(|ordering| self.fence(ordering));
+                Words::new()
+            }
             (Op::VaArg, _) => self.next_vararg(operands[0].words[0], &slot.shape)?,
             (Op::LandingPad { .. }, _) => self.caught_exception(&slot.shape)?,
             (op, _) => self.compute(op, data.flags, &operands, &slot.shape)?,
@@ -331,6 +353,15 @@ impl<'a> Machine<'a> {
         if !matches!(data.op, Op::Load(_)) {
             self.trace_poison(&mut result, &operands);
         }
+        self.write(slot, &result);
+        Ok(())
+    }
+
+    /// `llvm.fmuladd`, when its shortcut has given up.
+    fn multiply_and_add(&mut self, code: &Code<'a>, pc: usize) -> Step {
+        let operands = [1, 2, 3].map(|index| self.read(&code.operands(pc)[index]));
+        let (which, flags, slot) = (Intrinsic::FMulAdd, Default::default(), code.result(pc));
+        let result = self.pure_intrinsic(which, flags, &operands, &slot.shape)?;
         self.write(slot, &result);
         Ok(())
     }
@@ -364,7 +395,8 @@ impl<'a> Machine<'a> {
         for tag in self.thread.stack.drain(objects..).rev() {
             self.memory.release(tag);
         }
-        if self.outside.role == Role::Program {
+        // The stacks of a group's threads are interleaved.
+        if self.outside.role == Role::Program && self.team.is_none() {
             *self.memory.addresses.low_stack() = low_stack;
         }
     }
@@ -426,6 +458,11 @@ impl<'a> Machine<'a> {
 }
 
 impl Frame<'_> {
+    /// The number of the running action among those of all functions.
+    pub fn place(&self) -> u32 {
+        self.code.first_place + self.pc as u32
+    }
+
     pub fn site(&self) -> Site {
         Site { function: self.code.function.global(), inst: self.code.details[self.pc].inst }
     }

@@ -7,9 +7,11 @@ use passwright_ir::{ConstantKind, Function, Global, Inst, Module};
 use super::hooks::{Intrinsics, Observer};
 use super::library::Host;
 use super::machine::{Machine, Side};
+use super::session::Session;
 use super::shape::Words;
 use crate::memory::Memory;
 use crate::stop::{Limits, Step, Stop, unsupported};
+use crate::threads::{Fault, WorkItem};
 use crate::word::Word;
 
 /// An instruction of a module.
@@ -33,6 +35,12 @@ pub struct Failure {
     pub stack: Vec<Site>,
     /// The instruction that made the poison that is to blame, if that is known.
     pub poison_source: Option<Site>,
+    /// In a launch, the work-item that was running.
+    pub work_item: Option<WorkItem>,
+    /// The race, the divergent barrier or the read of uninitialised local memory, if it is one.
+    pub fault: Option<Box<Fault>>,
+    /// The other access of a race, or the barrier that another work-item waits at.
+    pub other_site: Option<Site>,
 }
 
 pub(super) type Warn<'a> = dyn FnMut(&Failure) + 'a;
@@ -146,20 +154,34 @@ impl<'a> Interpreter<'a> {
         self.drive(|machine| Ok(machine.run_function(function, arguments)?.into_vec()))
     }
 
+    /// Keeps memory between calls, so that a caller can fill it, launch kernels and read it back.
+    pub fn session(self) -> Session<'a> {
+        Session { machine: self.machine(Memory::for_kernels) }
+    }
+
     fn drive<T>(self, body: impl FnOnce(&mut Machine<'a>) -> Step<T>) -> Result<T, Failure> {
+        let mut machine = self.machine(Memory::for_program);
+        body(&mut machine).map_err(|stop| machine.failure(*stop))
+    }
+
+    fn machine(self, memory: fn(bool, u64) -> Memory) -> Machine<'a> {
         let cx = self.module.context();
-        let memory = Memory::for_program(cx.data_layout().is_big_endian(), self.limits.memory);
+        let memory = memory(cx.data_layout().is_big_endian(), self.limits.memory);
         let mut machine =
             Machine::new(Side::new(0, cx, Some(self.module)), memory, self.extensions);
         (machine.fuel, machine.deepest_call) = (self.limits.steps, self.limits.depth);
         (machine.observer, machine.host) = (self.observer, Some(Host::new(self.streams)));
         machine.leniency = self.warn.map(|warn| (warn, Default::default()));
-        body(&mut machine).map_err(|stop| machine.failure(*stop))
+        machine
     }
 }
 
 impl<'a> Machine<'a> {
-    fn run_function(&mut self, function: &'a Function, arguments: &[Word]) -> Step<Words> {
+    pub(super) fn run_function(
+        &mut self,
+        function: &'a Function,
+        arguments: &[Word],
+    ) -> Step<Words> {
         let index = self.code_of(function)?;
         let code = self.side.codes[index].clone();
         let widths: Vec<u32> = code

@@ -16,8 +16,13 @@ pub fn find_function<'a>(module: &'a Module, wanted: &str) -> Result<&'a Functio
     Ok(&functions[find_name(&names, wanted)?])
 }
 
-/// The index of `wanted` among `names`.
+/// The index of the function `wanted` among `names`.
 pub fn find_name(names: &[String], wanted: &str) -> Result<usize> {
+    find_among(names, wanted, "function")
+}
+
+/// The index of `wanted` among `names`, each of which is a `kind` of thing.
+pub fn find_among(names: &[String], wanted: &str, kind: &str) -> Result<usize> {
     let wanted = wanted.strip_prefix('@').unwrap_or(wanted);
     if let Some(exact) = names.iter().position(|name| name == wanted) {
         return Ok(exact);
@@ -38,14 +43,14 @@ pub fn find_name(names: &[String], wanted: &str) -> Result<usize> {
     match all.iter().copied().filter(is_wanted).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
         [] => {
-            let error = Error::new(format!("the input defines no function called `{shown}`"));
+            let error = Error::new(format!("the input defines no {kind} called `{shown}`"));
             Err(match passwright::closest(wanted, names.iter().chain(spellings.iter().flatten())) {
                 Some(near) => error.with_help(format!("did you mean `{}`?", printable(near))),
                 None if names.is_empty() => error,
                 None => error.with_help(format!("it defines {}", list(&all))),
             })
         }
-        ref several => Err(Error::new(format!("{} functions are called `{shown}`", several.len()))
+        ref several => Err(Error::new(format!("{} {kind}s are called `{shown}`", several.len()))
             .with_help(format!("name one of {}", list(several)))),
     }
 }

@@ -1,5 +1,8 @@
 //! `passwright run`
 
+mod kernel;
+mod launch;
+
 use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -19,6 +22,9 @@ use super::threads::Threads;
 pub struct Arguments {
     /// The LLVM IR text to run, or `-` for standard input
     file: PathBuf,
+    /// Launch this OpenCL or CUDA kernel, instead of calling `main`
+    #[arg(long, value_name = "K", conflicts_with = "program_arguments")]
+    kernel: Option<String>,
     /// Warn of uninitialised bits and misaligned accesses, and go on as hardware would
     #[arg(long)]
     keep_going: bool,
@@ -35,15 +41,18 @@ pub struct Arguments {
     threads: Threads,
     /// The program's own arguments
     #[arg(last = true, value_name = "ARG")]
-    arguments: Vec<OsString>,
+    program_arguments: Vec<OsString>,
+    #[command(flatten)]
+    launch: launch::Options,
 }
 
 const EXAMPLES: &str = "\
 Examples:
   clang -g -S -emit-llvm -o - prog.c | passwright run - -- first second
+  passwright run k.ll --kernel k --grid 4 --block 64 --arg 'f32[256]=iota' --dump 0=out.bin
 
-Exit status: the program's own; 1 for undefined behaviour; 2 for bad input, a limit or something
-unsupported; 134 if the program aborts.";
+Exit status: the program's own; 1 for undefined behaviour or a race; 2 for bad input, a limit or
+something unsupported; 134 if the program aborts.";
 
 /// What a shell reports for a process that aborted.
 const ABORTED: u8 = 134;
@@ -53,14 +62,22 @@ const SHOWN_CALLS: usize = 10;
 pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
-    let module = input.module()?;
-    if module.find_function("main").is_none() {
-        return Err(Error::new("the module defines no `main`").at(input.place(Default::default())));
+    let mut module = input.module()?;
+    let prepare = |name: &String| kernel::prepare(&mut module, name, &input);
+    let kernel = arguments.kernel.as_ref().map(prepare).transpose()?;
+    if kernel.is_none() && module.find_function("main").is_none() {
+        let error = Error::new("the module defines no `main`").at(input.place(Default::default()));
+        let has_kernels = !passwright::workgroup::kernels(&module).is_empty();
+        return Err(if has_kernels {
+            error.with_help("name a kernel with --kernel")
+        } else {
+            error
+        });
     }
     let mut limits = Limits::default();
     (limits.steps, limits.depth) = (arguments.max_steps, arguments.max_depth);
     limits.memory = arguments.max_memory.saturating_mul(1 << 20);
-    let own = arguments.arguments.iter().map(OsString::as_os_str);
+    let own = arguments.program_arguments.iter().map(OsString::as_os_str);
     let words: Vec<&[u8]> = [arguments.file.as_os_str()]
         .into_iter()
         .chain(own)
@@ -70,7 +87,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let capacity = if io::stdout().is_terminal() { 0 } else { 1 << 16 };
     let (mut stdout, mut stderr) = (BufWriter::with_capacity(capacity, io::stdout()), io::stderr());
     let mut warn = |failure: &Failure| {
-        let place = input.place(position(&module, failure.stack.first().copied()));
+        let place = input.place(position(&module, failure));
         say(format_args!(
             "{BOLD}{}:{BOLD:#} {YELLOW}warning:{YELLOW:#} {}\n{}",
             place.label, failure.stop, place.excerpt
@@ -79,30 +96,34 @@ pub fn run(arguments: &Arguments) -> Result {
     };
     let interpreter =
         passwright::interpreter(&module).limits(limits).output(&mut stdout, &mut stderr);
-    let outcome =
-        if arguments.keep_going { interpreter.keep_going(&mut warn) } else { interpreter }
-            .main(&words);
+    let interpreter =
+        if arguments.keep_going { interpreter.keep_going(&mut warn) } else { interpreter };
+    let outcome = match kernel {
+        Some(kernel) => kernel::run(interpreter, &module, kernel, &arguments.launch)?,
+        None => interpreter.main(&words).map(|status| ExitCode::from(status as u8)),
+    };
     let flushed = stdout.flush();
-    let status = outcome.map_or_else(
-        |failure| explain(&failure, &module, &input),
-        |status| ExitCode::from(status as u8),
-    );
+    let status = outcome.unwrap_or_else(|failure| explain(&failure, &module, &input));
     super::output::to_stdout(flushed).map(|()| status)
 }
 
 fn explain(failure: &Failure, module: &Module, input: &Input) -> ExitCode {
-    let error =
-        Error::new(&failure.stop).at(input.place(position(module, failure.stack.first().copied())));
+    let error = Error::new(&failure.stop).at(input.place(position(module, failure)));
     let status = error.print();
     say(trace(failure, module, input));
-    let help = match failure.stop {
+    conclude(&failure.stop, failure.is_excusable, status)
+}
+
+/// Says what to do about `stop`, and gives the exit status. That is `status` if it is no finding.
+fn conclude(stop: &Stop, is_excusable: bool, status: ExitCode) -> ExitCode {
+    let help = match stop {
         Stop::Limit(Limit::Steps) => Some("raise it with --max-steps"),
         Stop::Limit(Limit::Memory) => Some("raise it with --max-memory"),
         Stop::Limit(Limit::Depth) => Some("raise it with --max-depth"),
-        _ => failure.is_excusable.then_some("--keep-going makes this a warning"),
+        _ => is_excusable.then_some("--keep-going makes this a warning"),
     };
     help.into_iter().for_each(|help| say(format_args!("{BOLD}help:{BOLD:#} {help}\n")));
-    match failure.stop {
+    match stop {
         Stop::Undefined(_) => ExitCode::FAILURE,
         Stop::Abort | Stop::Unwind => ExitCode::from(ABORTED),
         _ => status,
@@ -113,8 +134,10 @@ fn inst(module: &Module, site: Site) -> &InstData {
     module.function(site.function).expect("a site is in a body").inst(site.inst)
 }
 
-fn position(module: &Module, site: Option<Site>) -> Position {
-    site.map_or(Position::UNKNOWN, |site| inst(module, site).position)
+/// Where a failure is, or the call that led to it if it is in a builtin.
+fn position(module: &Module, failure: &Failure) -> Position {
+    let mut positions = failure.stack.iter().map(|&site| inst(module, site).position);
+    positions.find(|position| position.offset().is_some()).unwrap_or_default()
 }
 
 /// The call stack, and where any poison came from.
@@ -140,6 +163,18 @@ fn trace(failure: &Failure, module: &Module, input: &Input) -> String {
             0 => writeln!(text, "  in {}", describe(site)),
             _ => writeln!(text, "  called from {}", describe(site)),
         };
+    }
+    if let (Some(item), None) = (failure.work_item, &failure.fault) {
+        let _ = writeln!(text, "  by {item}");
+    }
+    let other = failure.fault.as_ref().and_then(|fault| fault.other);
+    if let (Some(other), Some(site)) = (other, failure.other_site) {
+        let (place, excerpt) = (describe(site), input.place(data(site).position).excerpt);
+        let _ = write!(
+            text,
+            "{BOLD}note:{BOLD:#} {} {} in {place}\n{excerpt}",
+            other.item, other.action
+        );
     }
     if let Some(site) = failure.poison_source {
         let excerpt = input.place(data(site).position).excerpt;

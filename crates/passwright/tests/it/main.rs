@@ -5,6 +5,7 @@ mod analyze;
 mod cli;
 mod fuzz;
 mod interp;
+mod kernels;
 mod mir;
 mod passes;
 mod pipelines;

@@ -1,10 +1,10 @@
-//! The formats of `printf`.
+//! The arguments of `printf`.
 
-use passwright_core::word;
 use passwright_ir::Type;
 
+use crate::format::{Passed, Printed, format};
 use crate::ssa::machine::Machine;
-use crate::stop::{Limit, Step, exceeded, undefined, unsupported};
+use crate::stop::{Step, undefined};
 use crate::word::Word;
 
 /// The arguments that a format has not used yet.
@@ -14,224 +14,45 @@ pub(super) enum Arguments<'w> {
     List(Word),
 }
 
-/// The greatest width or precision.
-const WIDEST: u64 = 1 << 15;
-
-/// What stands between a `%` and its letter.
-#[derive(Clone, Copy, Default)]
-struct Style {
-    left: bool,
-    /// What a positive number starts with.
-    plus: &'static str,
-    alternate: bool,
-    zeros: bool,
-    width: usize,
-    precision: Option<usize>,
-}
+struct Call<'m, 'a, 'w>(&'m mut Machine<'a>, Arguments<'w>);
 
 impl Machine<'_> {
-    pub(super) fn format(&mut self, format: Word, mut arguments: Arguments<'_>) -> Step<Vec<u8>> {
-        let (format, mut out) = (self.string(format)?, Vec::new());
-        let mut rest = &format[..];
-        while let Some(&byte) = rest.split_off_first() {
-            if byte != b'%' {
-                out.push(byte);
-                continue;
-            }
-            let style = self.style(&mut rest, &mut arguments)?;
-            let length = rest.iter().take_while(|byte| b"hlzjtqL".contains(byte)).count();
-            let bits = match rest.split_off(..length).unwrap_or_default() {
-                b"" => 32,
-                b"h" => 16,
-                b"hh" => 8,
-                b"l" | b"z" | b"t" => self.pointer_bits(),
-                b"L" => return unsupported("printing a `long double`"),
-                _ => 64,
-            };
-            let letter = rest.split_off_first().copied().unwrap_or(0);
-            let text = self.convert(letter, bits, style, &mut arguments)?;
-            self.spend(text.len() as u64)?;
-            out.extend(text);
-            if out.len() > 1 << 26 {
-                return exceeded(Limit::Memory);
-            }
-        }
-        Ok(out)
+    pub(super) fn format(&mut self, text: Word, arguments: Arguments<'_>) -> Step<Vec<u8>> {
+        let (text, long_bits) = (self.string(text)?, self.pointer_bits());
+        let out = format(&text, long_bits, &mut Call(self, arguments))?;
+        self.spend(out.len() as u64).map(|()| out)
     }
+}
 
-    fn next_argument(&mut self, arguments: &mut Arguments<'_>, ty: Type) -> Step<Word> {
-        let word = match arguments {
+impl Call<'_, '_, '_> {
+    fn next(&mut self, ty: Type) -> Step<Word> {
+        let word = match &mut self.1 {
             Arguments::Words(words) => words.split_off_first().copied(),
             Arguments::List(list) => {
-                let shape = self.shape(ty)?;
-                Some(self.next_vararg(*list, &shape)?[0])
+                let shape = self.0.shape(ty)?;
+                Some(self.0.next_vararg(*list, &shape)?[0])
             }
         };
         let Some(word) = word else {
             return undefined("a format has more conversions than arguments");
         };
-        self.demand(word, "a value that is printed").map(|_| word)
+        self.0.demand(word, "a value that is printed").map(|_| word)
     }
+}
 
-    fn style(&mut self, rest: &mut &[u8], arguments: &mut Arguments<'_>) -> Step<Style> {
-        let mut style = Style::default();
-        while let Some(flag) = rest.first().filter(|flag| b"-+ #0".contains(flag)) {
-            match flag {
-                b'-' => style.left = true,
-                b'+' => style.plus = "+",
-                b' ' if style.plus.is_empty() => style.plus = " ",
-                b'#' => style.alternate = true,
-                flag => style.zeros |= *flag == b'0',
-            }
-            *rest = &rest[1..];
-        }
-        let mut number = |rest: &mut &[u8]| {
-            let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            let value = if rest.first() == Some(&b'*') {
-                *rest = &rest[1..];
-                word::signed(32, self.next_argument(arguments, Type::I32)?.bits)
-            } else {
-                let digits = rest.split_off(..digits).unwrap_or_default().iter();
-                digits.fold(0i64, |value, digit| {
-                    value.saturating_mul(10).saturating_add((digit - b'0').into())
-                })
-            };
-            if value.unsigned_abs() > WIDEST {
-                unsupported(format!("a field of over {WIDEST} characters"))
-            } else {
-                Ok(value)
-            }
+impl Printed for Call<'_, '_, '_> {
+    fn number(&mut self, passed: Passed) -> Step<u64> {
+        let ty = match passed {
+            Passed::Int => Type::I32,
+            Passed::Long => Type::I64,
+            Passed::Double => Type::DOUBLE,
+            Passed::Pointer => Type::PTR,
         };
-        let width = number(rest)?;
-        (style.left, style.width) = (style.left || width < 0, width.unsigned_abs() as usize);
-        if rest.first() == Some(&b'.') {
-            *rest = &rest[1..];
-            style.precision = number(rest)?.try_into().ok();
-        }
-        Ok(style)
+        self.next(ty).map(|word| word.bits)
     }
 
-    fn convert(
-        &mut self,
-        letter: u8,
-        bits: u32,
-        style: Style,
-        arguments: &mut Arguments<'_>,
-    ) -> Step<Vec<u8>> {
-        let text_style = Style { zeros: false, ..style };
-        let mut text = match letter {
-            b'%' => vec![b'%'],
-            b'c' => text_style.pad("", &[self.next_argument(arguments, Type::I32)?.bits as u8]),
-            b's' => {
-                let pointer = self.next_argument(arguments, Type::PTR)?;
-                text_style.pad(
-                    "",
-                    &self.string_prefix(
-                        pointer,
-                        style.precision.map_or(u64::MAX, |longest| longest as u64),
-                    )?,
-                )
-            }
-            b'p' => match self.next_argument(arguments, Type::PTR)?.bits {
-                0 => text_style.pad("", b"(nil)"),
-                address => text_style.pad("0x", format!("{address:x}").as_bytes()),
-            },
-            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
-                let value = self
-                    .next_argument(arguments, if bits == 64 { Type::I64 } else { Type::I32 })?
-                    .bits;
-                integer(letter.to_ascii_lowercase(), bits, value & word::mask(bits), style)
-            }
-            _ if b"feEFgGaA".contains(&letter) => float(
-                letter.to_ascii_lowercase(),
-                f64::from_bits(self.next_argument(arguments, Type::DOUBLE)?.bits),
-                style,
-            ),
-            _ => return unsupported(format!("the conversion `%{}`", letter.escape_ascii())),
-        };
-        if letter.is_ascii_uppercase() {
-            text.make_ascii_uppercase();
-        }
-        Ok(text)
+    fn string(&mut self, longest: u64) -> Step<Vec<u8>> {
+        let pointer = self.next(Type::PTR)?;
+        self.0.string_prefix(pointer, longest)
     }
-}
-
-impl Style {
-    fn pad(self, prefix: &str, body: &[u8]) -> Vec<u8> {
-        let missing = self.width.saturating_sub(prefix.len() + body.len());
-        match (self.left, self.zeros) {
-            (true, _) => [prefix.as_bytes(), body, &vec![b' '; missing]].concat(),
-            (_, true) => [prefix.as_bytes(), &vec![b'0'; missing], body].concat(),
-            _ => [&vec![b' '; missing], prefix.as_bytes(), body].concat(),
-        }
-    }
-}
-
-fn integer(letter: u8, bits: u32, value: u64, style: Style) -> Vec<u8> {
-    let signed = word::signed(bits, value);
-    let (prefix, digits) = match letter {
-        b'u' => ("", value.to_string()),
-        b'o' => ("", format!("{value:o}")),
-        b'x' => (if style.alternate && value != 0 { "0x" } else { "" }, format!("{value:x}")),
-        _ => (if signed < 0 { "-" } else { style.plus }, signed.unsigned_abs().to_string()),
-    };
-    let digits = digits.trim_start_matches('0');
-    let least = style.precision.unwrap_or(1).max(if letter == b'o' && style.alternate {
-        digits.len() + 1
-    } else {
-        0
-    });
-    Style { zeros: style.zeros && style.precision.is_none(), ..style }
-        .pad(prefix, format!("{digits:0>least$}").as_bytes())
-}
-
-fn float(letter: u8, value: f64, style: Style) -> Vec<u8> {
-    let (sign, value) = (if value.is_sign_negative() { "-" } else { style.plus }, value.abs());
-    if !value.is_finite() {
-        return Style { zeros: false, ..style }
-            .pad(sign, if value.is_nan() { b"nan" } else { b"inf" });
-    }
-    let scientific = |precision: usize| {
-        let text = format!("{value:.precision$e}");
-        let (digits, exponent) = text.split_once('e').expect("the format has an exponent");
-        (digits.to_owned(), exponent.parse::<i64>().expect("an exponent is a number"))
-    };
-    let with_exponent = |(digits, exponent): (String, i64)| (digits, format!("e{exponent:+03}"));
-    let precision = style.precision.unwrap_or(6);
-    let (mut digits, exponent) = match letter {
-        b'f' => (format!("{value:.precision$}"), String::new()),
-        b'e' => with_exponent(scientific(precision)),
-        b'a' => hexadecimal(value, style.precision),
-        _ => match scientific(precision.max(1) - 1) {
-            (_, exponent) if (-4..precision.max(1) as i64).contains(&exponent) => (
-                format!("{value:.*}", (precision.max(1) as i64 - 1 - exponent) as usize),
-                String::new(),
-            ),
-            parts => with_exponent(parts),
-        },
-    };
-    let shortest =
-        (letter == b'g' && !style.alternate) || (letter == b'a' && style.precision.is_none());
-    if shortest && digits.contains('.') {
-        digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
-    }
-    if style.alternate && !digits.contains('.') {
-        digits.push('.');
-    }
-    style.pad(
-        &[sign, if letter == b'a' { "0x" } else { "" }].concat(),
-        (digits + &exponent).as_bytes(),
-    )
-}
-
-/// The digits and the exponent of `%a`.
-fn hexadecimal(value: f64, precision: Option<usize>) -> (String, String) {
-    let (biased, fraction) = ((value.to_bits() >> 52) as i64, value.to_bits() & word::mask(52));
-    let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
-    let (wanted, kept) = (precision.unwrap_or(13), precision.unwrap_or(13).min(13));
-    let scaled =
-        (u64::from(biased != 0) << 52 | fraction) as f64 / (1u64 << (52 - 4 * kept)) as f64;
-    let digits = format!("{:01$x}", scaled.round_ties_even() as u64, kept + 1);
-    let point = if wanted == 0 { "" } else { "." };
-    (format!("{}{point}{:0<wanted$}", &digits[..1], &digits[1..]), format!("p{exponent:+}"))
 }

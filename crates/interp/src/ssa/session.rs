@@ -1,0 +1,111 @@
+//! Runs kernels and functions on memory that the caller builds.
+
+use passwright_ir::{Function, Global};
+
+use super::kernel::LOCAL;
+use super::machine::Machine;
+use super::program::Failure;
+use crate::memory::{Allocation, Byte, Kind};
+use crate::stop::{Step, bad_launch};
+use crate::threads::{Argument, Launch, Placed};
+use crate::word::Word;
+
+/// An interpreter whose memory lasts from one call or launch to the next.
+///
+/// ```
+/// use passwright_interp::Interpreter;
+/// use passwright_interp::threads::{Argument, Launch};
+/// use passwright_ir::{Builder, Module, Type};
+///
+/// let mut module = Module::new();
+/// let (kernel, cx) = module.add_function("set", Type::VOID, &[Type::PTR, Type::I8]).unwrap();
+/// let (buffer, value) = (kernel.param(0), kernel.param(1));
+/// let mut build = Builder::in_new_block(kernel, cx);
+/// build.store(value, buffer);
+/// build.ret_void();
+///
+/// let mut session = Interpreter::new(&module).session();
+/// let arguments = ["u8[2]=zero", "u8=7"]
+///     .map(|text| session.place(&Argument::parse(text, 0).unwrap()).unwrap());
+/// session.launch(&module.functions()[0], &Launch::new(&[1], &[1]), &arguments).unwrap();
+/// assert_eq!(session.read(arguments[0].buffers[0]), [Some(7), Some(0)]);
+/// ```
+pub struct Session<'a> {
+    pub(super) machine: Machine<'a>,
+}
+
+impl<'a> Session<'a> {
+    /// Puts an argument's value and its buffers in memory.
+    pub fn place(&mut self, argument: &Argument) -> Result<Placed, Failure> {
+        self.attempt(|machine| argument.place(&mut machine.memory))
+    }
+
+    /// Makes an array of 64-bit words, which may be pointers, and gives its address.
+    pub fn place_words(&mut self, words: &[Word]) -> Result<Word, Failure> {
+        self.attempt(|Machine { memory, .. }| {
+            let size = 8 * words.len() as u64;
+            let what = Allocation { kind: Kind::Global, size, fill: Byte::ZERO };
+            let array = memory.allocate_shared(what, 8)?;
+            for (offset, &word) in (0..).step_by(8).zip(words) {
+                memory.write(array.offset(offset), memory.scatter(word, 8))?;
+            }
+            Ok(array)
+        })
+    }
+
+    /// Sets the first bytes of a variable, even a constant, to the contents of a buffer or to any
+    /// other argument's value. The variable itself is the first of the result's buffers.
+    pub fn set_global(&mut self, global: Global, value: &Argument) -> Result<Placed, Failure> {
+        self.attempt(|machine| {
+            let (cx, value) = (machine.side.cx, value.contents());
+            let (data, name) = (cx.global(global), cx.display_global(global));
+            let Some(variable) = data.as_variable().filter(|_| data.address_space != LOCAL) else {
+                return bad_launch(format!("@{name} is not a variable that a host can set"));
+            };
+            let (address, size) = (machine.address_of(global)?, machine.size_of_global(global));
+            if value.size() > size {
+                return bad_launch(format!("@{name} has {size} bytes, not {}", value.size()));
+            }
+            if variable.initializer.is_none() {
+                let what = Allocation { kind: Kind::Global, size, fill: Byte::ZERO };
+                machine.memory.place(address, what)?;
+            }
+            machine.materialise(address.tag)?;
+            let mut placed = value.write_at(&mut machine.memory, address)?;
+            placed.buffers.insert(0, address);
+            Ok(placed)
+        })
+    }
+
+    /// Runs `kernel` once for each work-item of `launch`. Variables in address space 3 are local to
+    /// a group, and those that are only declared all name its dynamic shared memory.
+    pub fn launch(
+        &mut self,
+        kernel: &'a Function,
+        launch: &Launch,
+        arguments: &[Placed],
+    ) -> Result<(), Failure> {
+        let outcome = self.attempt(|machine| machine.launch(kernel, launch, arguments));
+        self.machine.set_team(None);
+        outcome
+    }
+
+    /// Calls a function on one thread, as [`Interpreter::call`](crate::Interpreter::call) does.
+    pub fn call(
+        &mut self,
+        function: &'a Function,
+        arguments: &[Word],
+    ) -> Result<Vec<Word>, Failure> {
+        self.attempt(|machine| Ok(machine.run_function(function, arguments)?.into_vec()))
+    }
+
+    /// The bytes of the object that `pointer` is in, with `None` for `undef` and poison.
+    pub fn read(&self, pointer: Word) -> Vec<Option<u8>> {
+        self.machine.memory.contents(pointer.tag)
+    }
+
+    fn attempt<T>(&mut self, body: impl FnOnce(&mut Machine<'a>) -> Step<T>) -> Result<T, Failure> {
+        self.machine.thread = Default::default();
+        body(&mut self.machine).map_err(|stop| self.machine.failure(*stop))
+    }
+}

@@ -1,0 +1,178 @@
+//! The recent accesses to each byte.
+//!
+//! As in FastTrack (Flanagan and Freund, 2009), an access replaces one that it is ordered after.
+//! Of accesses that are not ordered, two are kept, from different warps if there are such: no later
+//! access is ordered after both without a barrier that covers the rest too.
+
+use hashbrown::HashMap;
+
+use super::clock::{Stamp, View};
+
+/// What an access does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TouchKind {
+    /// A plain or volatile read.
+    Read,
+    /// A plain or volatile write.
+    Write,
+    /// A plain write of what is there already. It doesn't race with another write.
+    Rewrite,
+    /// An atomic load.
+    AtomicRead,
+    /// An atomic store.
+    AtomicWrite,
+    /// An atomic read and write.
+    AtomicUpdate,
+}
+
+/// An access to memory that other threads can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Touch {
+    /// The first byte. Different objects must have different addresses.
+    pub address: u64,
+    /// The number of bytes.
+    pub size: u64,
+    /// What it does.
+    pub kind: TouchKind,
+    /// Whether the memory is the group's own, and so starts uninitialised in each group.
+    pub is_local: bool,
+    /// The front end's number for the instruction.
+    pub place: u32,
+}
+
+/// The kinds of access that have a history each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    Write,
+    Read,
+    AtomicWrite,
+    AtomicRead,
+}
+
+impl Class {
+    pub fn action(self) -> &'static str {
+        match self {
+            Self::Write => "writes",
+            Self::Read => "reads",
+            Self::AtomicWrite => "atomically writes",
+            Self::AtomicRead => "atomically reads",
+        }
+    }
+}
+
+impl TouchKind {
+    /// Its class, and the classes that it races with.
+    #[inline]
+    pub(super) fn classes(self) -> (Class, &'static [Class]) {
+        use Class::*;
+        match self {
+            Self::Read => (Read, &[Write, AtomicWrite]),
+            Self::Write => (Write, &[Read, AtomicWrite, AtomicRead, Write]),
+            Self::Rewrite => (Write, &[Read, AtomicWrite, AtomicRead]),
+            Self::AtomicRead => (AtomicRead, &[Write]),
+            Self::AtomicWrite | Self::AtomicUpdate => (AtomicWrite, &[Write, Read]),
+        }
+    }
+
+    #[inline]
+    pub(super) fn reads(self) -> bool {
+        matches!(self, Self::Read | Self::AtomicRead | Self::AtomicUpdate)
+    }
+}
+
+/// The bytes of the program's memory that one [`Page`] covers.
+const PAGE: u64 = 128;
+
+type History = [Stamp; 2];
+
+#[derive(Debug, Default)]
+struct Page {
+    /// Whether a cell is a byte. It is four until an access splits one.
+    is_split: bool,
+    /// For each class, nothing or an entry for each cell.
+    cells: [Vec<History>; 4],
+}
+
+/// What an access met.
+#[derive(Default)]
+pub(super) struct Met {
+    /// An address, and an access to it that isn't ordered with this one.
+    pub race: Option<(u64, Class, Stamp)>,
+    /// Whether any of the bytes had been written.
+    pub was_written: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Shadow {
+    pages: HashMap<u64, Page>,
+    /// The host's memory that the pages take.
+    pub bytes: u64,
+}
+
+impl Shadow {
+    pub fn clear(&mut self) {
+        self.pages.clear();
+        self.bytes = 0;
+    }
+
+    /// Records an access, up to its first race if `stops_at_race`.
+    #[inline]
+    pub fn touch(&mut self, touch: Touch, view: View<'_>, stops_at_race: bool) -> Met {
+        let (own, rivals) = touch.kind.classes();
+        let (mut address, end) = (touch.address, touch.address.saturating_add(touch.size));
+        let mut met = Met::default();
+        while address < end {
+            let (start, stop) = (address % PAGE, (address % PAGE + end - address).min(PAGE));
+            let page = self.pages.entry(address / PAGE).or_default();
+            if page.cells[own as usize].is_empty() || (!page.is_split && (start | stop) % 4 != 0) {
+                self.bytes += page.prepare(own, (start | stop) % 4 != 0);
+            }
+            let shift = if page.is_split { 0 } else { 2 };
+            for cell in (start >> shift) as usize..(stop >> shift) as usize {
+                for &class in rivals {
+                    let Some(history) = page.cells[class as usize].get(cell) else { continue };
+                    met.was_written |= class != Class::Read && history[0].time != 0;
+                    if let Some(&stamp) = history.iter().find(|&&stamp| !view.follows(stamp))
+                        && stops_at_race
+                    {
+                        met.race = Some((address - start + ((cell as u64) << shift), class, stamp));
+                        return met;
+                    }
+                }
+                if matches!(own, Class::AtomicRead | Class::AtomicWrite) {
+                    let atomic = page.cells[Class::AtomicWrite as usize].get(cell);
+                    met.was_written |= atomic.is_some_and(|history| history[0].time != 0);
+                }
+                let [first, second] = &mut page.cells[own as usize][cell];
+                if view.follows(*first) {
+                    *first = view.now;
+                } else if view.follows(*second) || view.share_a_warp(*first, *second) {
+                    *second = view.now;
+                }
+            }
+            address += stop - start;
+        }
+        met
+    }
+}
+
+impl Page {
+    /// Makes room for an access of `class`, and gives the bytes that this took.
+    #[cold]
+    fn prepare(&mut self, class: Class, splits: bool) -> u64 {
+        let cost = |page: &Self| match page.cells.iter().map(Vec::len).sum::<usize>() {
+            0 => 0,
+            entries => (entries * size_of::<History>() + 2 * size_of::<Self>()) as u64,
+        };
+        let before = cost(self);
+        if splits && !self.is_split {
+            self.is_split = true;
+            for cells in &mut self.cells {
+                *cells = cells.iter().flat_map(|&history| [history; 4]).collect();
+            }
+        }
+        let count = if self.is_split { PAGE } else { PAGE / 4 };
+        self.cells[class as usize].resize(count as usize, History::default());
+        cost(self) - before
+    }
+}
