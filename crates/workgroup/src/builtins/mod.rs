@@ -19,6 +19,8 @@ mod printf;
 mod refusal;
 mod rounding;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use hashbrown::HashSet;
 use passwright_core::Diagnostic;
@@ -28,9 +30,13 @@ use self::emit::{Code, Val};
 use self::refusal::{Refusal, demangle};
 use crate::Primitive;
 
-/// The C functions that a kernel may call, and that expansions do.
-const C_FUNCTIONS: &str = "malloc free memcpy memset printf acosh asinh atanh cbrt erf erfc expm1 \
-    j0 j1 jn lgamma_r log1p remainder tgamma y0 y1 yn";
+/// The functions of libc that a kernel may call.
+const LIBC: &str = "free malloc memcmp memcpy memmove memset printf putchar puts";
+
+/// Those of libm, which may also end in `f`.
+const LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp \
+    exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot j0 j1 jn ldexp lgamma_r log log10 log1p log2 \
+    pow remainder rint round sin sinh sqrt tan tanh tgamma trunc y0 y1 yn";
 
 /// The prefixes of the intrinsics that only one GPU has.
 const GPU_INTRINSICS: [&str; 5] = ["nvvm.", "amdgcn.", "r600.", "spv.", "genx."];
@@ -44,6 +50,7 @@ const GPU_INTRINSICS: [&str; 5] = ["nvvm.", "amdgcn.", "r600.", "spv.", "genx."]
 /// If a kernel reaches images, pipes, device-side enqueue, inline PTX that is not half-precision
 /// arithmetic, or an unknown function. The module is then half rewritten, and must be dropped.
 pub fn define(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
+    cuda::define_variables(module.context_mut());
     let mut seen = HashSet::new();
     for &kernel in kernels {
         for function in newly_reached(module, kernel, &mut seen) {
@@ -124,11 +131,17 @@ fn callee(module: &Module, body: &Function, inst: Inst) -> Option<Callee> {
     let name = text(cx.global_name(global));
     let stays = match name.strip_prefix("llvm.") {
         Some(rest) => !GPU_INTRINSICS.iter().any(|prefix| rest.starts_with(prefix)),
-        None => C_FUNCTIONS.split(' ').any(|known| known == name) && is_c_call(cx, call),
+        None => is_c_function(&name) && is_c_call(cx, call),
     };
     (!stays).then_some(Callee::Named(name))
 }
 
+fn is_c_function(name: &str) -> bool {
+    LIBC.split(' ').any(|known| known == name)
+        || LIBM.split(' ').any(|known| matches!(name.strip_prefix(known), Some("" | "f")))
+}
+
+/// Whether `call` is as C makes it, and not as OpenCL makes one of `printf`.
 fn is_c_call(cx: &Context, call: passwright_ir::Call<'_>) -> bool {
     let is_flat = |&ty| cx.address_space(ty).is_none_or(|space| space.0 == 0);
     call.info().convention == Default::default() && call.signature().params().iter().all(is_flat)

@@ -73,6 +73,11 @@ impl Table {
         })
     }
 
+    #[cfg(test)]
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.parts.iter().copied().flatten().flat_map(|row| row.names.split_ascii_whitespace())
+    }
+
     fn by_name(&self) -> HashMap<&'static str, Vec<&'static Row>> {
         let mut index = HashMap::<_, Vec<_>>::new();
         for row in self.parts.iter().copied().flatten() {

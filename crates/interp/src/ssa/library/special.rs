@@ -12,7 +12,8 @@ macro_rules! unary {
 }
 
 pub(super) const ROWS: &[Row] = &[
-    unary!(acosh),
+    // `libm` gives numbers for some large negative arguments.
+    ("acosh", "dd", |_, a| Ok(double(libm::acosh(number(a[0]).clamp(0.0, f64::INFINITY))))),
     unary!(asinh),
     unary!(atanh),
     unary!(cbrt),

@@ -6,10 +6,10 @@ use super::arithmetic::Modifiers;
 use crate::builtins::emit::{Code, F16, F32, F64, I32, I64, U8, U32, U64, Val};
 use crate::builtins::opencl;
 use crate::builtins::opencl::geometric::hypot;
-use crate::builtins::opencl::math::{cos_pi, libm, scale, sin_pi};
+use crate::builtins::opencl::math::{cos_pi, cube_root, libm, scale, sin_pi};
 use crate::builtins::table::{Row, Table, rows};
 
-static TABLE: Table = Table::new(&[ROWS]);
+pub(super) static TABLE: Table = Table::new(&[ROWS]);
 
 /// The names of float functions lack their `f`.
 const ROWS: &[Row] = rows! { code;
@@ -55,7 +55,7 @@ const ROWS: &[Row] = rows! { code;
     "scalbn" (x: Float, n: Int) => scale(x, n);
     "powi" (x: Float, n: Int) => shared("pown", [x, n]);
     "fdivide" (x: Float, y: Float) => x / y;
-    "rcbrt" (x: Float) => x.in_double(|x| libm("cbrt", x, []).recip());
+    "rcbrt" (x: Float) => x.in_double(|x| cube_root(x).recip());
     "rhypot" (x: Float, y: Float) => hypot(&[x, y]).recip().to(x.ty);
     "norm3d" (x: Float, y: Float, z: Float) => hypot(&[x, y, z]).to(x.ty);
     "rnorm3d" (x: Float, y: Float, z: Float) => hypot(&[x, y, z]).recip().to(x.ty);

@@ -12,7 +12,7 @@ use crate::builtins::opencl::atomic;
 use crate::builtins::refusal::Refusal;
 use crate::builtins::table::{Row, Table, rows};
 
-static TABLE: Table = Table::new(&[ROWS]);
+pub(super) static TABLE: Table = Table::new(&[ROWS]);
 
 const ROWS: &[Row] = rows! { code;
     "read.ptx.sreg.warpsize" () => code.warp_size().to(U32);

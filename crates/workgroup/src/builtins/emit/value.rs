@@ -257,11 +257,7 @@ impl<'a> Val<'a> {
         let op = match (from.kind, to.kind) {
             (Kind::Float, Kind::Float) if to.bits > from.bits => CastOp::FpExt,
             (Kind::Float, Kind::Float) => CastOp::FpTrunc,
-            (Kind::Float, Kind::Signed | Kind::Unsigned) => {
-                let name = if to.is_signed() { "fptosi.sat" } else { "fptoui.sat" };
-                let wide = if from.bits == 16 { self.to(F32) } else { self };
-                return self.code.intrinsic(name, &[to, wide.ty], to, &[wide]);
-            }
+            (Kind::Float, Kind::Signed | Kind::Unsigned) => return self.truncate(to),
             (Kind::Signed, Kind::Float) => CastOp::SiToFp,
             (_, Kind::Float) => CastOp::UiToFp,
             _ if to.bits < from.bits => CastOp::Trunc,
@@ -269,6 +265,15 @@ impl<'a> Val<'a> {
             _ => CastOp::ZExt,
         };
         self.cast(op, to)
+    }
+
+    /// What `llvm.fptosi.sat` does, in operations that x86 has for vectors too.
+    fn truncate(self, to: Ty) -> Self {
+        let x = if self.ty.bits == 16 { self.to(F32) } else { self };
+        let (least, greatest) = to.range();
+        let whole = x.cast(if to.is_signed() { CastOp::FpToSi } else { CastOp::FpToUi }, to);
+        let whole = x.ge(least as f64).pick(whole, whole.like(least as i64).except(x.is_nan(), 0));
+        whole.except(x.ge((greatest + 1) as f64), greatest as i64)
     }
 
     /// The same bits as another type.

@@ -22,7 +22,8 @@ pub(super) const ROWS: &[Row] = rows! { code;
         x.in_float(|x| x.apply(name.split_once('_').map_or(name, |(_, plain)| plain), []))
     };
     "atan2 pow" (x: Float, y: Float) => x.in_float(|x| x.apply(code.name.get(), [y.to(x.ty)]));
-    "acosh asinh atanh cbrt erf erfc expm1 log1p tgamma" (x: Float) => libm(code.name.get(), x, []);
+    "cbrt" (x: Float) => x.in_double(cube_root);
+    "acosh asinh atanh erf erfc expm1 log1p tgamma" (x: Float) => libm(code.name.get(), x, []);
     "remainder" (x: Float, y: Float) => libm("remainder", x, [y]);
     "fmod" (x: Float, y: Float) => x.in_float(|x| x % y.to(x.ty));
     "lgamma" (x: Float) => log_gamma(x).0;
@@ -108,6 +109,13 @@ pub fn libm<'a, const N: usize>(name: &'static str, x: Val<'a>, others: [Val<'a>
         let args: Vec<_> = args.iter().map(|arg| arg.lane(lane).to(F64)).collect();
         x.code.libm(name, &args).to(x.ty)
     })
+}
+
+/// The GNU C library's cube root may be 4 ulps off, and OpenCL allows 2. Newton's step mends that.
+pub fn cube_root(x: Val<'_>) -> Val<'_> {
+    let rough = libm("cbrt", x, []);
+    let excess = (rough - x / (rough * rough)) / 3.0;
+    excess.is_finite().pick(rough - excess, rough)
 }
 
 /// `lgamma_r`. Plain `lgamma` would write a global variable from many threads.
