@@ -37,6 +37,11 @@ pub fn ir() -> Result<PathBuf> {
     build("ir", &[CLANG, LLVM_LINK, CSMITH])
 }
 
+/// The folder that selects PoCL 7 as `OCL_ICD_VENDORS`. The first call installs it.
+pub fn pocl() -> Result<PathBuf> {
+    Ok(build("pocl", &[])?.join("etc/OpenCL/vendors"))
+}
+
 /// The real LLVM modules in `scope`. A program has what it prints beside it, in `NAME.expected`.
 pub fn ir_modules(scope: Scope) -> Result<Vec<PathBuf>> {
     let mut modules = files_under(&ir()?, "ll")?;
