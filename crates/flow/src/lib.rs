@@ -33,6 +33,7 @@
 //! | where phis go, or which branches decide whether a node runs | [`Frontiers`] |
 //! | the loops with one entry, or all cycles | [`Loops`], [`Cycles`] |
 //! | the parts with one entry and one exit | [`Regions`] |
+//! | where threads that split at a branch meet again | [`Divergence`] |
 //! | facts of your own at each node | [`Dataflow`] |
 //!
 //! With the feature `petgraph`, `Rooted` makes any `petgraph` graph a [`Graph`].
@@ -48,6 +49,7 @@ mod adjacency;
 mod cycles;
 mod dataflow;
 mod depth_first;
+mod divergence;
 mod dominators;
 mod frontiers;
 mod graph;
@@ -64,6 +66,7 @@ mod union_find;
 
 pub use cycles::Cycles;
 pub use dataflow::{Dataflow, Direction, Solution};
+pub use divergence::{Divergence, Spread};
 pub use dominators::Dominators;
 pub use frontiers::{FrontierSearch, Frontiers};
 pub use graph::{Graph, Node};

@@ -2,6 +2,7 @@
 
 mod cfg;
 mod dataflow;
+mod divergence;
 mod dominance;
 mod large;
 mod loops;
