@@ -28,6 +28,7 @@ mod edit;
 mod facts;
 mod fold;
 mod gep;
+mod inline;
 mod interval;
 mod mem2reg;
 mod osr;
@@ -38,6 +39,7 @@ pub mod testgen;
 mod weights;
 
 pub use adce::eliminate_dead_code;
+pub use inline::{Inliner, inline_callees};
 pub use mem2reg::promote_allocas;
 pub use osr::{StrengthReduction, reduce_strength};
 pub use sccp::propagate_constants;

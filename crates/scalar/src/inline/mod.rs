@@ -1,0 +1,209 @@
+//! `inline`: replaces calls of defined functions by their bodies.
+//!
+//! ```text
+//! define i32 @twice(i32 %x) {
+//!   %y = shl i32 %x, 1                      define i32 @f(i32 %a) {
+//!   ret i32 %y                                %y = shl i32 %a, 1
+//! }                                   =>      ret i32 %y
+//! define i32 @f(i32 %a) {                   }
+//!   %r = call i32 @twice(i32 %a)
+//!   ret i32 %r
+//! }
+//! ```
+//!
+//! Legal when the linker can't replace the callee, and the callee needs no frame of its own:
+//! [`plan`] lists what does. Callees are done before their callers, so each body is copied once for
+//! each call in the input. There is no cost model, only a bound on growth: the pass is for code
+//! that must be seen whole, such as a GPU kernel.
+
+mod copy;
+mod plan;
+mod scopes;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use passwright_core::{Changed, Diagnostic, Remarks};
+use passwright_ir::{Context, Function, Global, Inst, Module};
+
+use plan::{Callee, Refusal};
+
+/// The number of instructions up to which a function grows, if it isn't bound to.
+const LARGEST: usize = 50_000;
+/// The number of instructions that the pass may add to a module.
+const MOST_GROWTH: usize = 4_000_000;
+
+/// Inlines calls, bottom-up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Inliner {
+    keeps_recursion: bool,
+    ignores_optnone: bool,
+}
+
+impl Inliner {
+    /// Leaves recursive calls with a remark. By default they are an error.
+    #[must_use]
+    pub fn keeping_recursion(self) -> Self {
+        Self { keeps_recursion: true, ..self }
+    }
+
+    /// Treats `optnone` functions, and the `noinline` that goes with that, like any others.
+    #[must_use]
+    pub fn ignoring_optnone(self) -> Self {
+        Self { ignores_optnone: true, ..self }
+    }
+
+    /// Inlines every call that may be, in every function. Gives each function with whether it changed
+    /// and the remarks about it.
+    ///
+    /// # Errors
+    /// If a call that would be inlined is recursive. The module is then as it was.
+    pub fn run(&self, module: &mut Module) -> Result<Vec<(Global, Changed, Remarks)>, Diagnostic> {
+        let roots: Vec<_> = module.functions().iter().map(Function::global).collect();
+        let wanted = |caller: &Function, cx: &Context, call| {
+            plan::is_allowed(caller, cx, call, self.ignores_optnone)
+        };
+        let order = callees_first(module, &roots, self.keeps_recursion, |caller, cx, call| {
+            wanted(caller, cx, call).is_ok()
+        })
+        .map_err(|error| {
+            error.with_help("mark the function `noinline`, or write `inline<recursion=keep>`")
+        })?;
+        let (mut growth, mut reports) = (Growth::default(), Vec::new());
+        for caller in order {
+            let mut remarks = Remarks::enabled();
+            let decide = |caller: &Function, cx: &Context, call, _: Global, size| {
+                wanted(caller, cx, call)?;
+                if size > LARGEST { Err(Refusal::TooLarge(LARGEST)) } else { Ok(()) }
+            };
+            let changed =
+                growth.inline_into(module, caller, decide, |outcome, position| match outcome {
+                    Ok(()) => remarks.applied(position, "inlined the call"),
+                    Err(reason) => remarks.missed(position, reason),
+                });
+            reports.push((caller, changed, remarks));
+        }
+        Ok(reports)
+    }
+}
+
+/// Inlines, into `roots` and what they call, each callee that `must` picks, whatever its
+/// attributes say. `must` sees each function once, after its own calls are done. Any recursion is
+/// an error, and so is a picked callee that can't be inlined.
+pub fn inline_callees(
+    module: &mut Module,
+    roots: &[Global],
+    mut must: impl FnMut(&Function, &Context) -> bool,
+) -> Result<(), Diagnostic> {
+    let (mut picked, mut growth) = (EntitySet::new(), Growth::default());
+    for caller in callees_first(module, roots, false, |_, _, _| true)? {
+        let mut failure = None;
+        let decide = |_: &Function, _: &Context, _, callee, _| {
+            if picked.contains(callee) { Ok(()) } else { Err(Refusal::NotPicked) }
+        };
+        growth.inline_into(module, caller, decide, |outcome, position| match outcome {
+            Ok(()) | Err(Refusal::NotPicked) => {}
+            Err(reason) => _ = failure.get_or_insert((position, reason)),
+        });
+        if let Some((position, reason)) = failure {
+            return Err(Diagnostic::new(
+                position,
+                format!("this call must be inlined, but {reason}"),
+            ));
+        }
+        if module.function(caller).is_some_and(|body| must(body, module.context())) {
+            picked.insert(caller);
+        }
+    }
+    Ok(())
+}
+
+/// The calls in `caller` of functions that `module` defines.
+fn calls_of(module: &Module, caller: &Function) -> Vec<(Inst, Global)> {
+    let callee = |inst| caller.call(module.context(), inst)?.direct_callee();
+    let calls = caller.all_insts().filter_map(|inst| Some((inst, callee(inst)?)));
+    calls.filter(|&(_, callee)| module.function(callee).is_some()).collect()
+}
+
+/// The functions that `roots` reach by calls that `follows` accepts, each after its callees.
+fn callees_first(
+    module: &Module,
+    roots: &[Global],
+    allows_cycles: bool,
+    follows: impl Fn(&Function, &Context, Inst) -> bool,
+) -> Result<Vec<Global>, Diagnostic> {
+    let cx = module.context();
+    let (mut seen, mut done, mut order) = (EntitySet::new(), EntitySet::new(), Vec::new());
+    let enter = |global| {
+        let body = module.function(global).expect("only defined functions are entered");
+        (body, calls_of(module, body).into_iter().filter(|&(call, _)| follows(body, cx, call)))
+    };
+    for &root in roots {
+        let mut path = Vec::from_iter(seen.insert(root).then(|| enter(root)));
+        while let Some((caller, calls)) = path.last_mut() {
+            match calls.next() {
+                Some((_, callee)) if seen.insert(callee) => path.push(enter(callee)),
+                Some((call, callee)) if !done.contains(callee) && !allows_cycles => {
+                    let position = caller.inst(call).position;
+                    let cycle = path.iter().map(|(body, _)| body.global());
+                    let cycle = cycle.skip_while(|&global| global != callee).chain([callee]);
+                    let names: Vec<_> = cycle.map(|global| cx.display_global(global)).collect();
+                    let message =
+                        format!("recursion can't be inlined: @{}", names.join(" calls @"));
+                    return Err(Diagnostic::new(position, message));
+                }
+                Some(_) => {}
+                None => {
+                    done.insert(caller.global());
+                    order.push(caller.global());
+                    path.pop();
+                }
+            }
+        }
+    }
+    Ok(order)
+}
+
+/// The state of one bottom-up walk.
+#[derive(Default)]
+struct Growth {
+    /// What is known of each function whose own calls are done.
+    done: SecondaryMap<Global, Option<Callee>>,
+    added: usize,
+}
+
+impl Growth {
+    /// `decide` gets the caller, the call, the callee and the size that the caller would reach.
+    fn inline_into(
+        &mut self,
+        module: &mut Module,
+        global: Global,
+        decide: impl Fn(&Function, &Context, Inst, Global, usize) -> Result<(), Refusal>,
+        mut note: impl FnMut(Result<(), Refusal>, passwright_core::Position),
+    ) -> Changed {
+        let Some((slot, _)) = module.function_mut(global) else { return Changed::No };
+        let mut caller = std::mem::replace(slot, Function::with_params(global, &[]));
+        let (cx, mut size, mut chosen) = (module.context(), caller.all_insts().count(), Vec::new());
+        for (call, callee) in calls_of(module, &caller) {
+            let known = self.done[callee];
+            let extra = known.map_or(0, |known| known.size);
+            let outcome = decide(&caller, cx, call, callee, size + extra).and_then(|()| {
+                known.ok_or(Refusal::Recursive)?.obstacle.map_or(Ok(()), Err)?;
+                plan::fits(&caller, cx, call, callee)?;
+                (self.added + extra <= MOST_GROWTH)
+                    .then_some(())
+                    .ok_or(Refusal::Growth(MOST_GROWTH))
+            });
+            note(outcome, caller.inst(call).position);
+            if let (Ok(()), Some(body)) = (outcome, module.function(callee)) {
+                (size, self.added) = (size + extra, self.added + extra);
+                chosen.push((call, body));
+            }
+        }
+        let changed = Changed::from(!chosen.is_empty());
+        copy::inline_calls(&mut caller, cx, &chosen);
+        self.done[global] = Some(Callee::of(&caller, cx));
+        if let Some((slot, _)) = module.function_mut(global) {
+            *slot = caller;
+        }
+        changed
+    }
+}
