@@ -3,8 +3,8 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use passwright_core::Pass;
-use passwright_ir::{Context, Function};
+use passwright_core::{Changed, Diagnostic, Pass, Remarks};
+use passwright_ir::{Context, Function, Global, Module};
 
 /// Every pass of the enabled features.
 pub fn passes() -> &'static [PassInfo] {
@@ -25,6 +25,12 @@ const PASSES: &[PassInfo] = &[
     PassInfo::new("interleaved-access", "Lower interleaved vector loads and stores for the target", &[], |_| pass(crate::interleave::interleaved_access)),
     #[cfg(feature = "scalar")]
     PassInfo::new("osr", "Reduce expressions of induction variables to additions, and replace loop tests", &[MAX_IVS], osr),
+    #[cfg(feature = "scalar")]
+    PassInfo::new("inline", "Replace calls of defined functions by their bodies", &[RECURSION], inline),
+    #[cfg(feature = "workgroup")]
+    PassInfo::new("isolate-regions", "Give regions their own entry and exit blocks at barriers", &[], |_| pass(crate::workgroup::isolate_regions)).lowering(),
+    #[cfg(feature = "workgroup")]
+    PassInfo::new(WORKGROUP, "Turn OpenCL and CUDA kernels into CPU functions that run whole groups", &[LOCAL_SIZE, ONLY_KERNEL], workgroup).lowering(),
     #[cfg(feature = "hexagon")]
     PassInfo::new("gen-mux", "Merge opposite conditional transfers into a mux, in Hexagon MIR", &[DISTANCE], gen_mux).on(Form::Mir),
 ];
@@ -40,6 +46,58 @@ const MAX_IVS: PassOption = PassOption {
 fn osr(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
     let default = crate::scalar::StrengthReduction::default();
     pass(arguments.get(MAX_IVS.name)?.map_or(default, |most| default.max_variables(most)))
+}
+
+#[cfg(feature = "scalar")]
+const RECURSION: PassOption = PassOption {
+    name: "recursion",
+    value: "refuse|keep",
+    summary: "Whether a recursive call is an error, or stays a call [default: refuse]",
+};
+
+#[cfg(feature = "scalar")]
+fn inline(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
+    let inliner = crate::scalar::Inliner::default();
+    let inliner = match arguments.get::<String>(RECURSION.name)?.as_deref() {
+        None | Some("refuse") => inliner,
+        Some("keep") => inliner.keeping_recursion(),
+        Some(other) => return Err(format!("`recursion={other}`: expected `refuse` or `keep`")),
+    };
+    Ok(AnyPass::Module(Arc::new(move |module, setting| {
+        let inliner = if setting.ignore_optnone { inliner.ignoring_optnone() } else { inliner };
+        inliner.run(module)
+    })))
+}
+
+/// The pass after which a module is for another target.
+pub(crate) const WORKGROUP: &str = "workgroup";
+
+#[cfg(feature = "workgroup")]
+const LOCAL_SIZE: PassOption = PassOption {
+    name: "local-size",
+    value: "XxYxZ",
+    summary: "Make faster code for groups of this size only [default: any size]",
+};
+
+#[cfg(feature = "workgroup")]
+const ONLY_KERNEL: PassOption =
+    PassOption { name: "kernel", value: "K", summary: "Convert this kernel, and drop the others" };
+
+#[cfg(feature = "workgroup")]
+fn workgroup(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
+    let mut pass = crate::workgroup::Workgroup::default();
+    if let Some(size) = arguments.get(LOCAL_SIZE.name)? {
+        pass = pass.local_size(size);
+    }
+    if let Some(name) = arguments.get::<String>(ONLY_KERNEL.name)? {
+        pass = pass.kernel(&name);
+    }
+    Ok(AnyPass::Module(Arc::new(move |module, setting| {
+        let pass =
+            setting.triple.into_iter().fold(pass.clone(), |pass, triple| pass.target(triple));
+        let converted = pass.run(module)?.into_iter();
+        Ok(converted.map(|(function, remarks)| (function, Changed::Yes, remarks)).collect())
+    })))
 }
 
 #[cfg(feature = "hexagon")]
@@ -74,10 +132,26 @@ impl std::fmt::Display for Form {
     }
 }
 
-/// A function pass of some form.
+/// What a pass over a whole module is told.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "workgroup"), expect(dead_code))]
+pub(crate) struct Setting<'a> {
+    pub ignore_optnone: bool,
+    /// The target that a lowering is for.
+    pub triple: Option<&'a str>,
+}
+
+/// Gives what it did to each function that it looked at.
+pub(crate) type ModulePass = dyn Fn(&mut Module, Setting<'_>) -> Result<Vec<(Global, Changed, Remarks)>, Diagnostic>
+    + Send
+    + Sync;
+
+/// A pass of some form.
 #[derive(Clone)]
 pub(crate) enum AnyPass {
     Llvm(Arc<dyn Pass<Function, Context>>),
+    #[cfg_attr(not(feature = "scalar"), expect(dead_code))]
+    Module(Arc<ModulePass>),
     #[cfg(feature = "hexagon")]
     Mir(Arc<dyn Pass<crate::hexagon::Function, ()>>),
 }
@@ -101,6 +175,8 @@ pub struct PassInfo {
     pub options: &'static [PassOption],
     /// What it runs on.
     pub form: Form,
+    /// Whether it is no optimisation, and so runs on `optnone` functions too.
+    pub(crate) is_lowering: bool,
     pub(crate) build: Build,
 }
 
@@ -111,7 +187,12 @@ impl PassInfo {
         options: &'static [PassOption],
         build: Build,
     ) -> Self {
-        Self { name, summary, options, form: Form::Llvm, build }
+        Self { name, summary, options, form: Form::Llvm, is_lowering: false, build }
+    }
+
+    #[cfg(feature = "workgroup")]
+    const fn lowering(self) -> Self {
+        Self { is_lowering: true, ..self }
     }
 
     #[cfg(feature = "hexagon")]

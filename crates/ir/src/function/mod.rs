@@ -176,6 +176,13 @@ impl Function {
         self.global
     }
 
+    /// Makes this a body for `global`. The parameters, and any `blockaddress`, are the caller's to
+    /// mend.
+    pub fn set_global(&mut self, global: Global) {
+        self.global = global;
+        self.revision += 1;
+    }
+
     /// A number that grows with every edit.
     pub fn revision(&self) -> u64 {
         self.revision

@@ -128,6 +128,12 @@ impl Function {
         self.params.push(super::ParamNode { ty, first_use: None.into(), name: None.into() })
     }
 
+    /// Changes the type of `param`. The signature and the uses are the caller's to mend.
+    pub fn set_param_type(&mut self, param: crate::Param, ty: crate::Type) {
+        self.revision += 1;
+        self.params[param].ty = ty;
+    }
+
     /// Removes `param`, whose uses become poison, and renumbers the later parameters. The signature
     /// and the calls are the caller's to mend.
     pub fn remove_param(&mut self, cx: &crate::Context, param: crate::Param) {

@@ -111,7 +111,9 @@ impl Input {
     /// The error for a pipeline that stopped on this input.
     pub fn run_error(&self, fault: RunError) -> Error {
         match fault {
-            RunError::InvalidInput(diagnostic) => self.error(diagnostic),
+            RunError::InvalidInput(diagnostic) | RunError::Refused(diagnostic) => {
+                self.error(diagnostic)
+            }
             RunError::InvalidOutput { ref diagnostic, .. } => {
                 Error::bug(&fault).at(self.place(diagnostic.position))
             }

@@ -96,7 +96,9 @@ pub fn run(arguments: &Arguments) -> Result {
     } else {
         input.unverified_module()?
     };
-    arguments.target.apply(&mut module);
+    if !arguments.passes.as_ref().is_some_and(Pipeline::changes_target) {
+        arguments.target.apply(&mut module);
+    }
     let read = start.elapsed();
 
     let before = arguments.diff.then(|| diff::Texts::of(&module));
@@ -130,15 +132,18 @@ fn transform(
     arguments: &Arguments,
 ) -> Result<Option<Vec<FunctionReport>>> {
     let options = arguments.run_options();
-    let pipeline = arguments.passes.clone().unwrap_or_default();
+    let pipeline = arguments.target.aim(arguments.passes.clone().unwrap_or_default());
     let looks_between = arguments.print_after_all || arguments.verify_each || arguments.check;
-    if !looks_between || pipeline.split().len() == 0 {
+    if !(looks_between || pipeline.changes_target()) || pipeline.split().len() == 0 {
         return pipeline.run(module, options).map(Some).map_err(|fault| input.run_error(fault));
     }
     let mut all: Vec<FunctionReport> = Vec::new();
     for stage in pipeline.split() {
         let before = arguments.check.then(|| module.clone());
         let reports = stage.run(module, options).map_err(|fault| input.run_error(fault))?;
+        if stage.changes_target() {
+            arguments.target.apply(module);
+        }
         if arguments.print_after_all {
             print_after(&stage, module, &reports);
         }
@@ -147,20 +152,15 @@ fn transform(
         {
             return Ok(None);
         }
-        if all.is_empty() {
-            all = reports;
-        } else {
-            all.iter_mut().zip(reports).for_each(|(all, report)| all.passes.extend(report.passes));
-        }
+        all = FunctionReport::join(all, reports);
     }
     Ok(Some(all))
 }
 
 fn print_after(stage: &Pipeline, module: &Module, reports: &[FunctionReport]) {
     let cx = module.context();
-    for (function, _) in
-        module.functions().iter().zip(reports).filter(|(_, report)| !report.skipped)
-    {
+    let ran = |(_, report): &(_, &FunctionReport)| !report.skipped || !report.passes.is_empty();
+    for (function, _) in module.functions().iter().zip(reports).filter(ran) {
         let name = cx.display_global(function.global());
         say(format_args!("; After {stage} on {name:?}\n{}\n", function.display(cx)));
     }

@@ -1,11 +1,12 @@
 //! `--target`, `--cpu` and `--features`, which act as they do in LLVM's `opt`.
 
+use passwright::Pipeline;
 use passwright::ir::{Attribute, GlobalKind, Module};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Target")]
 pub struct TargetOptions {
-    /// Replace the module's triple
+    /// Replace the module's triple; with `workgroup`, the CPU that will run the kernels
     #[arg(long, alias = "mtriple", value_name = "TRIPLE")]
     target: Option<String>,
     /// Give this CPU to the functions that name none
@@ -25,6 +26,11 @@ pub struct TargetOptions {
 impl TargetOptions {
     pub fn is_given(&self) -> bool {
         self.target.is_some() || self.cpu.is_some() || !self.features.is_empty()
+    }
+
+    /// `pipeline`, with the triple as the one that it may change to.
+    pub fn aim(&self, pipeline: Pipeline) -> Pipeline {
+        self.target.iter().fold(pipeline, |pipeline, triple| pipeline.for_target(triple))
     }
 
     /// Writes the options into `module`, so that later tools see the target that the passes saw.

@@ -1,11 +1,13 @@
 //! Runs a list of passes on a module.
 //!
 //! Each function is verified, taken through all the passes and verified again in one go, while it is
-//! in the cache. Functions run in parallel, on rayon's current pool.
+//! in the cache. Functions run in parallel, on rayon's current pool. A pass over the whole module
+//! ends one such stage and starts the next.
 
 #[cfg(feature = "hexagon")]
 mod mir;
 mod parse;
+mod stages;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,13 +19,15 @@ use rayon::prelude::*;
 
 pub use parse::ParsePipelineError;
 
-use crate::registry::{AnyPass, Form, PassInfo};
+use crate::registry::{AnyPass, Form, PassInfo, WORKGROUP};
 
 /// Passes with their options, in the order in which they run. Parse one from text such as
 /// `mem2reg,sccp,osr<max-ivs=4>`; it displays in the same notation.
 #[derive(Clone, Default)]
 pub struct Pipeline {
     steps: Vec<Step>,
+    /// The target of `workgroup`.
+    triple: Option<String>,
 }
 
 #[derive(Clone)]
@@ -52,9 +56,9 @@ pub struct RunOptions {
 pub struct FunctionReport {
     /// The function.
     pub function: Global,
-    /// Whether it was left alone because it is `optnone`.
+    /// Whether the optimisations left it alone because it is `optnone`.
     pub skipped: bool,
-    /// What each pass did, in order. Empty for a skipped function.
+    /// What each pass that ran on it did, in order.
     pub passes: Vec<PassReport>,
 }
 
@@ -79,6 +83,9 @@ pub enum RunError {
     /// The module was not valid to begin with.
     #[error(transparent)]
     InvalidInput(Diagnostic),
+    /// A pass can't do its job on this module.
+    #[error(transparent)]
+    Refused(Diagnostic),
     /// A pass is for another form of code.
     #[error("`{pass}` runs on {needs}, not on {given}")]
     WrongForm {
@@ -115,7 +122,20 @@ impl Pipeline {
     /// Each pass as a pipeline of its own. Running these in turn gives the same module as running
     /// the whole, with a chance to look at it after each.
     pub fn split(&self) -> impl ExactSizeIterator<Item = Self> {
-        self.steps.iter().map(|step| Self { steps: vec![step.clone()] })
+        self.steps
+            .iter()
+            .map(|step| Self { steps: vec![step.clone()], triple: self.triple.clone() })
+    }
+
+    /// Whether the module is for another target afterwards, as it is after `workgroup`.
+    pub fn changes_target(&self) -> bool {
+        self.names().any(|name| name == WORKGROUP)
+    }
+
+    /// Makes `triple` the target that the pipeline changes to, in place of the host.
+    #[must_use]
+    pub fn for_target(self, triple: &str) -> Self {
+        Self { triple: Some(triple.into()), ..self }
     }
 
     /// The name of each pass, without its options.
@@ -145,6 +165,17 @@ impl Pipeline {
     ) -> Result<Vec<FunctionReport>, RunError> {
         self.require(Form::Llvm)?;
         verify_globals(module).map_err(RunError::InvalidInput)?;
+        if self.steps.iter().any(|step| matches!(step.pass, AnyPass::Module(_))) {
+            return self.run_in_stages(module, options);
+        }
+        self.run_on_functions(module, options)
+    }
+
+    fn run_on_functions(
+        &self,
+        module: &mut Module,
+        options: RunOptions,
+    ) -> Result<Vec<FunctionReport>, RunError> {
         let (functions, cx) = module.functions_mut();
         // Functions differ too much in size for rayon's even split.
         let functions = functions.par_iter_mut().with_max_len(16);
@@ -161,12 +192,11 @@ impl Pipeline {
     ) -> Result<FunctionReport, RunError> {
         verify_function(function, cx).map_err(RunError::InvalidInput)?;
         let (global, verified) = (function.global(), function.revision());
-        let skipped = !self.steps.is_empty()
+        let skipped = self.steps.iter().any(|step| !step.info.is_lowering)
             && !options.ignore_optnone
             && cx.function_has(global, Attr::OptNone);
-        let steps = if skipped { &[] } else { &self.steps[..] };
-        let passes =
-            steps.iter().map(|step| step.run(function, cx, options)).collect::<Result<_, _>>()?;
+        let steps = self.steps.iter().filter(|step| !skipped || step.info.is_lowering);
+        let passes = steps.map(|step| step.run(function, cx, options)).collect::<Result<_, _>>()?;
         if function.revision() != verified {
             verify_function(function, cx).map_err(|diagnostic| RunError::InvalidOutput {
                 pipeline: self.to_string(),
@@ -187,8 +217,7 @@ impl Step {
     ) -> Result<PassReport, RunError> {
         let report = match &self.pass {
             AnyPass::Llvm(pass) => self.observe(options, |remarks| pass.run(function, cx, remarks)),
-            #[cfg(feature = "hexagon")]
-            AnyPass::Mir(_) => unreachable!("the forms were checked"),
+            _ => unreachable!("the forms were checked, and a module pass is a stage of its own"),
         };
         report.map_err(|message| self.crash(cx.display_global(function.global()), message))
     }
@@ -239,7 +268,10 @@ mod tests {
             vec![Step { info: &INFO, text: "broken".into(), pass: AnyPass::Llvm(Arc::new(pass)) }];
         let text = b"define void @f() { ret void }\ndefine void @g() { ret void }";
         let mut module = passwright_llvm::read(text).unwrap();
-        Pipeline { steps }.run(&mut module, RunOptions::default()).unwrap_err().to_string()
+        Pipeline { steps, triple: None }
+            .run(&mut module, RunOptions::default())
+            .unwrap_err()
+            .to_string()
     }
 
     #[test]

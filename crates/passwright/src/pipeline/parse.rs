@@ -15,7 +15,7 @@ impl FromStr for Pipeline {
     type Err = ParsePipelineError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        parse_steps(text).map(|steps| Self { steps }).map_err(ParsePipelineError)
+        parse_steps(text).map(|steps| Self { steps, triple: None }).map_err(ParsePipelineError)
     }
 }
 

@@ -27,7 +27,8 @@ use passwright_core::Diagnostic;
 use passwright_ir::{Constant, ConstantKind, Context, Function, Global, Inst, Module, Op, Value};
 
 use self::emit::{Code, Val};
-use self::refusal::{Refusal, demangle};
+use self::refusal::Refusal;
+pub(crate) use self::refusal::demangle;
 use crate::Primitive;
 
 /// The functions of libc that a kernel may call.

@@ -1,0 +1,198 @@
+//! Which values are the same for all work-items of a group.
+//!
+//! Each value starts as uniform and rises to linear or varying through its operands, through a
+//! join of a divergent branch, or by being used after a cycle that work-items leave at different
+//! times. [`Divergence`] follows the control flow.
+//!
+//! A load from a uniform address is uniform, because a store between two work-items' loads would be
+//! a data race. The exception is a kernel that may wait in a loop for an atomic, as a lock does.
+
+mod calls;
+mod variation;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use passwright_flow::{Cycles, Divergence, Spread};
+use passwright_ir::{Block, Function, Inst, Module, Op, Value, ValueKind};
+
+pub(crate) use calls::is_barrier;
+pub use variation::Variation;
+
+use calls::Source;
+
+/// The [`Variation`] of each value of one function, and which blocks all work-items run together.
+#[derive(Clone, Debug)]
+pub struct Uniformity {
+    params: Variation,
+    /// `None` where no path has given a value yet.
+    insts: SecondaryMap<Inst, Option<Variation>>,
+    divergent_blocks: EntitySet<Block>,
+}
+
+impl Uniformity {
+    /// Analyses `kernel`, whose arguments are uniform. A call of a function that `module` defines
+    /// is varying, so inline first to see through it.
+    pub fn of_kernel(kernel: &Function, module: &Module) -> Self {
+        Self::new(kernel, module, Variation::Uniform)
+    }
+
+    /// Analyses a function that work-items call together, with any arguments.
+    pub fn of_function(function: &Function, module: &Module) -> Self {
+        Self::new(function, module, Variation::Varying)
+    }
+
+    fn new(function: &Function, module: &Module, params: Variation) -> Self {
+        let divergence =
+            Divergence::new(function, function.dominators(), function.post_dominators());
+        let order = function.dominators().reverse_postorder().iter();
+        let may_wait = waits(function, divergence.cycles()).next().is_some();
+        let mut solver = Solver {
+            function,
+            module,
+            may_wait,
+            divergence,
+            result: Self { params, insts: SecondaryMap::new(), divergent_blocks: EntitySet::new() },
+            forced: EntitySet::new(),
+            pending: order.flat_map(|&block| function.insts(block)).collect(),
+        };
+        while let Some(inst) = solver.pending.pop_front() {
+            solver.visit(inst);
+        }
+        let Solver { mut result, divergence, .. } = solver;
+        result
+            .divergent_blocks
+            .extend(function.blocks().filter(|&it| !divergence.is_convergent(it)));
+        result
+    }
+
+    /// How `value` differs between work-items. For a branch, whether they may go different ways.
+    pub fn variation(&self, value: impl Into<Value>) -> Variation {
+        self.known(value.into()).unwrap_or(Variation::Uniform)
+    }
+
+    /// Whether all work-items of a group run `block` equally often.
+    pub fn is_convergent(&self, block: Block) -> bool {
+        !self.divergent_blocks.contains(block)
+    }
+
+    pub(crate) fn is_uniform(&self, value: impl Into<Value>) -> bool {
+        self.variation(value) == Variation::Uniform
+    }
+
+    fn known(&self, value: Value) -> Option<Variation> {
+        match value.kind() {
+            ValueKind::Inst(inst) => self.insts[inst],
+            ValueKind::Param(_) => Some(self.params),
+            ValueKind::Constant(_) | ValueKind::Block(_) => Some(Variation::Uniform),
+        }
+    }
+}
+
+/// The blocks in which a work-item may wait for another: they read in a loop what others write.
+pub(crate) fn waits(function: &Function, cycles: &Cycles<Block>) -> impl Iterator<Item = Block> {
+    let observes = |inst| {
+        let is_shared = match function.op(inst) {
+            Op::Load(access) => !access.is_simple(),
+            op => matches!(op, Op::CmpXchg { .. } | Op::AtomicRmw(..)),
+        };
+        is_shared && function.is_used(inst)
+    };
+    let in_cycle = function.blocks().filter(|&block| cycles.depth(block) > 0);
+    in_cycle.filter(move |&block| function.insts(block).any(observes))
+}
+
+struct Solver<'a> {
+    function: &'a Function,
+    module: &'a Module,
+    divergence: Divergence<'a, Function>,
+    may_wait: bool,
+    result: Uniformity,
+    /// What control flow makes varying.
+    forced: EntitySet<Inst>,
+    pending: std::collections::VecDeque<Inst>,
+}
+
+impl Solver<'_> {
+    fn visit(&mut self, inst: Inst) {
+        let (function, old) = (self.function, self.result.insts[inst]);
+        if old == Some(Variation::Varying)
+            || !function.dominators().is_reachable(function.block_of(inst))
+        {
+            return;
+        }
+        let Some(new) = self.evaluate(inst) else { return };
+        let new = old.map_or(new, |old| old.or(new));
+        if old == Some(new) {
+            return;
+        }
+        self.result.insts[inst] = Some(new);
+        // On the first visit, the other users are still queued.
+        let is_behind = |&user: &Inst| old.is_some() || function.op(user) == Op::Phi;
+        self.pending.extend(function.users(inst).filter(is_behind));
+        if new != Variation::Uniform && function.op(inst).is_terminator() {
+            for spread in self.divergence.add_branch(function.block_of(inst)) {
+                match spread {
+                    Spread::Join(block) => self.join(block),
+                    Spread::Cycle(cycle) => self.leave(cycle),
+                }
+            }
+        }
+    }
+
+    fn evaluate(&self, inst: Inst) -> Option<Variation> {
+        let (function, cx) = (self.function, self.module.context());
+        if self.forced.contains(inst) {
+            return Some(Variation::Varying);
+        }
+        let of = |value| self.result.variation(value);
+        let by_operands = || variation::of_operation(function, cx, inst, of);
+        Some(match function.op(inst) {
+            Op::Phi => {
+                let inputs = function.phi_inputs(inst).map(|(value, _)| value);
+                let defined = inputs.filter(|&value| !cx.is_undef_or_poison(value));
+                let known = defined.filter_map(|value| self.result.known(value));
+                known.reduce(Variation::or).unwrap_or(Variation::Uniform)
+            }
+            Op::Load(access) if access.is_simple() && !self.may_wait => by_operands(),
+            Op::Load(_) | Op::Alloca(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) | Op::VaArg => {
+                Variation::Varying
+            }
+            Op::Call(_) => match calls::source(self.module, function.call(cx, inst)?) {
+                Source::Arguments => by_operands(),
+                Source::Id(dimension) => Variation::id(dimension),
+                Source::Unknown => Variation::Varying,
+            },
+            op if op.call_site().is_some() || op.is_exception_pad() => Variation::Varying,
+            _ => by_operands(),
+        })
+    }
+
+    fn force(&mut self, inst: Inst) {
+        if self.forced.insert(inst) {
+            self.pending.push_back(inst);
+        }
+    }
+
+    fn join(&mut self, block: Block) {
+        let function = self.function;
+        for phi in function.phis(block) {
+            // Those that enter a loop never arrive together with those that go round it.
+            let mut seen = [None; 2];
+            let differs = function.phi_inputs(phi).any(|(value, from)| {
+                let goes_round = function.dominators().dominates(block, from);
+                *seen[usize::from(goes_round)].get_or_insert(value) != value
+            });
+            if differs {
+                self.force(phi);
+            }
+        }
+    }
+
+    fn leave(&mut self, cycle: usize) {
+        let function = self.function;
+        let Some(cycle) = self.divergence.cycles().get(cycle) else { return };
+        let values = cycle.nodes().iter().flat_map(|&block| function.insts(block));
+        let users = values.flat_map(|inst| function.users(inst));
+        let outside: Vec<_> = users.filter(|&it| !cycle.contains(function.block_of(it))).collect();
+        outside.into_iter().for_each(|user| self.force(user));
+    }
+}
