@@ -47,7 +47,7 @@ pub fn test_transform(pipelines: &[&str], bytes: &[u8]) {
         panic!("the generator made an invalid module: {fault}\n{module}");
     }
     if let Err(fault) = property.test(&module) {
-        let property = property.with_checker(passwright::checker());
+        let property = pipeline.property_on(passwright::interp::Checker::DEFAULT_RUNS);
         fail(&pipeline, fault, |fault| property.reduce(module, fault, |_| {}));
     }
 }

@@ -6,11 +6,11 @@ use passwright_ir::Module;
 use passwright_testgen::ssa::Recipe;
 use passwright_testgen::{Dice, Fault, Property};
 
-use crate::{Pipeline, RunError, RunOptions, checker};
+use crate::{Pipeline, RunError, RunOptions, check_modules};
 
 type Generator = fn(&mut Dice) -> Module;
 
-/// One row for each pass. A pass without one gets the default recipe, and a test fails if that
+/// The generators of each pass. A pass without one gets the default recipe, and a test fails if that
 /// rarely makes it fire.
 #[rustfmt::skip]
 const GENERATORS: &[(&str, Generator)] = &[
@@ -20,23 +20,40 @@ const GENERATORS: &[(&str, Generator)] = &[
     #[cfg(feature = "scalar")] ("simplifycfg", crate::scalar::testgen::simplifycfg),
     #[cfg(feature = "interleave")] ("interleaved-access", crate::interleave::testgen::interleaved_access),
     #[cfg(feature = "scalar")] ("osr", crate::scalar::testgen::osr),
+    #[cfg(feature = "scalar")] ("inline", crate::scalar::testgen::inline),
+    #[cfg(feature = "workgroup")] ("inline", crate::workgroup::testgen::kernel),
+    #[cfg(feature = "workgroup")] ("isolate-regions", crate::workgroup::testgen::kernel),
 ];
 
 impl Pipeline {
     /// A module from the generator of one of the passes, or now and then a general one.
     pub fn generate(&self, dice: &mut Dice) -> Module {
-        let own = |name| GENERATORS.iter().find(|&&(other, _)| other == name);
-        let mut choices: Vec<_> = self.names().filter_map(own).map(|&(_, own)| (9, own)).collect();
+        #[cfg(feature = "workgroup")]
+        if self.changes_target() {
+            return crate::workgroup::testgen::kernel(dice);
+        }
+        let own = |name| GENERATORS.iter().filter(move |&&(other, _)| other == name);
+        let mut choices: Vec<_> = self.names().flat_map(own).map(|&(_, own)| (9, own)).collect();
         choices.push((1, |dice| Recipe::default().generate(dice)));
         dice.weighted(&choices)(dice)
     }
 
     /// What must hold of this pipeline on every module. It runs on `optnone` functions too.
     pub fn property(&self) -> Property<'_, Module> {
+        self.property_on(Property::RUNS)
+    }
+
+    /// The same [`property`](Self::property), checked on up to `runs` inputs.
+    pub fn property_on(&self, runs: u32) -> Property<'_, Module> {
         let options = RunOptions { ignore_optnone: true, ..RunOptions::default() };
         let transform =
             move |module: &mut Module| self.run(module, options).map(drop).map_err(fault);
-        Property::of_transform(transform).with_checker(checker().runs(Property::RUNS))
+        Property::new(transform, move |before, after| {
+            let reports = check_modules(before, after, runs, 0, |_| true);
+            passwright_testgen::ssa::weightiest(
+                reports.into_iter().map(|(_, report)| report.verdict),
+            )
+        })
     }
 
     /// What must hold of this pipeline on every module of Hexagon MIR.

@@ -57,6 +57,6 @@ pub use pipeline::{
 #[cfg(feature = "ir")]
 pub use registry::{Form, PassInfo, PassOption, passes};
 #[cfg(feature = "interp")]
-pub use semantics::{checker, interpreter};
+pub use semantics::{check_modules, checker, interpreter};
 #[doc(hidden)]
 pub use suggest::closest;

@@ -115,3 +115,13 @@ fn guarded_test(body: &mut Body<'_>) {
     body.build().jump(join);
     body.switch_to(join);
 }
+
+/// Many calls of a second function.
+pub fn inline(dice: &mut Dice) -> Module {
+    Recipe::default()
+        .size(6, 4)
+        .with(Callees, 100)
+        .with(Calls, 60)
+        .with(DebugInfo, 30)
+        .generate(dice)
+}

@@ -26,6 +26,8 @@
 
 #[doc(hidden)]
 pub mod builtins;
+#[cfg(feature = "semantics")]
+mod check;
 mod convert;
 mod edit;
 mod isolate;
@@ -33,8 +35,12 @@ mod kernel;
 mod primitive;
 #[cfg(feature = "semantics")]
 mod semantics;
+#[cfg(feature = "testgen")]
+pub mod testgen;
 mod uniformity;
 
+#[cfg(feature = "semantics")]
+pub use check::{Conversion, Trial};
 pub use convert::{LocalSize, SUFFIX, Workgroup};
 pub use isolate::isolate_regions;
 pub(crate) use kernel::LOCAL;

@@ -138,9 +138,9 @@ fn reports(arguments: &Arguments, input: &Input, after: Option<&Input>) -> Resul
     };
     let only =
         arguments.function.as_deref().map(|name| find_function(&before, name)).transpose()?;
-    let reports = checker.modules_where(&before, &after, |function| {
-        only.is_none_or(|only| only.global() == function.global())
-    });
+    let Effort { runs, seed } = arguments.effort;
+    let wanted = |function| only.is_none_or(|only| only.global() == function);
+    let reports = passwright::check_modules(&before, &after, runs, seed, wanted);
     Ok(named(&before, reports))
 }
 
@@ -157,7 +157,13 @@ fn named(module: &Module, reports: Vec<(Global, Report)>) -> Reports {
 
 /// Checks what `stage` of `opt` did, says so on standard error, and gives whether it may stand.
 pub fn after_pass(stage: &Pipeline, [before, after]: [&Module; 2], effort: &Effort) -> bool {
-    approve(stage, &named(before, effort.checker().modules(before, after)))
+    approve(
+        stage,
+        &named(
+            before,
+            passwright::check_modules(before, after, effort.runs, effort.seed, |_| true),
+        ),
+    )
 }
 
 /// Says what the check of `stage` found, and gives whether nothing differs.

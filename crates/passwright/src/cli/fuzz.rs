@@ -60,10 +60,10 @@ pub fn run(arguments: &Arguments) -> Result {
         return search(arguments, &property, passwright::hexagon::testgen::gen_mux, reduce);
     }
     arguments.transform.as_deref().map(try_out).transpose()?;
-    let property = || match &arguments.transform {
-        None => pipeline.property(),
+    let property = |runs| match &arguments.transform {
+        None => pipeline.property_on(runs),
         Some(command) => {
-            let checker = passwright::checker().runs(4 * Property::RUNS);
+            let checker = passwright::checker().runs(runs.max(4 * Property::RUNS));
             let property = Property::of_transform(|module| pipe(command, module));
             property.with_checker(checker).ignoring_debug_info()
         }
@@ -73,9 +73,9 @@ pub fn run(arguments: &Arguments) -> Result {
             status.show(format_args!("reducing: {} instructions left", size(module)));
         };
         // With more inputs, fewer edits lose the difference.
-        property().with_checker(passwright::checker()).reduce(module, fault, progress)
+        property(passwright::interp::Checker::DEFAULT_RUNS).reduce(module, fault, progress)
     };
-    search(arguments, &property(), |dice| pipeline.generate(dice), reduce)
+    search(arguments, &property(Property::RUNS), |dice| pipeline.generate(dice), reduce)
 }
 
 /// Tests generated programs until one fails or the time is up.

@@ -58,7 +58,7 @@ pub fn run(arguments: &Arguments) -> Result {
         (Some(pipeline), _) => {
             pipeline.require(passwright::Form::Llvm).map_err(|fault| input.run_error(fault))?;
             passwright::show_one_panic();
-            let property = pipeline.property().with_checker(passwright::checker());
+            let property = pipeline.property_on(passwright::interp::Checker::DEFAULT_RUNS);
             let fault = property.test(&module).err().ok_or_else(|| {
                 Error::new(format!("`{pipeline}` does not fail on this module"))
                     .with_help("for a failure in another tool, use `--test COMMAND`")

@@ -15,6 +15,12 @@ fn ssa_passes() -> impl Iterator<Item = &'static PassInfo> {
     passes().iter().filter(|pass| pass.form == Form::Llvm)
 }
 
+/// All of them that take any module, as one pipeline.
+fn in_a_row() -> String {
+    let names = ssa_passes().map(|pass| pass.name).filter(|&name| name != "workgroup");
+    names.collect::<Vec<_>>().join(",")
+}
+
 fn seeded() -> ProptestConfig {
     let mut config = ProptestConfig { failure_persistence: None, ..Default::default() };
     if config.rng_seed == RngSeed::Random {
@@ -60,14 +66,13 @@ fn each_pass_refines_its_generated_programs_and_often_changes_them() {
 
 #[test]
 fn all_passes_in_a_row_refine_generated_programs() {
-    test_pipeline(&ssa_passes().map(|pass| pass.name).collect::<Vec<_>>().join(","));
+    test_pipeline(&in_a_row());
 }
 
 #[test]
 fn debug_information_never_changes_the_code() {
     let recipe = Recipe::default().with(Feature::DebugInfo, 100);
-    let names: Vec<_> = ssa_passes().map(|pass| pass.name).collect();
-    let pipeline: Pipeline = names.join(",").parse().unwrap();
+    let pipeline: Pipeline = in_a_row().parse().unwrap();
     proptest!(seeded(), |(mut module in strategy(|dice| recipe.generate(dice)))| {
         let Some(mut bare) = module.without_debug_info() else { return Ok(()) };
         for pass in pipeline.split() {

@@ -32,9 +32,13 @@ impl<'a> Property<'a, Module> {
     }
 }
 
-/// The verdict that says most about the module.
 fn check(checker: &Checker<'_>, before: &Module, after: &Module) -> Verdict {
-    let verdicts = checker.modules(before, after).into_iter().map(|(_, report)| report.verdict);
+    weightiest(checker.modules(before, after).into_iter().map(|(_, report)| report.verdict))
+}
+
+/// Of the verdicts on its functions, the one that says most about a module.
+#[doc(hidden)]
+pub fn weightiest(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
     let weight = |verdict: &Verdict| match verdict {
         Verdict::Identical => 0,
         Verdict::Inconclusive(_) => 1,

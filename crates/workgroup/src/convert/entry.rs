@@ -10,8 +10,8 @@ use hashbrown::HashMap;
 use passwright_core::{Diagnostic, Flags, IntOp, IntPredicate};
 use passwright_ir::{
     Align, AttachmentKind, Attr, Attribute, Block, Builder, CastOp, Constant, ConstantKind,
-    Context, Function, Global, GlobalData, GlobalKind, InsertPoint, Inst, InstData, Module, Op,
-    Param, Type, Value,
+    Context, Function, Global, GlobalData, GlobalKind, InsertPoint, Inst, InstData, Metadata,
+    Module, NodeData, Op, Param, Type, Value,
 };
 
 use super::frame::{self, Area, Copies};
@@ -48,6 +48,12 @@ pub(super) fn export(
     data.position = cx.global(kernel).position;
     data.attachments =
         cx.filter_attachments(cx.global(kernel).attachments, |kind, _| kind == AttachmentKind::DBG);
+    if let Some(size) = group.size {
+        let numbers = size.get().map(|it| Metadata::Constant(cx.int(Type::I32, it.into())));
+        let (kind, node) =
+            (AttachmentKind(cx.symbol("reqd_work_group_size")), cx.node(NodeData::tuple(numbers)));
+        data.attachments = cx.with_attachment(data.attachments, kind, Some(node));
+    }
     if let GlobalKind::Function(header) = &mut data.kind {
         header.attributes.function = cx.attribute_set(&[Attribute::Keyword(Attr::NoUnwind)]);
     }

@@ -38,6 +38,7 @@ mod values;
 use passwright_core::{Diagnostic, Position, Remarks};
 use passwright_ir::{Builder, Context, Function, Global, Inst, Module, Type, Value};
 
+pub(crate) use reach::closure;
 pub use size::LocalSize;
 
 use crate::builtins::demangle;

@@ -81,6 +81,8 @@ features! {
     Allocas 3,
     /// The most global variables.
     Globals 3,
+    /// The percentage of modules with a second function, which the first calls.
+    Callees 10,
     /// The percentage of modules with debug information.
     DebugInfo 15,
 }
@@ -200,7 +202,7 @@ impl Recipe {
         statements.extend(&self.own);
         let mut around =
             Surroundings::new(&mut module, dice, weights, statements, self.buffer_bytes);
-        if weights[Feature::Calls] > 0 && dice.chance(10) {
+        if weights[Feature::Calls] > 0 && dice.chance(self.weights[Feature::Callees]) {
             let blocks = self.blocks.min(3);
             around.helper = Some(control::function(&mut module, dice, &around, "g", blocks, 3));
         }

@@ -1,0 +1,334 @@
+//! Compares a kernel with its work-group function, both in the interpreter.
+//!
+//! The kernel runs with real work-items and the race detector. A launch in which it is undefined,
+//! as with a race, says nothing and is not counted.
+
+mod made_up;
+
+use cranelift_entity::EntitySet;
+use passwright_interp::threads::{Argument, Launch, Placed};
+use passwright_interp::{
+    Counterexample, Failure, Interpreter, Limits, Observer, Report, Session, Stop, Verdict, Word,
+};
+use passwright_ir::{Block, CastOp, Function, Global, Module, Op, RmwOp};
+
+use crate::{SUFFIX, Semantics, builtins, kernels};
+
+/// The steps that a made-up launch may take.
+const STEPS: u64 = 2_000_000;
+/// How many times as many steps the work-group function may take.
+const SLACK: u64 = 64;
+
+/// A launch, with what the kernel gets.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The shape of the launch.
+    pub launch: Launch,
+    /// One for each parameter.
+    pub arguments: Vec<Argument>,
+    /// The variables to set first, by name.
+    pub globals: Vec<(String, Argument)>,
+    /// The bounds on the kernel's run.
+    pub limits: Limits,
+    /// How a counterexample describes all this.
+    pub description: Vec<String>,
+}
+
+impl Trial {
+    /// A trial with the default limits, which sets no variable.
+    pub fn new(launch: Launch, arguments: Vec<Argument>) -> Self {
+        let (globals, limits, description) = Default::default();
+        Self { launch, arguments, globals, limits, description }
+    }
+}
+
+/// A module of kernels, and what `workgroup` made of it.
+pub struct Conversion<'a> {
+    before: &'a Module,
+    after: &'a Module,
+}
+
+/// The name and the bytes of each buffer.
+type Buffers = Vec<(String, Vec<Option<u8>>)>;
+
+/// What a launch leaves behind.
+struct Outcome {
+    buffers: Buffers,
+    /// The bytes that it printed, sorted, as work-items print in any order.
+    printed: Vec<u8>,
+}
+
+impl<'a> Conversion<'a> {
+    /// The pair of `before` and `after`.
+    pub fn new(before: &'a Module, after: &'a Module) -> Self {
+        Self { before, after }
+    }
+
+    /// The kernels that have a work-group function.
+    pub fn kernels(&self) -> Vec<Global> {
+        let mut kernels = kernels(self.before);
+        kernels.retain(|&kernel| self.converted(kernel).is_some());
+        kernels
+    }
+
+    fn converted(&self, kernel: Global) -> Option<&'a Function> {
+        self.after
+            .find_function([self.before.context().global_name(kernel), SUFFIX.as_bytes()].concat())
+    }
+
+    /// Compares the two on up to `runs` launches that are made up from `seed`.
+    pub fn check(&self, kernel: Global, runs: u32, seed: u64) -> Report {
+        let Some(converted) = self.converted(kernel) else {
+            return inconclusive("it was not converted");
+        };
+        let size = crate::kernel::stated_numbers(
+            self.after.context(),
+            converted.global(),
+            "reqd_work_group_size",
+        );
+        let trials = (0..4 * u64::from(runs)).map(|number| {
+            let mut trial = made_up::trial(self.before, kernel, size.as_deref(), seed, number)?;
+            trial.limits.steps = STEPS;
+            Ok(trial)
+        });
+        self.run_trials(kernel, trials, runs)
+    }
+
+    /// Compares the two on one launch.
+    pub fn check_on(&self, kernel: Global, trial: Trial) -> Report {
+        self.run_trials(kernel, [Ok(trial)].into_iter(), 1)
+    }
+
+    fn run_trials(
+        &self,
+        kernel: Global,
+        trials: impl Iterator<Item = Result<Trial, String>>,
+        enough: u32,
+    ) -> Report {
+        let mut defined = self.before.clone();
+        if let Err(refusal) = builtins::define(&mut defined, &[kernel]) {
+            return inconclusive(&refusal.message);
+        }
+        let (Some(original), Some(converted)) = (defined.function(kernel), self.converted(kernel))
+        else {
+            return inconclusive("it was not converted");
+        };
+        let (mut runs, mut covered, mut why) = (0, EntitySet::new(), None);
+        for trial in trials {
+            let mut coverage = Coverage { kernel, blocks: EntitySet::new() };
+            let verdict = trial.and_then(|trial| {
+                let expected = launch(&defined, original, &trial, &mut coverage)?;
+                Ok(compare(&expected, call(self.after, converted, &trial), trial.description))
+            });
+            match verdict.unwrap_or_else(Verdict::Inconclusive) {
+                Verdict::Differs(found) => match has_choices(&defined, kernel) {
+                    Some(choice) if !found.after.starts_with("stops") => {
+                        why = Some(format!("the results differ, but may depend on {choice}"));
+                        runs = 0;
+                        break;
+                    }
+                    _ => return Report::new(Verdict::Differs(found), runs, 0.0),
+                },
+                Verdict::Inconclusive(reason) => _ = why.get_or_insert(reason),
+                _ => {
+                    covered.extend(coverage.blocks.iter());
+                    runs += 1;
+                }
+            }
+            if runs == enough {
+                break;
+            }
+        }
+        let reachable = original.dominators().preorder();
+        let entered = reachable.iter().filter(|&&block| covered.contains(block)).count();
+        match why.filter(|_| runs == 0) {
+            Some(why) => inconclusive(&why),
+            None => Report::new(Verdict::Agrees, runs, entered as f64 / reachable.len() as f64),
+        }
+    }
+}
+
+fn inconclusive(why: &str) -> Report {
+    Report::new(Verdict::Inconclusive(why.into()), 0, 0.0)
+}
+
+struct Coverage {
+    kernel: Global,
+    blocks: EntitySet<Block>,
+}
+
+impl Observer for Coverage {
+    fn enter_block(&mut self, _: u64, function: Global, block: Block) {
+        if function == self.kernel {
+            self.blocks.insert(block);
+        }
+    }
+}
+
+/// Runs `body` on a fresh copy of the trial's memory.
+fn with_memory<'m>(
+    interpreter: Interpreter<'m>,
+    module: &Module,
+    trial: &Trial,
+    body: impl FnOnce(&mut Session<'m>, &[Placed]) -> Result<(), Failure>,
+) -> Result<Buffers, Failure> {
+    static SEMANTICS: Semantics = Semantics::new();
+    let mut session = interpreter.intrinsics(&SEMANTICS).session();
+    let arguments =
+        trial.arguments.iter().map(|it| session.place(it)).collect::<Result<Vec<_>, _>>()?;
+    let mut buffers = Vec::new();
+    let mut watch = |owner: String, placed: &Placed| {
+        let name = |nth| if nth == 0 { owner.clone() } else { format!("{owner}.{nth}") };
+        buffers.extend(placed.buffers.iter().enumerate().map(|(nth, &buffer)| (name(nth), buffer)));
+    };
+    (0..).zip(&arguments).for_each(|(index, placed)| watch(format!("argument {index}"), placed));
+    for (name, value) in &trial.globals {
+        if let Some(global) = module.context().find_global(name) {
+            watch(format!("@{name}"), &session.set_global(global, value)?);
+        }
+    }
+    body(&mut session, &arguments)?;
+    Ok(buffers.into_iter().map(|(name, buffer)| (name, session.read(buffer))).collect())
+}
+
+fn launch(
+    module: &Module,
+    kernel: &Function,
+    trial: &Trial,
+    coverage: &mut Coverage,
+) -> Result<Outcome, String> {
+    let launch = Semantics::adapt(module.context(), kernel.global(), trial.launch)
+        .map_err(|it| it.to_string())?;
+    let (mut printed, mut ignored) = (Vec::new(), Vec::new());
+    let interpreter = Interpreter::new(module).limits(trial.limits).observer(coverage);
+    let buffers = with_memory(
+        interpreter.output(&mut printed, &mut ignored),
+        module,
+        trial,
+        |session, arguments| session.launch(kernel, &launch, arguments),
+    );
+    let buffers = buffers.map_err(|failure| format!("the kernel stops: {}", failure.stop))?;
+    printed.sort_unstable();
+    Ok(Outcome { buffers, printed })
+}
+
+/// Runs the groups in two calls, as two threads would. `None` if the function refuses.
+fn call(module: &Module, function: &Function, trial: &Trial) -> Result<Option<Outcome>, Failure> {
+    let (mut printed, mut ignored, mut limits) = (Vec::new(), Vec::new(), trial.limits);
+    limits.steps = limits.steps.saturating_mul(SLACK);
+    let interpreter = Interpreter::new(module).limits(limits).output(&mut printed, &mut ignored);
+    let (launch, mut accepts) = (&trial.launch, true);
+    let buffers = with_memory(interpreter, module, trial, |session, arguments| {
+        let args =
+            session.place_words(&arguments.iter().map(|it| it.address).collect::<Vec<_>>())?;
+        let shared = session.place(&Argument::buffer(vec![0; launch.shared_bytes as usize]))?;
+        let sizes = launch.groups.into_iter().chain(launch.group_size).map(u64::from);
+        let numbers = [launch.dimensions.into()].into_iter().chain(sizes).chain(launch.offset);
+        let range = session
+            .place_words(&numbers.map(Word::new).chain(shared.buffers).collect::<Vec<_>>())?;
+        let count = launch.group_count();
+        for [first, end] in [[0, count / 3], [count / 3, count]] {
+            let status =
+                session.call(function, &[args, range, Word::new(first), Word::new(end)])?;
+            accepts &= status == [Word::new(0)];
+        }
+        Ok(())
+    })?;
+    printed.sort_unstable();
+    Ok(accepts.then_some(Outcome { buffers, printed }))
+}
+
+fn compare(
+    expected: &Outcome,
+    found: Result<Option<Outcome>, Failure>,
+    inputs: Vec<String>,
+) -> Verdict {
+    let differs = |before, after| Verdict::Differs(Counterexample::new(inputs, before, after));
+    let found = match found {
+        Ok(Some(found)) => found,
+        Ok(None) => return differs("returns".into(), "stops, refusing the launch".into()),
+        Err(Failure { stop: stop @ (Stop::Undefined(_) | Stop::Abort), .. }) => {
+            return differs("returns".into(), format!("stops: {stop}"));
+        }
+        Err(failure) => return Verdict::Inconclusive(failure.stop.to_string()),
+    };
+    if expected.printed != found.printed {
+        return differs("prints some text".into(), "prints other text".into());
+    }
+    for (name, old) in &expected.buffers {
+        // A variable that the kernel doesn't use is gone.
+        let Some((_, new)) = found.buffers.iter().find(|(other, _)| other == name) else {
+            continue;
+        };
+        let is_wrong =
+            |&at: &usize| old[at].is_some() && old[at] != new[at] && !both_nan(old, new, at);
+        if let Some(at) = (0..old.len().min(new.len())).find(is_wrong) {
+            let leaves = |byte: Option<u8>| match byte {
+                Some(byte) => format!("leaves {byte:#04x} at byte {at} of {name}"),
+                None => format!("leaves no defined value at byte {at} of {name}"),
+            };
+            return differs(leaves(old[at]), leaves(new[at]));
+        }
+    }
+    Verdict::Agrees
+}
+
+/// Whether the byte `at` may be part of a `float` or `double` NaN on both sides.
+fn both_nan(old: &[Option<u8>], new: &[Option<u8>], at: usize) -> bool {
+    let is_nan = |bytes: &[Option<u8>], size: usize| {
+        let word = bytes.get(at - at % size..)?.get(..size)?;
+        let bits =
+            word.iter().rev().try_fold(0, |bits: u64, &byte| Some(bits << 8 | u64::from(byte?)))?;
+        Some(if size == 4 {
+            f32::from_bits(bits as u32).is_nan()
+        } else {
+            f64::from_bits(bits).is_nan()
+        })
+    };
+    [4, 8]
+        .into_iter()
+        .any(|size| is_nan(old, size) == Some(true) && is_nan(new, size) == Some(true))
+}
+
+/// What lets `kernel` have several right results, if anything may.
+fn has_choices(module: &Module, kernel: Global) -> Option<&'static str> {
+    let cx = module.context();
+    let functions = crate::convert::closure(module, [kernel].into_iter());
+    let mut insts = functions
+        .iter()
+        .filter_map(|&it| module.function(it))
+        .flat_map(|function| function.all_insts().map(move |inst| (function, inst)));
+    let mut only_operation = None;
+    insts.find_map(|(function, inst)| match function.op(inst) {
+        Op::AtomicRmw(op, _) => {
+            let commutes = matches!(
+                op,
+                RmwOp::Add
+                    | RmwOp::And
+                    | RmwOp::Or
+                    | RmwOp::Xor
+                    | RmwOp::Max
+                    | RmwOp::Min
+                    | RmwOp::UMax
+                    | RmwOp::UMin
+            );
+            let is_free =
+                !commutes || function.is_used(inst) || *only_operation.get_or_insert(op) != op;
+            is_free.then_some("the order of atomics")
+        }
+        Op::CmpXchg { .. } => Some("the order of atomics"),
+        Op::Load(access) | Op::Store(access) if access.ordering.is_some() => {
+            Some("the order of atomics")
+        }
+        Op::Cast(CastOp::PtrToInt) => Some("addresses"),
+        Op::Store(_) => {
+            let [value, address] = [0, 1].map(|index| function.operand(inst, index));
+            let is_slot =
+                address.as_inst().is_some_and(|it| matches!(function.op(it), Op::Alloca(_)));
+            (cx.address_space(function.value_type(cx, value)).is_some() && !is_slot)
+                .then_some("addresses")
+        }
+        _ => None,
+    })
+}
