@@ -228,10 +228,8 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    /// Whether all work-items have the same `value` in any convergent block.
     fn is_fixed(&self, value: Value) -> bool {
-        let is_shared = |inst| self.uniformity.is_convergent(self.function.block_of(inst));
-        self.uniformity.is_uniform(value) && value.as_inst().is_none_or(is_shared)
+        self.uniformity.is_fixed(self.function, value)
     }
 
     fn comparison(&self, compare: Inst, is_idle: impl Fn(usize) -> bool) -> Option<(Value, Test)> {

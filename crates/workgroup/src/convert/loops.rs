@@ -16,6 +16,10 @@ use crate::uniformity::waits;
 
 const NO_WRAP: Flags = Flags::NUW.union(Flags::NSW);
 
+/// LLVM would unroll such a loop whole before it vectorises, and then can't prove that accesses
+/// with `int` indices are adjacent. A shorter one it doesn't vectorise with checks at all.
+const UNROLLED_TOO_EARLY: std::ops::RangeInclusive<u64> = 16..=64;
+
 /// `shared` are the accesses of memory that work-items use in turn.
 pub(super) fn wrap_all(
     function: &mut Function,
@@ -122,19 +126,28 @@ fn wrap(
         let is_more = build.icmp(IntPredicate::Ult, following, end);
         build.branch(is_more, header, after);
         function.add_phi_input(id, following, latch);
-        let hints = group.map(|group| parallel_loop(cx, group));
+        let count = cx.as_int(end).and_then(|end| end.to_u64()).filter(|_| axis == 0);
+        let hints = group.map(|group| parallel_loop(cx, group, count));
         function.set_attachment(cx, terminator(function, latch), AttachmentKind::LOOP, hints);
         (before, after, ids[axis]) = (header, latch, id.into());
     }
     ids
 }
 
-fn parallel_loop(cx: &Context, group: Node) -> Node {
-    let name = Metadata::String(cx.symbol("llvm.loop.parallel_accesses"));
-    let (id, hint) = (cx.reserve_node(), cx.node(NodeData::tuple([name, Metadata::Node(group)])));
+/// The id of a parallel loop. `count` is the number of work-items along x, if it is that loop.
+fn parallel_loop(cx: &Context, group: Node, count: Option<u64>) -> Node {
+    let name = |name| Metadata::String(cx.symbol(name));
+    let id = cx.reserve_node();
+    let mut parts = vec![
+        id,
+        cx.node(NodeData::tuple([name("llvm.loop.parallel_accesses"), Metadata::Node(group)])),
+    ];
+    if count.is_some_and(|count| UNROLLED_TOO_EARLY.contains(&count)) {
+        parts.push(cx.node(NodeData::tuple([name("llvm.loop.unroll.disable")])));
+    }
     cx.define_node(
         id,
-        NodeData { distinct: true, ..NodeData::tuple([id, hint].map(Metadata::Node)) },
+        NodeData { distinct: true, ..NodeData::tuple(parts.into_iter().map(Metadata::Node)) },
     );
     id
 }

@@ -14,10 +14,12 @@
 //! group, and only code with a barrier that may be divergent becomes a continuation.
 //!
 //! The steps, in order: [`retarget`] and [`prepare`] give plain code in a normal form; [`cuts`]
-//! chooses where work-item loops end, and [`pieces`] cuts there; [`resume`] makes continuations;
+//! chooses where work-item loops end, [`counters`] keeps addresses linear across those
+//! places, and [`pieces`] cuts there; [`resume`] makes continuations;
 //! [`values`] carries values between pieces; [`guards`] narrows loops, and [`loops`] makes them;
 //! [`entry`] and [`frame`] add the calling convention and the memory.
 
+mod counters;
 mod cpu;
 mod cuts;
 mod entry;
@@ -196,6 +198,7 @@ impl Group<'_> {
         let form = prepare::prepare(self, cx)?;
         let uniformity = Uniformity::of_kernel(&self.function, module);
         let cuts = cuts::choose(&self.function, cx, &uniformity, &form, remarks);
+        counters::split(&mut self.function, cx, &uniformity, cuts.blocks.iter());
         let mut pieces = pieces::cut(&mut self.function, cx, self.runtime, &form, cuts);
 
         let uniformity = Uniformity::of_kernel(&self.function, module);

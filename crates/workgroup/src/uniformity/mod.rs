@@ -78,6 +78,13 @@ impl Uniformity {
         self.variation(value) == Variation::Uniform
     }
 
+    /// Whether all work-items have the same `value` in any convergent block. One from a divergent
+    /// loop is uniform only within an iteration.
+    pub(crate) fn is_fixed(&self, function: &Function, value: Value) -> bool {
+        self.is_uniform(value)
+            && value.as_inst().is_none_or(|it| self.is_convergent(function.block_of(it)))
+    }
+
     fn known(&self, value: Value) -> Option<Variation> {
         match value.kind() {
             ValueKind::Inst(inst) => self.insts[inst],
