@@ -13,6 +13,18 @@ impl BlockId {
     }
 }
 
+impl passwright_flow::Node for BlockId {
+    #[inline]
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline]
+    fn from_index(index: usize) -> Self {
+        Self(index as u32)
+    }
+}
+
 /// Instructions that run in order. `Label` is whatever else the instruction set keeps of a block.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -25,15 +25,25 @@
 //! assert_eq!(accesses.last_write(&(low | high)), Some(0));
 //! assert_eq!(accesses.last_write(&low), None);
 //! ```
+//!
+//! Code before register allocation has any number of registers and declares no liveness. Describe
+//! it in a [`Listing`], and get its reaching [`Definitions`] and its register [`Pressure`].
 
 mod accesses;
 mod block;
+mod definitions;
 mod effects;
+mod listing;
 mod liveness;
+mod pressure;
+mod rows;
 mod units;
 
 pub use accesses::Accesses;
 pub use block::{Block, BlockId};
+pub use definitions::{Definitions, Origin, User, Value};
 pub use effects::{Effects, Instruction, Memory};
+pub use listing::Listing;
 pub use liveness::{live_out, undefined_reads};
+pub use pressure::Pressure;
 pub use units::{FixedUnits, Unit, UnitSet};

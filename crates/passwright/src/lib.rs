@@ -40,6 +40,8 @@ pub use passwright_ir as ir;
 pub use passwright_llvm as llvm;
 #[cfg(feature = "machine")]
 pub use passwright_machine as machine;
+#[cfg(feature = "ptx")]
+pub use passwright_ptx as ptx;
 #[cfg(feature = "scalar")]
 pub use passwright_scalar as scalar;
 #[cfg(feature = "testgen")]

@@ -1,5 +1,8 @@
 //! The table of passes. One row makes a pass known to pipelines, `passwright passes` and the fuzzers.
 
+#[cfg(feature = "ptx")]
+mod ptx;
+
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -33,6 +36,14 @@ const PASSES: &[PassInfo] = &[
     PassInfo::new(WORKGROUP, "Turn OpenCL and CUDA kernels into CPU functions that run whole groups", &[LOCAL_SIZE, ONLY_KERNEL], workgroup).lowering(),
     #[cfg(feature = "hexagon")]
     PassInfo::new("gen-mux", "Merge opposite conditional transfers into a mux, in Hexagon MIR", &[DISTANCE], gen_mux).on(Form::Mir),
+    #[cfg(feature = "ptx")]
+    PassInfo::new("const-prop", "Propagate constants and addresses, and remove what dies, in PTX", &[], ptx::const_prop).on(Form::Ptx),
+    #[cfg(feature = "ptx")]
+    PassInfo::new("specialize", "Fix arguments and the block size of a kernel, then propagate, in PTX", ptx::SPECIALIZE, ptx::specialize).on(Form::Ptx),
+    #[cfg(feature = "ptx")]
+    PassInfo::new("remat-shared", "Load a value from shared memory again just before its use, in PTX", ptx::REMAT_SHARED, ptx::remat_shared).on(Form::Ptx),
+    #[cfg(feature = "ptx")]
+    PassInfo::new("remat", "Repeat parameter loads and cheap arithmetic just before their use, in PTX", ptx::REMAT, ptx::remat).on(Form::Ptx),
 ];
 
 #[cfg(feature = "scalar")]
@@ -121,6 +132,8 @@ pub enum Form {
     Llvm,
     /// LLVM's machine IR for Hexagon, after register allocation.
     Mir,
+    /// NVIDIA's PTX.
+    Ptx,
 }
 
 impl std::fmt::Display for Form {
@@ -128,6 +141,7 @@ impl std::fmt::Display for Form {
         f.write_str(match self {
             Self::Llvm => "LLVM IR",
             Self::Mir => "Hexagon MIR",
+            Self::Ptx => "PTX",
         })
     }
 }
@@ -154,6 +168,11 @@ pub(crate) enum AnyPass {
     Module(Arc<ModulePass>),
     #[cfg(feature = "hexagon")]
     Mir(Arc<dyn Pass<crate::hexagon::Function, ()>>),
+    #[cfg(feature = "ptx")]
+    Ptx(Arc<dyn Pass<crate::ptx::Function, crate::ptx::Context>>),
+    /// This one has a precondition.
+    #[cfg(feature = "ptx")]
+    Specialize(crate::ptx::Specialize),
 }
 
 /// Makes a pass from its options, or says which value is wrong.
@@ -195,7 +214,7 @@ impl PassInfo {
         Self { is_lowering: true, ..self }
     }
 
-    #[cfg(feature = "hexagon")]
+    #[cfg(any(feature = "hexagon", feature = "ptx"))]
     const fn on(self, form: Form) -> Self {
         Self { form, ..self }
     }
@@ -205,12 +224,22 @@ impl PassInfo {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct PassOption {
-    /// The name before `=`.
+    /// The name before `=`. One that ends in `.N` stands for that name with any number.
     pub name: &'static str,
-    /// What stands for the value in help text, such as `N`.
+    /// What stands for the value in help text, such as `N`. A flag takes no value, and has
+    /// an empty one here.
     pub value: &'static str,
     /// What it does, in one line.
     pub summary: &'static str,
+}
+
+impl PassOption {
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        match self.name.strip_suffix(".N") {
+            Some(stem) => name.split_once('.').is_some_and(|(start, _)| start == stem),
+            None => self.name == name,
+        }
+    }
 }
 
 /// The names and values of the options that a pipeline gives to one pass.

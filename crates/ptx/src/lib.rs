@@ -2,16 +2,25 @@
 
 #![allow(dead_code)]
 
+mod analysis;
 mod arith;
+mod const_prop;
+mod edit;
 mod function;
 mod isa;
 mod module;
 mod operand;
 mod print;
 mod read;
+mod remat;
+mod specialize;
 mod variable;
 mod verify;
 
+pub use analysis::{Access, Analysis, LiveValue, Peak};
+pub use const_prop::ConstProp;
 pub use function::Function;
 pub use module::{Context, Module};
-pub use read::read;
+pub use read::{is_ptx, read};
+pub use remat::Remat;
+pub use specialize::Specialize;

@@ -58,6 +58,8 @@ impl Input {
         match self.extension().as_deref() {
             Some("mir") => Form::Mir,
             Some("ll") => Form::Llvm,
+            Some("ptx") => Form::Ptx,
+            _ if passwright::ptx::is_ptx(&self.text) => Form::Ptx,
             _ => match lines.find(|line| !line.is_empty() && !line.starts_with(b"#")) {
                 Some(first) if is_yaml(first) => Form::Mir,
                 _ => Form::Llvm,
@@ -70,6 +72,14 @@ impl Input {
         passwright::hexagon::read(&self.text).map_err(|fault| self.error(fault))
     }
 
+    /// The PTX that the text holds, verified.
+    pub fn ptx(&self) -> Result<passwright::ptx::Module> {
+        passwright::ptx::read(&self.text).map_err(|fault| match self.extension().as_deref() {
+            Some("cu") => self.error(fault.with_help("turn CUDA into PTX with `nvcc -ptx`")),
+            _ => self.error(fault),
+        })
+    }
+
     /// The module that the text holds, for a pipeline, which verifies it.
     pub fn unverified_module(&self) -> Result<Module> {
         if self.form() == Form::Mir {
@@ -78,6 +88,12 @@ impl Input {
                 self.name
             ))
             .with_help("only `opt` and `check` read MIR"));
+        }
+        if self.form() == Form::Ptx {
+            return Err(Error::new(format!(
+                "`{}` is PTX, and this command needs LLVM IR",
+                self.name
+            )));
         }
         passwright::llvm::read(&self.text).map_err(|fault| self.unreadable(fault))
     }
@@ -96,7 +112,6 @@ impl Input {
                 "this is source code; turn it into LLVM IR with `clang -S -emit-llvm`"
             }
             Some("rs") => "this is source code; turn it into LLVM IR with `rustc --emit llvm-ir`",
-            Some("ptx") => "only LLVM IR and Hexagon MIR can be read, not PTX",
             _ => return self.error(fault),
         };
         self.error(fault.with_help(help))
@@ -119,6 +134,9 @@ impl Input {
             }
             RunError::WrongForm { needs: Form::Mir, .. } => Error::new(fault)
                 .with_help("`llc -stop-before=hexagon-gen-mux` turns LLVM IR into that MIR"),
+            RunError::WrongForm { needs: Form::Ptx, .. } => {
+                Error::new(fault).with_help("`nvcc -ptx` and `llc -mtriple=nvptx64` print PTX")
+            }
             RunError::WrongForm { .. } => Error::new(fault).with_help("run it before `llc`"),
             _ => Error::bug(fault),
         }

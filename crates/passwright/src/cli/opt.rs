@@ -1,6 +1,7 @@
 //! `passwright opt`
 
 mod mir;
+mod ptx;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -19,7 +20,7 @@ use super::{check, diff, output};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct Arguments {
-    /// The LLVM IR or Hexagon MIR to read, or `-` for standard input
+    /// The LLVM IR, PTX or Hexagon MIR to read, or `-` for standard input
     file: PathBuf,
     /// The passes to run, such as `mem2reg,sccp`; see `passwright passes`
     #[arg(short, long, value_name = "PIPELINE")]
@@ -66,6 +67,7 @@ const EXAMPLES: &str = "\
 Examples:
   passwright opt in.ll -p mem2reg,sccp,adce,simplifycfg -o out.ll
   passwright opt in.ll -p sccp --diff --remarks
+  passwright opt in.ptx -p const-prop,remat-shared -o out.ptx
   passwright opt in.mir -p gen-mux --check -o out.mir
   clang -S -emit-llvm -o - f.c | passwright opt - -p mem2reg --ignore-optnone | llc";
 
@@ -87,8 +89,10 @@ pub fn run(arguments: &Arguments) -> Result {
     let start = Instant::now();
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
-    if input.form() == Form::Mir {
-        return mir::run(arguments, &input, start);
+    match input.form() {
+        Form::Mir => return mir::run(arguments, &input, start),
+        Form::Ptx => return ptx::run(arguments, &input, start),
+        _ => {}
     }
     // A diff or a check uses the module as it was, which is only possible if that is valid.
     let mut module = if arguments.diff || arguments.check {

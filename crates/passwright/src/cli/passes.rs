@@ -10,7 +10,8 @@ pub fn run() -> Result {
     for pass in passwright::passes() {
         text += &format!("{BOLD}{:22}{BOLD:#}{}\n", pass.name, pass.summary);
         for option in pass.options {
-            let usage = format!("<{}={}>", option.name, option.value);
+            let equals = if option.value.is_empty() { "" } else { "=" };
+            let usage = format!("<{}{equals}{}>", option.name, option.value);
             text += &format!("  {usage:20}{}\n", option.summary);
         }
     }

@@ -7,6 +7,8 @@
 #[cfg(feature = "hexagon")]
 mod mir;
 mod parse;
+#[cfg(feature = "ptx")]
+mod ptx;
 mod stages;
 
 use std::fmt;

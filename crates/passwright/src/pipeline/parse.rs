@@ -71,7 +71,7 @@ fn step(info: &'static PassInfo, options: &str) -> Result<Step, String> {
     let mut arguments = Vec::new();
     for option in options.split(';').map(str::trim).filter(|option| !option.is_empty()) {
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
-        let Some(known) = info.options.iter().find(|known| known.name == name) else {
+        let Some(known) = info.options.iter().find(|known| known.is_called(name)) else {
             let names = info.options.iter().map(|known| known.name);
             let hint = match closest(name, names.clone()) {
                 Some(guess) => format!("did you mean `{guess}`?"),
@@ -80,7 +80,10 @@ fn step(info: &'static PassInfo, options: &str) -> Result<Step, String> {
             };
             return Err(format!("`{}` has no option `{name}`; {hint}", info.name));
         };
-        if value.is_empty() {
+        if known.value.is_empty() && option != name {
+            return Err(format!("write `{}<{name}>`, with no value", info.name));
+        }
+        if value.is_empty() && !known.value.is_empty() {
             return Err(format!("write `{}<{name}={}>`", info.name, known.value));
         }
         arguments.push((name, value));

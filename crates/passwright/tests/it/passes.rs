@@ -1,4 +1,4 @@
-//! Snapshots of the passes. A case is one file, `tests/passes/PASS/NAME.ll` or `.mir`, with its
+//! Snapshots of the passes. A case is one file, `tests/passes/PASS/NAME.{ll,mir,ptx}`, with its
 //! snapshot beside it. A comment `passes: PIPELINE` in the file replaces the folder's pass.
 
 use std::path::Path;
@@ -10,12 +10,16 @@ fn outcome(case: &Path) -> String {
     let folder = case.parent().unwrap().file_name().unwrap().to_str().unwrap();
     let pipeline = text
         .lines()
-        .find_map(|line| line.strip_prefix([';', '#'])?.strip_prefix(" passes: "))
+        .find_map(|line| line.trim_start_matches([';', '#', '/']).strip_prefix(" passes: "))
         .unwrap_or(folder);
     let ran = passwright(&["opt", "-", "-p", pipeline, "--remarks"], &text);
     assert_eq!(ran.status, 0, "{}", ran.stderr);
     let unchanged = ran.stdout == passwright(&["opt", "-"], &text).stdout;
-    let start = if case.extension().unwrap() == "mir" { "  bb.0" } else { "define " };
+    let start = match case.extension().unwrap().to_str() {
+        Some("mir") => "  bb.0",
+        Some("ptx") => ".entry",
+        _ => "define ",
+    };
     let code =
         if unchanged { "unchanged\n" } else { &ran.stdout[ran.stdout.find(start).unwrap()..] };
     format!("{}\n{code}", ran.stderr.replace("<stdin>:", ""))
@@ -23,7 +27,7 @@ fn outcome(case: &Path) -> String {
 
 #[test]
 fn snapshots() {
-    insta::glob!("..", "passes/*/*.{ll,mir}", |case| {
+    insta::glob!("..", "passes/*/*.{ll,mir,ptx}", |case| {
         let settings = || {
             let mut settings = insta::Settings::clone_current();
             settings.set_snapshot_path(case.parent().unwrap());

@@ -5,7 +5,7 @@ use passwright_core::{Flags, Float, FloatFormat, FloatOp, FloatPredicate, Int, R
 use super::Outcome;
 use crate::isa::{Mnemonic, Modifier, Opcode, Type};
 
-pub(super) fn format(ty: Type) -> Option<FloatFormat> {
+pub(crate) fn format(ty: Type) -> Option<FloatFormat> {
     match ty {
         Type::F16 => Some(FloatFormat::Half),
         Type::Bf16 => Some(FloatFormat::BFloat),

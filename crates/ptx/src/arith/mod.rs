@@ -6,6 +6,8 @@
 mod float;
 mod int;
 
+pub(crate) use float::format as float_format;
+
 use passwright_core::{Float, FloatFormat, word};
 
 use crate::isa::{Kind, Mnemonic, Modifier, Opcode, Type};

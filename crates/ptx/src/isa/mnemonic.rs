@@ -145,6 +145,15 @@ impl Mnemonic {
         Self::of_words(self.opcode, words.collect())
     }
 
+    /// This vector access with fewer lanes.
+    pub fn with_lanes(&self, lanes: u8) -> Self {
+        let words = self.words.iter().filter_map(|word| match word {
+            Word::Vector(_) => (lanes > 1).then_some(Word::Vector(lanes)),
+            other => Some(other.clone()),
+        });
+        Self::of_words(self.opcode, words.collect())
+    }
+
     /// Writes the text.
     pub fn spell(&self, mut put: impl FnMut(&str)) {
         put(self.opcode.keyword());

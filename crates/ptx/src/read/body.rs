@@ -27,6 +27,7 @@ pub(super) struct Body<'a, 'f> {
     pub references: Vec<(&'a [u8], Scope, Position)>,
     /// The operands of the lists that are being read.
     pub stack: Vec<Operand>,
+    pub has_unknown_operand: bool,
     has_branched: bool,
 }
 
@@ -47,6 +48,7 @@ pub(super) fn read_body<'a>(
         mnemonics: HashMap::new(),
         references: Vec::new(),
         stack: Vec::new(),
+        has_unknown_operand: false,
         has_branched: false,
     };
     for local in body.function.locals.keys() {
@@ -206,9 +208,12 @@ impl<'a> Body<'a, '_> {
             word.to_mut().extend_from_slice(self.scan.advance(end));
         }
         let parse = |word: &Cow<'_, [u8]>| Arc::new(Mnemonic::new(&owned(word)));
-        let mnemonic = self.mnemonics.entry(word).or_insert_with_key(parse).clone();
+        let mut mnemonic = self.mnemonics.entry(word).or_insert_with_key(parse).clone();
         self.has_branched |= mnemonic.class == Class::Control;
         let operands = self.operands(&mnemonic)?;
+        if std::mem::take(&mut self.has_unknown_operand) && mnemonic.class != Class::Control {
+            Arc::make_mut(&mut mnemonic).class = Class::Unknown;
+        }
         Ok(Stmt::Inst(Inst { mnemonic, guard, operands, position }))
     }
 

@@ -34,7 +34,7 @@ pub fn read(text: &[u8]) -> Result<Module> {
     }
     let text = &text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
     let mut reader = Reader {
-        scan: Scanner::new(text, if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 }),
+        scan: first_token(text),
         module: Module { context: Context::default(), functions: Vec::new(), items: Vec::new() },
         symbols: Symbols::new(),
         bodies: Vec::new(),
@@ -51,6 +51,15 @@ pub fn read(text: &[u8]) -> Result<Module> {
         functions.par_iter_mut().zip(bodies).with_max_len(1).map(read_body).collect();
     // A stray brace in a body also spoils what follows it, so the body's fault comes first.
     results.into_iter().collect::<Result<()>>().and(outline).map(|()| module)
+}
+
+/// Whether `text` starts as PTX does, with `.version`.
+pub fn is_ptx(text: &[u8]) -> bool {
+    first_token(text).peek_dotted() == b"version"
+}
+
+fn first_token(text: &[u8]) -> Scanner<'_> {
+    Scanner::new(text, if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 })
 }
 
 fn starts_item(word: &[u8]) -> bool {

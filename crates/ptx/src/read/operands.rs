@@ -181,6 +181,7 @@ impl Body<'_, '_> {
                 self.function.variable(symbol, self.cx).map_or(1, |array| array.element_bytes());
             Operand::Symbol(symbol, self.scan.integer()?.wrapping_mul(size as i64))
         } else {
+            self.has_unknown_operand = true;
             let index = Operand::Reg(self.named_register()?);
             let close = format!("+{}]", self.scan.offset()?);
             let [open, close] =
@@ -194,6 +195,7 @@ impl Body<'_, '_> {
     }
 
     fn unknown(&mut self, before: &str, inner: Operand, after: &str) -> Operand {
+        self.has_unknown_operand = true;
         let [before, after] =
             [before, after].map(|text| Operand::Text(self.function.texts.push(text.into())));
         Operand::Group(Group::Unknown, self.function.list(&[before, inner, after]))

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use passwright::alias::ssa::{AliasAnalysis, MemoryLocation};
+use passwright::alias::ssa::AliasAnalysis;
 use passwright::alias::{Alias, Answer, Query};
 use passwright::ir::{Context, Function, Inst, Op};
 
@@ -11,60 +11,75 @@ use super::{Cfg, Diagram, Finding, write_joined};
 use crate::cli::report::printable;
 
 pub struct Aliases<'a> {
-    function: &'a Function,
-    cx: &'a Context,
-    analysis: AliasAnalysis<'a>,
-    query: Query,
     /// In the order of the text.
     accesses: Vec<Access>,
+    /// The text of each access.
+    texts: Box<dyn Fn() -> Vec<String> + 'a>,
+    answer: Box<dyn Fn(usize, usize) -> Answer + 'a>,
 }
 
 struct Access {
-    inst: Inst,
     block: usize,
     is_store: bool,
-    location: MemoryLocation,
 }
 
 impl<'a> Aliases<'a> {
-    pub fn new(function: &'a Function, cx: &'a Context, query: Query) -> Self {
+    pub fn of_ssa(function: &'a Function, cx: &'a Context, query: Query) -> Self {
         let analysis = AliasAnalysis::new(function, cx);
-        let mut accesses = Vec::new();
+        let (mut accesses, mut insts, mut locations) = (Vec::new(), Vec::new(), Vec::new());
         for (block, id) in function.blocks().enumerate() {
             for inst in function.insts(id) {
                 let is_store = matches!(function.op(inst), Op::Store(_));
-                if is_store || matches!(function.op(inst), Op::Load(_)) {
-                    accesses.extend(analysis.location(inst).map(|location| Access {
-                        inst,
-                        block,
-                        is_store,
-                        location,
-                    }));
+                if (is_store || matches!(function.op(inst), Op::Load(_)))
+                    && let Some(location) = analysis.location(inst)
+                {
+                    accesses.push(Access { block, is_store });
+                    insts.push(inst);
+                    locations.push(location);
                 }
             }
         }
-        Self { function, cx, analysis, query, accesses }
+        // Each without the alignment and the metadata that end it.
+        let texts = move || {
+            let texts: HashMap<Inst, String> = function.display_insts(cx).into_iter().collect();
+            let short = |text: &str| {
+                text.rsplit_once(", align ").map_or(text, |(start, _)| start).to_owned()
+            };
+            insts.iter().map(|inst| short(texts[inst].trim())).collect()
+        };
+        let answer = move |i: usize, j: usize| analysis.alias(&locations[i], &locations[j], query);
+        Self { accesses, texts: Box::new(texts), answer: Box::new(answer) }
+    }
+
+    pub fn of_ptx(analysis: passwright::ptx::Analysis<'a>, query: Query) -> Self {
+        let found = analysis.accesses();
+        let insts: Vec<_> = found.iter().map(|access| access.inst()).collect();
+        let block = |inst| analysis.graph().block(inst).index();
+        Self {
+            accesses: found
+                .iter()
+                .map(|access| Access { block: block(access.inst()), is_store: access.is_store() })
+                .collect(),
+            texts: Box::new(move || insts.iter().map(|&inst| analysis.text(inst)).collect()),
+            answer: Box::new(move |i, j| found[i].alias(&found[j], query)),
+        }
     }
 
     /// The answers for access `i` and each later one, where at least one is a store.
     fn pairs(&self, i: usize) -> impl Iterator<Item = (usize, Answer)> {
-        let first = &self.accesses[i];
-        let later = self.accesses.iter().enumerate().skip(i + 1);
-        later.filter(|(_, second)| first.is_store || second.is_store).map(|(j, second)| {
-            (j, self.analysis.alias(&first.location, &second.location, self.query))
-        })
+        let later = i + 1..self.accesses.len();
+        later
+            .filter(move |&j| self.accesses[i].is_store || self.accesses[j].is_store)
+            .map(move |j| (j, (self.answer)(i, j)))
     }
 
-    /// Each access's number and text, without the alignment and the metadata that end it.
+    /// Each access's number and text.
     fn lines(&self) -> Vec<String> {
-        let texts: HashMap<Inst, String> =
-            self.function.display_insts(self.cx).into_iter().collect();
-        let line = |(number, access): (usize, &Access)| {
-            let text = texts[&access.inst].trim();
-            let text = text.rsplit_once(", align ").map_or(text, |(start, _)| start);
-            format!("#{number} {}", printable(text))
-        };
-        self.accesses.iter().enumerate().map(line).collect()
+        (self.texts)()
+            .iter()
+            .enumerate()
+            .map(|(number, text)| format!("#{number} {}", printable(text)))
+            .collect()
     }
 }
 

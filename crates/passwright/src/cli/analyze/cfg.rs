@@ -29,6 +29,16 @@ impl Cfg {
         }
     }
 
+    pub fn of_ptx(name: &str, analysis: &passwright::ptx::Analysis<'_>) -> Self {
+        let graph = analysis.graph();
+        let successors = |block| graph.successors(block).map(Node::index).collect();
+        Self {
+            name: name.into(),
+            blocks: analysis.block_names(),
+            successors: graph.nodes().map(successors).collect(),
+        }
+    }
+
     /// A block's name for people.
     pub fn label(&self, block: usize) -> String {
         printable(&self.blocks[block])

@@ -8,6 +8,7 @@ mod cfg;
 mod diagram;
 mod layout;
 mod nesting;
+mod pressure;
 mod svg;
 mod trees;
 
@@ -18,9 +19,10 @@ use std::process::ExitCode;
 use clap::ValueEnum;
 use passwright::alias::Query;
 use passwright::ir::{Context, Function};
+use passwright::{Form, ptx};
 
 use super::input::Input;
-use super::lookup::find_function;
+use super::lookup::{find_function, find_name};
 use super::output;
 use super::report::{Error, Result, printable};
 use cfg::Cfg;
@@ -30,6 +32,7 @@ use diagram::Diagram;
 #[command(after_help = "\
 Examples:
   passwright analyze in.ll --show loops
+  passwright analyze in.ptx --show pressure
   passwright analyze in.ll --show regions --function main --format svg -o main.svg")]
 pub struct Arguments {
     /// The module, or `-` for standard input
@@ -67,6 +70,8 @@ enum Analysis {
     Regions,
     /// How each store overlaps each other load and store
     Alias,
+    /// The peak of live registers in PTX, and the values that cause it
+    Pressure,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -98,12 +103,36 @@ pub fn run(arguments: &Arguments) -> Result {
     if arguments.show != Analysis::Alias && !arguments.across.is_empty() {
         return Err(Error::new("`--across` only applies to `--show alias`"));
     }
-    let module = Input::open(&arguments.file)?.module()?;
+    let input = Input::open(&arguments.file)?;
+    if input.form() == Form::Ptx {
+        let module = input.ptx()?;
+        let names: Vec<_> =
+            module.functions().iter().map(|function| function.name().to_owned()).collect();
+        let functions = match &arguments.function {
+            Some(name) => std::slice::from_ref(&module.functions()[find_name(&names, name)?]),
+            None => module.functions(),
+        };
+        return write(
+            functions.iter().map(|it| analyze_ptx(it, module.context(), &input, arguments)),
+            arguments,
+        );
+    }
+    if arguments.show == Analysis::Pressure {
+        return Err(Error::new("`--show pressure` needs PTX")
+            .with_help("`nvcc -ptx` and `llc -mtriple=nvptx64` print it"));
+    }
+    let module = input.module()?;
     let functions = match &arguments.function {
         Some(name) => std::slice::from_ref(find_function(&module, name)?),
         None => module.functions(),
     };
-    let findings = functions.iter().map(|function| analyze(function, module.context(), arguments));
+    write(
+        functions.iter().map(|function| analyze(function, module.context(), arguments)),
+        arguments,
+    )
+}
+
+fn write<'a>(findings: impl Iterator<Item = Analyzed<'a>>, arguments: &Arguments) -> Result {
     let path = arguments.output.as_deref();
     match arguments.format {
         Format::Text => output::write(path, |out| write_text(findings, out)),
@@ -130,25 +159,49 @@ type Analyzed<'a> = (Cfg, Box<dyn Finding + 'a>);
 fn analyze<'a>(function: &'a Function, cx: &'a Context, arguments: &Arguments) -> Analyzed<'a> {
     let cfg = Cfg::of_ssa(function, cx);
     let finding: Box<dyn Finding> = match arguments.show {
-        Analysis::Dom => Box::new(trees::Tree::dominators(&cfg)),
-        Analysis::Postdom => Box::new(trees::Tree::post_dominators(&cfg)),
-        Analysis::Frontiers => Box::new(trees::BothFrontiers::new(&cfg)),
-        Analysis::Loops => Box::new(nesting::LoopNest::loops(&cfg)),
-        Analysis::Cycles => Box::new(nesting::LoopNest::cycles(&cfg)),
-        Analysis::Regions => Box::new(nesting::regions(&cfg)),
-        Analysis::Alias => {
-            let query = match [Across::Iterations, Across::Threads]
-                .map(|way| arguments.across.contains(&way))
-            {
-                [false, false] => Query::SAME,
-                [true, false] => Query::ANY_ITERATIONS,
-                [false, true] => Query::ANY_THREADS,
-                [true, true] => Query::ANY,
-            };
-            Box::new(aliases::Aliases::new(function, cx, query))
-        }
+        Analysis::Alias => Box::new(aliases::Aliases::of_ssa(function, cx, arguments.query())),
+        other => analyze_graph(&cfg, other),
     };
     (cfg, finding)
+}
+
+fn analyze_ptx<'a>(
+    function: &'a ptx::Function,
+    cx: &'a ptx::Context,
+    input: &'a Input,
+    arguments: &Arguments,
+) -> Analyzed<'a> {
+    let analysis = ptx::Analysis::new(function, cx);
+    let cfg = Cfg::of_ptx(function.name(), &analysis);
+    let finding: Box<dyn Finding> = match arguments.show {
+        Analysis::Alias => Box::new(aliases::Aliases::of_ptx(analysis, arguments.query())),
+        Analysis::Pressure => Box::new(pressure::Pressure::new(analysis, input)),
+        other => analyze_graph(&cfg, other),
+    };
+    (cfg, finding)
+}
+
+fn analyze_graph(cfg: &Cfg, analysis: Analysis) -> Box<dyn Finding> {
+    match analysis {
+        Analysis::Dom => Box::new(trees::Tree::dominators(cfg)),
+        Analysis::Postdom => Box::new(trees::Tree::post_dominators(cfg)),
+        Analysis::Frontiers => Box::new(trees::BothFrontiers::new(cfg)),
+        Analysis::Loops => Box::new(nesting::LoopNest::loops(cfg)),
+        Analysis::Cycles => Box::new(nesting::LoopNest::cycles(cfg)),
+        Analysis::Regions => Box::new(nesting::regions(cfg)),
+        _ => unreachable!("the others need the instructions"),
+    }
+}
+
+impl Arguments {
+    fn query(&self) -> Query {
+        match [Across::Iterations, Across::Threads].map(|way| self.across.contains(&way)) {
+            [false, false] => Query::SAME,
+            [true, false] => Query::ANY_ITERATIONS,
+            [false, true] => Query::ANY_THREADS,
+            [true, true] => Query::ANY,
+        }
+    }
 }
 
 fn write_text<'a>(
