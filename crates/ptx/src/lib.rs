@@ -14,6 +14,7 @@ mod print;
 mod read;
 mod remat;
 mod specialize;
+pub mod tune;
 mod variable;
 mod verify;
 

@@ -7,6 +7,7 @@ mod diff;
 mod fuzz;
 mod input;
 mod lookup;
+mod nvcc;
 mod opt;
 mod output;
 mod passes;
@@ -17,6 +18,7 @@ mod run;
 mod shell;
 mod target;
 mod threads;
+mod tune;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -55,6 +57,10 @@ enum Command {
     Fuzz(fuzz::Arguments),
     /// Shrink a module while it still shows a failure
     Reduce(reduce::Arguments),
+    /// Lower the spills of PTX kernels, by trying variants through ptxas
+    Tune(tune::Arguments),
+    /// Stand in for nvcc, and tune the PTX before it is assembled
+    Nvcc(nvcc::Arguments),
     /// List the passes and their options
     Passes,
 }
@@ -68,6 +74,8 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments),
         Command::Fuzz(arguments) => fuzz::run(&arguments),
         Command::Reduce(arguments) => reduce::run(&arguments),
+        Command::Tune(arguments) => tune::run(&arguments),
+        Command::Nvcc(arguments) => nvcc::run(&arguments),
         Command::Passes => passes::run(),
     };
     result.unwrap_or_else(report::Error::print)

@@ -20,10 +20,15 @@ impl Threads {
     pub fn start(&self, input: &Input) -> Result<()> {
         let one_per_core = 0;
         let default = if input.text().len() < WORTH_THREADS { 1 } else { one_per_core };
-        let count = self.jobs.map_or(default, |jobs| jobs.get().min(1024));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(8 << 20);
-        pool.use_current_thread().build_global().map_err(|why| {
-            Error::new(format!("can't start threads: {why}")).with_help("try `-j 1`")
-        })
+        start(self.jobs, default)
     }
+}
+
+/// Starts `jobs` threads, or else `default`, where 0 means one per core.
+pub fn start(jobs: Option<NonZeroUsize>, default: usize) -> Result<()> {
+    let count = jobs.map_or(default, |jobs| jobs.get().min(1024));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(8 << 20);
+    pool.use_current_thread()
+        .build_global()
+        .map_err(|why| Error::new(format!("can't start threads: {why}")).with_help("try `-j 1`"))
 }
