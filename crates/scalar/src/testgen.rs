@@ -1,7 +1,7 @@
 //! For each pass, a generator of modules that make it fire and reach its conditions.
 
 use passwright_core::{Flags, IntOp, IntPredicate};
-use passwright_ir::{Builder, CastOp, InsertPoint, Module, Op, Type};
+use passwright_ir::{Builder, CastOp, InsertPoint, Inst, Module, Op, Type, Value};
 use passwright_testgen::Dice;
 use passwright_testgen::ssa::Feature::*;
 use passwright_testgen::ssa::{Body, Recipe};
@@ -60,8 +60,28 @@ fn join(body: &mut Body<'_>) {
         let lane = body.dice.pick(&[cx.int(Type::I8, 1), cx.poison(Type::I8), cx.undef(Type::I8)]);
         body.dice.pick(&[cx.undef(ty), cx.aggregate(ty, &[lane, cx.int(Type::I8, 2)])])
     });
-    let chosen = body.build().select(condition, yes, no);
+    let chosen = match body.dice.chance(30) {
+        true => body.build().select(condition, yes, no),
+        false => either(body, condition, |_| yes.into(), no.into()),
+    };
     body.observe(chosen);
+}
+
+/// A phi of what `then` computes if `condition` holds, and of `otherwise`.
+fn either(
+    body: &mut Body<'_>,
+    condition: Value,
+    then: impl FnOnce(&mut Builder<'_>) -> Value,
+    otherwise: Value,
+) -> Inst {
+    let mut build = body.build();
+    let (head, [arm, join]) = (build.block(), [(); 2].map(|()| build.function.add_block()));
+    build.branch(condition, arm, join);
+    let value = then(build.switch_to(arm));
+    build.jump(join);
+    let ty = build.function.value_type(build.cx, value);
+    body.switch_to(join);
+    body.build().phi(ty, &[(value, arm), (otherwise, head)])
 }
 
 /// A narrow value of known range that goes through one more instruction, and is then compared with
@@ -96,7 +116,17 @@ pub fn simplifycfg(dice: &mut Dice) -> Module {
     let small = Recipe::default().size(14, 2).with(EmptyBlocks, 45).with(Phis, 70);
     let recipe = small.with(Equalities, 30).with(Constants, 25).with(Flags, 30).with(Undef, 6);
     let recipe = recipe.with(Exceptions, 4).with(Unreachable, 6).with(EndlessLoops, 1);
-    recipe.statement(8, guarded_test).generate(dice)
+    recipe.statement(8, guarded_test).statement(4, guarded_operation).generate(dice)
+}
+
+/// `b ? a op b : c`, where the operation may trap if `b` is zero.
+fn guarded_operation(body: &mut Body<'_>) {
+    let [left, right, otherwise] = [(); 3].map(|()| body.defined_value(Type::I8));
+    let (op, zero) = (body.dice.pick(IntOp::ALL), body.cx.int(Type::I8, 0));
+    let guard = body.build().icmp(IntPredicate::Ne, right, zero);
+    let result =
+        either(body, guard.into(), |build| build.int_op(op, left, right).into(), otherwise);
+    body.observe(result);
 }
 
 /// `if (a && b)`, where `b` may be poison or trap unless `a` holds.

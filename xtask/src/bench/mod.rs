@@ -8,6 +8,7 @@ mod oclgrind;
 mod opt;
 mod osr;
 mod stress;
+mod workgroup;
 
 use anyhow::Result;
 
@@ -26,6 +27,8 @@ const BENCHES: &[Bench] = &[
     Bench { name: "osr", about: "instructions executed before and after strength reduction", run: osr::bench },
     Bench { name: "run", about: "the interpreter beside lli's", run: interp::run },
     Bench { name: "oclgrind", about: "run --kernel beside Oclgrind, both looking for races", run: oclgrind::bench },
+    Bench { name: "workgroup", about: "five kernels as work-group functions, beside PoCL", run: workgroup::pocl },
+    Bench { name: "barriers", about: "converting a kernel with many conditional barriers", run: workgroup::barriers },
     Bench { name: "check", about: "checking all of Lua", run: interp::check_lua },
 ];
 

@@ -61,6 +61,7 @@ Examples:
 Exit status: 0 if all agrees, 1 if a function differs, 2 for bad input, 3 if nothing differs but a
 changed function could not be exercised.";
 
+const DIFFERS: u8 = 1;
 const INCONCLUSIVE: u8 = 3;
 
 impl Effort {
@@ -120,13 +121,7 @@ pub fn run(arguments: &Arguments) -> Result {
     if tally.identical == reports.len() {
         warn("no function changed, so nothing was checked");
     }
-    Ok(ExitCode::from(if tally.differs > 0 {
-        1
-    } else if tally.inconclusive > 0 {
-        INCONCLUSIVE
-    } else {
-        0
-    }))
+    Ok(ExitCode::from(tally.status()))
 }
 
 fn reports(arguments: &Arguments, input: &Input, after: Option<&Input>) -> Result<Reports> {
@@ -168,6 +163,11 @@ pub fn after_pass(stage: &Pipeline, [before, after]: [&Module; 2], effort: &Effo
 
 /// Says what the check of `stage` found, and gives whether nothing differs.
 pub fn approve(stage: &Pipeline, reports: &Reports) -> bool {
+    announce(stage, reports) != DIFFERS
+}
+
+/// Says what the check of `stage` found, and gives the exit status of `check` for that.
+pub fn announce(stage: &impl std::fmt::Display, reports: &[(String, Report)]) -> u8 {
     let repeat = |_: &str| {
         let words = std::env::args_os().skip(1).map(|word| quoted(&word.to_string_lossy()));
         format!("passwright {}", words.collect::<Vec<_>>().join(" "))
@@ -177,7 +177,7 @@ pub fn approve(stage: &Pipeline, reports: &Reports) -> bool {
     }
     let tally = Tally::of(reports);
     say(format_args!("check of {stage}: {tally}\n"));
-    tally.differs == 0
+    tally.status()
 }
 
 /// `word` as a shell reads it.
@@ -234,7 +234,15 @@ struct Tally {
 }
 
 impl Tally {
-    fn of(reports: &Reports) -> Self {
+    fn status(&self) -> u8 {
+        match self {
+            Self { differs: 1.., .. } => DIFFERS,
+            Self { inconclusive: 1.., .. } => INCONCLUSIVE,
+            _ => 0,
+        }
+    }
+
+    fn of(reports: &[(String, Report)]) -> Self {
         let mut tally = Self::default();
         for (_, report) in reports {
             *match report.verdict {

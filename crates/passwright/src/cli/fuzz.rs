@@ -36,6 +36,9 @@ pub struct Arguments {
     /// Write a finding to this file
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// Write each generated program into this folder, as a file named by its number
+    #[arg(long, value_name = "FOLDER")]
+    keep: Option<PathBuf>,
 }
 
 const EXAMPLES: &str = "\
@@ -91,6 +94,11 @@ fn search<P: Program>(
         let mut dice = Dice::seeded(seed);
         let module = generate(&mut dice);
         tally.programs += 1;
+        if let Some(folder) = &arguments.keep {
+            output::write(Some(&folder.join(tally.programs.to_string())), |out| {
+                write!(out, "{module}")
+            })?;
+        }
         match property.test(&module) {
             Ok(Verdict::Identical) => {}
             Ok(Verdict::Agrees) => tally.agree += 1,

@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Launch this OpenCL or CUDA kernel, instead of calling `main`
     #[arg(long, value_name = "K", conflicts_with = "program_arguments")]
     kernel: Option<String>,
+    /// Then run the kernel's work-group function on the same launch, and compare the results
+    #[arg(long, requires = "kernel")]
+    check: bool,
     /// Warn of uninitialised bits and misaligned accesses, and go on as hardware would
     #[arg(long)]
     keep_going: bool,
@@ -63,6 +66,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
     let mut module = input.module()?;
+    let original = arguments.check.then(|| module.clone());
     let prepare = |name: &String| kernel::prepare(&mut module, name, &input);
     let kernel = arguments.kernel.as_ref().map(prepare).transpose()?;
     if kernel.is_none() && module.find_function("main").is_none() {
@@ -103,7 +107,13 @@ pub fn run(arguments: &Arguments) -> Result {
         None => interpreter.main(&words).map(|status| ExitCode::from(status as u8)),
     };
     let flushed = stdout.flush();
-    let status = outcome.unwrap_or_else(|failure| explain(&failure, &module, &input));
+    let status = match (outcome, original.zip(kernel)) {
+        (Err(failure), _) => explain(&failure, &module, &input),
+        (Ok(_), Some((original, kernel))) => {
+            kernel::check(&original, kernel, &arguments.launch, limits, &input)?
+        }
+        (Ok(status), None) => status,
+    };
     super::output::to_stdout(flushed).map(|()| status)
 }
 

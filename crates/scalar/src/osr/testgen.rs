@@ -10,7 +10,28 @@ use passwright_testgen::ssa::{Body, Feature, Recipe};
 pub fn osr(dice: &mut Dice) -> Module {
     // Undefined behaviour anywhere spoils a run, so a function holds little but one nest.
     let plain = Recipe::default().size(1, 2).with(Feature::Floats, 0).with(Feature::Undef, 6);
-    plain.statement(400, |body| nest(body, 0, Vec::new())).generate(dice)
+    plain.statement(400, |body| nest(body, 0, Vec::new())).statement(25, counted).generate(dice)
+}
+
+/// A short loop whose test can be replaced, and whose expression has an offset that may be poison.
+fn counted(body: &mut Body<'_>) {
+    let (cx, ty, count) = (body.cx, Type::I32, body.dice.between(1..=9));
+    let (start, factor) = (body.defined_value(ty), body.dice.pick(&[3, 12, -5]));
+    let mut build = body.build();
+    let offset = build.with(Flags::NSW).add(start, cx.int(ty, i32::MAX.into()));
+    let (before, [header, exit]) = (build.block(), [(); 2].map(|()| build.function.add_block()));
+    build.jump(header);
+    let counter = build.switch_to(header).phi(ty, &[(cx.int(ty, 0).into(), before)]);
+    let scaled = build.mul(counter, cx.int(ty, factor));
+    let value = build.add(scaled, offset);
+    body.switch_to(header);
+    body.observe(value);
+    let mut build = body.build();
+    let next = build.with(Flags::NSW).add(counter, cx.int(ty, 1));
+    let more = build.icmp(IntPredicate::Slt, next, cx.int(ty, count.into()));
+    build.branch(more, header, exit);
+    build.function.add_phi_input(counter, next, header);
+    body.switch_to(exit);
 }
 
 const TYPES: [(u32, Type); 4] = [(5, Type::I8), (2, Type::I16), (2, Type::I32), (1, Type::I64)];

@@ -2,9 +2,11 @@
 
 use std::process::ExitCode;
 
-use passwright::interp::{Failure, Interpreter};
+use passwright::interp::{Failure, Interpreter, Limits};
 use passwright::ir::{Global, Module};
-use passwright::workgroup::{Language, Semantics, builtins, kernels};
+use passwright::workgroup::{
+    Conversion, Language, LocalSize, Semantics, Trial, Workgroup, builtins, kernels,
+};
 
 use super::launch::{Options, Request};
 use crate::cli::input::Input;
@@ -28,6 +30,47 @@ pub fn prepare(module: &mut Module, name: &str, input: &Input) -> Result<Global>
     Ok(kernel)
 }
 
+fn find_variables<T>(module: &Module, named: &[(String, T)]) -> Result<Vec<Global>> {
+    let cx = module.context();
+    let variables: Vec<_> =
+        cx.globals().filter(|&global| cx.global(global).as_variable().is_some()).collect();
+    let names: Vec<_> = variables.iter().map(|&global| cx.display_global(global)).collect();
+    named.iter().map(|(name, _)| Ok(variables[find_among(&names, name, "variable")?])).collect()
+}
+
+/// Compares `kernel` with its work-group functions for any size and for this one.
+pub fn check(
+    module: &Module,
+    kernel: Global,
+    options: &Options,
+    limits: Limits,
+    input: &Input,
+) -> Result {
+    let (cx, Request { launch, arguments, globals }) = (module.context(), options.request()?);
+    let names =
+        find_variables(module, &globals)?.into_iter().map(|global| cx.display_global(global));
+    let mut trial = Trial::new(launch, arguments);
+    (trial.globals, trial.limits) =
+        (names.zip(globals).map(|(name, (_, value))| (name, value)).collect(), limits);
+    let name = cx.display_global(kernel);
+    let any = Workgroup::default().kernel(&name);
+    let fixed = LocalSize::new(launch.group_size)
+        .map(|size| (format!("workgroup<local-size={size}>"), any.clone().local_size(size)));
+    let mut status = 0;
+    for (label, pass) in [("workgroup".to_owned(), any)].into_iter().chain(fixed) {
+        let mut converted = module.clone();
+        pass.run(&mut converted).map_err(|refusal| input.error(refusal))?;
+        passwright::ir::verify(&converted).map_err(Error::bug)?;
+        let report = Conversion::new(module, &converted).check_on(kernel, trial.clone());
+        let verdict = crate::cli::check::announce(&label, &[(name.clone(), report)]);
+        status = status.max(verdict);
+        if verdict == 1 {
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    Ok(ExitCode::from(status))
+}
+
 /// Launches `kernel`, and writes the dumps if it ends well.
 pub fn run<'a>(
     interpreter: Interpreter<'a>,
@@ -37,11 +80,7 @@ pub fn run<'a>(
 ) -> Result<std::result::Result<ExitCode, Failure>> {
     let (cx, Request { launch, arguments, globals }) = (module.context(), options.request()?);
     let launch = Semantics::adapt(cx, kernel, launch).map_err(Error::new)?;
-    let variables: Vec<_> =
-        cx.globals().filter(|&global| cx.global(global).as_variable().is_some()).collect();
-    let names: Vec<_> = variables.iter().map(|&global| cx.display_global(global)).collect();
-    let find = |(name, _): &(String, _)| Ok(variables[find_among(&names, name, "variable")?]);
-    let targets: Vec<Global> = globals.iter().map(find).collect::<Result<_>>()?;
+    let targets = find_variables(module, &globals)?;
 
     let mut session = interpreter.session();
     let mut place = || {

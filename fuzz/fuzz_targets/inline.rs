@@ -1,0 +1,5 @@
+//! `inline` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("inline");

@@ -1,0 +1,5 @@
+//! `isolate-regions` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("isolate-regions");
