@@ -11,3 +11,4 @@ mod passes;
 mod pipelines;
 mod reduce;
 mod support;
+mod workgroup;

@@ -12,7 +12,10 @@ fn outcome(case: &Path) -> String {
         .lines()
         .find_map(|line| line.trim_start_matches([';', '#', '/']).strip_prefix(" passes: "))
         .unwrap_or(folder);
-    let ran = passwright(&["opt", "-", "-p", pipeline, "--remarks"], &text);
+    let mut words = vec!["opt", "-", "-p", pipeline, "--remarks"];
+    // Otherwise the snapshot would depend on the host.
+    words.extend((folder == "workgroup").then_some("--target=x86_64-unknown-linux-gnu"));
+    let ran = passwright(&words, &text);
     assert_eq!(ran.status, 0, "{}", ran.stderr);
     let unchanged = ran.stdout == passwright(&["opt", "-"], &text).stdout;
     let start = match case.extension().unwrap().to_str() {

@@ -16,6 +16,8 @@ use crate::{SUFFIX, Semantics, builtins, kernels};
 
 /// The steps that a made-up launch may take.
 const STEPS: u64 = 2_000_000;
+/// After this many launches have used up their steps, no more are tried.
+const MOST_TIMEOUTS: u32 = 3;
 /// How many times as many steps the work-group function may take.
 const SLACK: u64 = 64;
 
@@ -114,11 +116,15 @@ impl<'a> Conversion<'a> {
         else {
             return inconclusive("it was not converted");
         };
-        let (mut runs, mut covered, mut why) = (0, EntitySet::new(), None);
+        let (mut runs, mut timeouts, mut covered, mut why) = (0, 0, EntitySet::new(), None);
         for trial in trials {
             let mut coverage = Coverage { kernel, blocks: EntitySet::new() };
             let verdict = trial.and_then(|trial| {
-                let expected = launch(&defined, original, &trial, &mut coverage)?;
+                let expected =
+                    launch(&defined, original, &trial, &mut coverage).map_err(|stop| {
+                        timeouts += u32::from(matches!(stop, Stop::Limit(_)));
+                        format!("the kernel stops: {stop}")
+                    })?;
                 Ok(compare(&expected, call(self.after, converted, &trial), trial.description))
             });
             match verdict.unwrap_or_else(Verdict::Inconclusive) {
@@ -136,7 +142,7 @@ impl<'a> Conversion<'a> {
                     runs += 1;
                 }
             }
-            if runs == enough {
+            if runs == enough || timeouts == MOST_TIMEOUTS {
                 break;
             }
         }
@@ -197,9 +203,8 @@ fn launch(
     kernel: &Function,
     trial: &Trial,
     coverage: &mut Coverage,
-) -> Result<Outcome, String> {
-    let launch = Semantics::adapt(module.context(), kernel.global(), trial.launch)
-        .map_err(|it| it.to_string())?;
+) -> Result<Outcome, Stop> {
+    let launch = Semantics::adapt(module.context(), kernel.global(), trial.launch)?;
     let (mut printed, mut ignored) = (Vec::new(), Vec::new());
     let interpreter = Interpreter::new(module).limits(trial.limits).observer(coverage);
     let buffers = with_memory(
@@ -208,7 +213,7 @@ fn launch(
         trial,
         |session, arguments| session.launch(kernel, &launch, arguments),
     );
-    let buffers = buffers.map_err(|failure| format!("the kernel stops: {}", failure.stop))?;
+    let buffers = buffers.map_err(|failure| failure.stop)?;
     printed.sort_unstable();
     Ok(Outcome { buffers, printed })
 }
