@@ -7,6 +7,7 @@ mod generated;
 mod hexagon;
 mod interleave;
 pub(crate) mod interp;
+mod kernels;
 mod mutants;
 mod oclgrind;
 pub mod osr;
@@ -43,6 +44,14 @@ const JUDGES: &[Judge] = &[
     Judge { name: "agreement", about: "the checker agrees with our pipeline and with instcombine", run: interp::agreement::judge },
     Judge { name: "whole-pipelines", about: "the checker finds no fault in LLVM's inliner and -O2", run: interp::agreement::whole_pipelines },
     Judge { name: "mutations", about: "the checker catches random changes to real functions", run: interp::mutations::judge },
+    Judge { name: "kernel-corpus", about: "real OpenCL kernels convert, verify and link", run: kernels::corpus::convert },
+    Judge { name: "kernel-results", about: "PoCL's and piglit's tests pass, natively and interpreted", run: kernels::corpus::results },
+    Judge { name: "builtin-overloads", about: "every overload of OpenCL C 1.2 converts, verifies and links", run: kernels::overloads::judge },
+    Judge { name: "builtin-values", about: "OpenCL's functions of numbers give what PoCL or Oclgrind gives", run: kernels::builtins::judge },
+    Judge { name: "builtin-programs", about: "ids, copies, atomics, printf and collectives are right", run: kernels::programs::opencl },
+    Judge { name: "cuda", about: "CUDA kernels and device functions give the right results", run: kernels::cuda::judge },
+    Judge { name: "cuda-toolkit", about: "NVIDIA's half functions are right, and candle's kernels convert", run: kernels::cuda::toolkit },
+    Judge { name: "host-examples", about: "the hosts in C and Rust launch a kernel on all cores", run: kernels::examples::judge },
     Judge { name: "mir-round-trip", about: "llc makes the same object code from our reprint of MIR", run: hexagon::round_trip },
     Judge { name: "mir-semantics", about: "transfers, muxes and compares mean to us what they do to qemu", run: hexagon::semantics },
     Judge { name: "gen-mux", about: "gen-mux forms LLVM's muxes, and programs print what they did", run: hexagon::gen_mux },

@@ -1,0 +1,12 @@
+//! Judges of the `workgroup` pass and its builtins on real and written kernels.
+
+pub mod builtins;
+mod calls;
+pub mod corpus;
+pub mod cuda;
+pub mod examples;
+mod launch;
+mod numbers;
+pub mod overloads;
+mod piglit;
+pub mod programs;
