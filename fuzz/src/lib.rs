@@ -42,6 +42,13 @@ pub fn test_transform(pipelines: &[&str], bytes: &[u8]) {
         }
         return;
     }
+    if pipeline.form() == Form::Ptx {
+        let (module, property) = (pipeline.generate_ptx(&mut dice), pipeline.ptx_property(None));
+        if let Err(fault) = property.test(&module) {
+            fail(&pipeline, fault, |fault| property.reduce(module, fault, |_| {}));
+        }
+        return;
+    }
     let (module, property) = (pipeline.generate(&mut dice), pipeline.property());
     if let Err(fault) = passwright::ir::verify(&module) {
         panic!("the generator made an invalid module: {fault}\n{module}");

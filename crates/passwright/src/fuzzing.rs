@@ -8,7 +8,7 @@ use passwright_testgen::{Dice, Fault, Property};
 
 use crate::{Pipeline, RunError, RunOptions, check_modules};
 
-type Generator = fn(&mut Dice) -> Module;
+type Generator<P = Module> = fn(&mut Dice) -> P;
 
 /// The generators of each pass. A pass without one gets the default recipe, and a test fails if that
 /// rarely makes it fire.
@@ -24,6 +24,41 @@ const GENERATORS: &[(&str, Generator)] = &[
     #[cfg(feature = "workgroup")] ("inline", crate::workgroup::testgen::kernel),
     #[cfg(feature = "workgroup")] ("isolate-regions", crate::workgroup::testgen::kernel),
 ];
+
+/// The same for PTX.
+#[cfg(feature = "ptx")]
+const PTX_GENERATORS: &[(&str, Generator<crate::ptx::Module>)] = &[
+    ("const-prop", crate::ptx::testgen::const_prop),
+    ("remat-shared", crate::ptx::testgen::remat_shared),
+    ("remat", crate::ptx::testgen::remat),
+];
+
+#[cfg(feature = "ptx")]
+impl Pipeline {
+    /// A kernel from the generator of one of the passes.
+    pub fn generate_ptx(&self, dice: &mut Dice) -> crate::ptx::Module {
+        let own = |name| Some(PTX_GENERATORS.iter().find(|row| row.0 == name)?.1);
+        // The kernels of the other generators allow only one block size.
+        match self.names().map(own).collect::<Option<Vec<_>>>() {
+            Some(choices) if !choices.is_empty() => dice.pick(&choices)(dice),
+            _ => crate::ptx::testgen::specialize(dice),
+        }
+    }
+
+    /// What must hold of this pipeline on every module of PTX, on the launches that it is for. Each
+    /// kernel gets so many `runs`, or else as many as suit a generated one.
+    pub fn ptx_property(&self, runs: Option<u32>) -> Property<'_, crate::ptx::Module> {
+        use crate::ptx::{semantics::Checker, testgen};
+        let transform = |module: &mut _| self.run_ptx(module, RunOptions::default());
+        testgen::property(
+            move |module| transform(module).map(drop).map_err(fault),
+            move |before, after| {
+                let checker = Checker::default().runs(runs.unwrap_or(testgen::RUNS));
+                checker.assuming(&|function| self.fixed_params(function)).modules(before, after)
+            },
+        )
+    }
+}
 
 impl Pipeline {
     /// A module from the generator of one of the passes, or now and then a general one.

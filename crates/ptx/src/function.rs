@@ -150,6 +150,11 @@ impl Function {
         self.is_kernel
     }
 
+    /// The number of instructions in the body.
+    pub fn instruction_count(&self) -> usize {
+        self.body.iter().filter_map(Stmt::inst).count()
+    }
+
     /// Puts `operands` into the pool.
     pub(crate) fn list(&mut self, operands: &[Operand]) -> List {
         let start = self.pool.len() as u32;

@@ -13,7 +13,11 @@ mod operand;
 mod print;
 mod read;
 mod remat;
+#[cfg(feature = "semantics")]
+pub mod semantics;
 mod specialize;
+#[cfg(feature = "testgen")]
+pub mod testgen;
 pub mod tune;
 mod variable;
 mod verify;

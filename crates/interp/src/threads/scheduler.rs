@@ -143,6 +143,11 @@ impl Scheduler {
         &self.launch
     }
 
+    /// Stops looking for races, for a front end that goes on after the first.
+    pub fn ignore_races(&mut self) {
+        self.launch.finds_races = false;
+    }
+
     /// The ids of a thread of the running group.
     pub fn item(&self, thread: u32) -> WorkItem {
         self.launch.item((self.now >> 32) as u32, thread)

@@ -1,6 +1,7 @@
 //! `passwright check`, and the check after each pass of `opt --check`.
 
 pub mod mir;
+pub mod ptx;
 
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// Check only this function
     #[arg(long, value_name = "F", requires = "after")]
     function: Option<String>,
+    /// For PTX: try only the arguments that this fixes, such as `specialize<param.2=128>`
+    #[arg(long, value_name = "SPECIALIZE")]
+    assume: Option<Pipeline>,
     #[command(flatten)]
     effort: Effort,
     /// How to print the verdicts
@@ -87,8 +91,12 @@ pub fn run(arguments: &Arguments) -> Result {
     if let Some(form) = after.as_ref().map(Input::form).filter(|&form| form != input.form()) {
         return Err(Error::new(format!("{} can't be compared with {form}", input.form())));
     }
+    if arguments.assume.is_some() && input.form() != Form::Ptx {
+        return Err(Error::new("`--assume` is only for PTX"));
+    }
     let reports = match input.form() {
         Form::Mir => mir::reports(arguments, &input, after.as_ref())?,
+        Form::Ptx => ptx::reports(arguments, &input, after.as_ref())?,
         _ => reports(arguments, &input, after.as_ref())?,
     };
     let repeat = |name: &str| {
@@ -99,6 +107,8 @@ pub fn run(arguments: &Arguments) -> Result {
         } else {
             String::new()
         };
+        let assumed = arguments.assume.iter().map(|passes| quoted(&passes.to_string()));
+        let only = assumed.fold(only, |all, passes| format!("{all} --assume {passes}"));
         format!("passwright check {}{only} {}", paths.join(" "), arguments.effort.options())
     };
     let tally = Tally::of(&reports);

@@ -48,6 +48,9 @@ Examples:
 
 A finding is printed as a reduced module, with what went wrong in comments.";
 
+const GENERATED_KERNEL: &str = "a generated kernel is called `k`, and takes two pointers, two \
+    `.u32`, an `.f32`, a `.u64`, 16 bytes and a `.u16`";
+
 /// How long a command may take on one small module.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -61,6 +64,14 @@ pub fn run(arguments: &Arguments) -> Result {
         let property = pipeline.mir_property();
         let reduce = |module, fault, _: &Status| property.reduce(module, fault, |_| {});
         return search(arguments, &property, passwright::hexagon::testgen::gen_mux, reduce);
+    }
+    if pipeline.form() == Form::Ptx {
+        let sample = pipeline.generate_ptx(&mut Dice::seeded(0));
+        let misfit = pipeline.specializations().find_map(|pass| pass.validate(&sample).err());
+        misfit.map_or(Ok(()), |fault| Err(Error::new(fault).with_help(GENERATED_KERNEL)))?;
+        let property = pipeline.ptx_property(None);
+        let reduce = |module, fault, _: &Status| property.reduce(module, fault, |_| {});
+        return search(arguments, &property, |dice| pipeline.generate_ptx(dice), reduce);
     }
     arguments.transform.as_deref().map(try_out).transpose()?;
     let property = |runs| match &arguments.transform {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use passwright::Pipeline;
 use passwright::ir::Module;
-use passwright::testgen::Reducer;
+use passwright::testgen::{Program, Property, Reducer};
+use passwright::{Form, Pipeline, ptx};
 
 use super::input::Input;
 use super::report::{Error, Result, Status, printable, say};
@@ -18,7 +18,7 @@ use super::{output, shell};
 #[command(after_help = EXAMPLES)]
 #[command(group = clap::ArgGroup::new("interest").required(true))]
 pub struct Arguments {
-    /// The LLVM IR text to shrink, or `-` for standard input
+    /// The LLVM IR or PTX to shrink, or `-` for standard input
     file: PathBuf,
     /// A shell command that gets a candidate's path as its last argument, and exits 0 while the
     /// candidate is still interesting
@@ -40,25 +40,53 @@ Examples:
   passwright reduce big.ll --test './crashes-llc.sh' -o small.ll
   passwright reduce big.ll --test '! llc -o /dev/null'";
 
+/// The launches of a kernel for each candidate.
+const PTX_RUNS: u32 = 32;
+
 pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
-    let module = input.module()?;
+    arguments
+        .passes
+        .iter()
+        .try_for_each(|passes| passes.require(input.form()))
+        .map_err(|fault| input.run_error(fault))?;
+    if input.form() == Form::Ptx {
+        let size = |module: &ptx::Module| {
+            module.functions().iter().map(ptx::Function::instruction_count).sum()
+        };
+        let (module, passes) = (input.ptx()?, arguments.passes.as_ref());
+        let mut fixes = passes.into_iter().flat_map(Pipeline::specializations);
+        fixes.try_for_each(|pass| pass.validate(&module)).map_err(|fault| input.error(fault))?;
+        let property = passes.map(|passes| passes.ptx_property(Some(PTX_RUNS)));
+        return shrink(arguments, &input, module, property, size);
+    }
+    let property =
+        |passes| Pipeline::property_on(passes, passwright::interp::Checker::DEFAULT_RUNS);
+    shrink(arguments, &input, input.module()?, arguments.passes.as_ref().map(property), size)
+}
+
+/// Shrinks `module` while it fails `property`, or without one, while it passes the test.
+fn shrink<P: Program>(
+    arguments: &Arguments,
+    input: &Input,
+    module: P,
+    property: Option<Property<'_, P>>,
+    size: fn(&P) -> usize,
+) -> Result {
     let (before, out) = (size(&module), arguments.output.as_deref());
-    let save = |module: &Module| output::write(out, |out| module.write_to(out));
+    let save = |module: &P| output::write(out, |out| write!(out, "{module}"));
     let keeps_drafts =
         out.is_some_and(|out| out != Path::new("-") && (out.is_file() || !out.exists()));
     let status = Status::new();
-    let progress = |module: &Module| {
+    let progress = |module: &P| {
         status.show(format_args!("{} of {before} instructions left", size(module)));
         // The last write reports any error.
         let _ = keeps_drafts.then(|| save(module));
     };
-    let (reduced, fault) = match (&arguments.passes, &arguments.test) {
-        (Some(pipeline), _) => {
-            pipeline.require(passwright::Form::Llvm).map_err(|fault| input.run_error(fault))?;
+    let (reduced, fault) = match (arguments.passes.as_ref().zip(property), &arguments.test) {
+        (Some((pipeline, property)), _) => {
             passwright::show_one_panic();
-            let property = pipeline.property_on(passwright::interp::Checker::DEFAULT_RUNS);
             let fault = property.test(&module).err().ok_or_else(|| {
                 Error::new(format!("`{pipeline}` does not fail on this module"))
                     .with_help("for a failure in another tool, use `--test COMMAND`")
@@ -68,7 +96,7 @@ pub fn run(arguments: &Arguments) -> Result {
         }
         (None, test) => {
             let test = test.as_deref().expect("clap requires a pipeline or a test");
-            (while_test_passes(module, &input, test, progress)?, String::new())
+            (while_test_passes(module, input, test, progress)?, String::new())
         }
     };
     drop(status);
@@ -81,16 +109,20 @@ pub fn size(module: &Module) -> usize {
     module.functions().iter().map(|function| function.all_insts().count()).sum()
 }
 
-fn while_test_passes(
-    module: Module,
+fn while_test_passes<P: Program>(
+    module: P,
     input: &Input,
     command: &str,
-    progress: impl Fn(&Module),
-) -> Result<Module> {
+    progress: impl Fn(&P),
+) -> Result<P> {
     let test = |text: &[u8], limit| {
         let attempt = || {
             let folder = tempfile::Builder::new().prefix("passwright-").tempdir()?;
-            let path = folder.path().join("candidate.ll");
+            let path = folder.path().join(if input.form() == Form::Ptx {
+                "candidate.ptx"
+            } else {
+                "candidate.ll"
+            });
             std::fs::File::create(&path)?.write_all(text)?;
             shell::run(command, Some(&path), b"", limit)
         };

@@ -1,26 +1,27 @@
 //! `passwright run`
 
+mod failure;
 mod kernel;
 mod launch;
+mod ptx;
 
 use std::ffi::OsString;
-use std::fmt::Write as _;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use passwright::core::Position;
-use passwright::interp::{Failure, Limit, Limits, Site, Stop};
-use passwright::ir::{Context, Field, InstData, Metadata, Module, Node};
+use passwright::Form;
+use passwright::interp::{Failure, Limits};
 
+use self::failure::Explanation;
 use super::input::Input;
-use super::report::{BOLD, Error, Result, YELLOW, printable, say};
+use super::report::{Error, Result};
 use super::threads::Threads;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// The LLVM IR text to run, or `-` for standard input
+    /// The LLVM IR or PTX to run, or `-` for standard input
     file: PathBuf,
     /// Launch this OpenCL or CUDA kernel, instead of calling `main`
     #[arg(long, value_name = "K", conflicts_with = "program_arguments")]
@@ -57,14 +58,12 @@ Examples:
 Exit status: the program's own; 1 for undefined behaviour or a race; 2 for bad input, a limit or
 something unsupported; 134 if the program aborts.";
 
-/// What a shell reports for a process that aborted.
-const ABORTED: u8 = 134;
-/// How many calls are shown at each end of a long stack.
-const SHOWN_CALLS: usize = 10;
-
 pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
+    if input.form() == Form::Ptx {
+        return ptx::run(arguments, &input);
+    }
     let mut module = input.module()?;
     let original = arguments.check.then(|| module.clone());
     let prepare = |name: &String| kernel::prepare(&mut module, name, &input);
@@ -78,9 +77,7 @@ pub fn run(arguments: &Arguments) -> Result {
             error
         });
     }
-    let mut limits = Limits::default();
-    (limits.steps, limits.depth) = (arguments.max_steps, arguments.max_depth);
-    limits.memory = arguments.max_memory.saturating_mul(1 << 20);
+    let limits = arguments.limits();
     let own = arguments.program_arguments.iter().map(OsString::as_os_str);
     let words: Vec<&[u8]> = [arguments.file.as_os_str()]
         .into_iter()
@@ -88,16 +85,8 @@ pub fn run(arguments: &Arguments) -> Result {
         .map(|word| word.as_encoded_bytes())
         .collect();
 
-    let capacity = if io::stdout().is_terminal() { 0 } else { 1 << 16 };
-    let (mut stdout, mut stderr) = (BufWriter::with_capacity(capacity, io::stdout()), io::stderr());
-    let mut warn = |failure: &Failure| {
-        let place = input.place(position(&module, failure));
-        say(format_args!(
-            "{BOLD}{}:{BOLD:#} {YELLOW}warning:{YELLOW:#} {}\n{}",
-            place.label, failure.stop, place.excerpt
-        ));
-        say(trace(failure, &module, &input));
-    };
+    let (mut stdout, mut stderr) = (stdout(), io::stderr());
+    let mut warn = |failure: &Failure| Explanation::of_ir(failure, &module).warn(&input);
     let interpreter =
         passwright::interpreter(&module).limits(limits).output(&mut stdout, &mut stderr);
     let interpreter =
@@ -108,7 +97,7 @@ pub fn run(arguments: &Arguments) -> Result {
     };
     let flushed = stdout.flush();
     let status = match (outcome, original.zip(kernel)) {
-        (Err(failure), _) => explain(&failure, &module, &input),
+        (Err(failure), _) => Explanation::of_ir(&failure, &module).conclude(&input),
         (Ok(_), Some((original, kernel))) => {
             kernel::check(&original, kernel, &arguments.launch, limits, &input)?
         }
@@ -117,98 +106,15 @@ pub fn run(arguments: &Arguments) -> Result {
     super::output::to_stdout(flushed).map(|()| status)
 }
 
-fn explain(failure: &Failure, module: &Module, input: &Input) -> ExitCode {
-    let error = Error::new(&failure.stop).at(input.place(position(module, failure)));
-    let status = error.print();
-    say(trace(failure, module, input));
-    conclude(&failure.stop, failure.is_excusable, status)
-}
-
-/// Says what to do about `stop`, and gives the exit status. That is `status` if it is no finding.
-fn conclude(stop: &Stop, is_excusable: bool, status: ExitCode) -> ExitCode {
-    let help = match stop {
-        Stop::Limit(Limit::Steps) => Some("raise it with --max-steps"),
-        Stop::Limit(Limit::Memory) => Some("raise it with --max-memory"),
-        Stop::Limit(Limit::Depth) => Some("raise it with --max-depth"),
-        _ => is_excusable.then_some("--keep-going makes this a warning"),
-    };
-    help.into_iter().for_each(|help| say(format_args!("{BOLD}help:{BOLD:#} {help}\n")));
-    match stop {
-        Stop::Undefined(_) => ExitCode::FAILURE,
-        Stop::Abort | Stop::Unwind => ExitCode::from(ABORTED),
-        _ => status,
+impl Arguments {
+    fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        (limits.steps, limits.depth) = (self.max_steps, self.max_depth);
+        limits.memory = self.max_memory.saturating_mul(1 << 20);
+        limits
     }
 }
 
-fn inst(module: &Module, site: Site) -> &InstData {
-    module.function(site.function).expect("a site is in a body").inst(site.inst)
-}
-
-/// Where a failure is, or the call that led to it if it is in a builtin.
-fn position(module: &Module, failure: &Failure) -> Position {
-    let mut positions = failure.stack.iter().map(|&site| inst(module, site).position);
-    positions.find(|position| position.offset().is_some()).unwrap_or_default()
-}
-
-/// The call stack, and where any poison came from.
-fn trace(failure: &Failure, module: &Module, input: &Input) -> String {
-    let data = |site| inst(module, site);
-    let (cx, mut text) = (module.context(), String::new());
-    let describe = |site: Site| {
-        let source =
-            source_line(cx, data(site)).map(|line| format!(" ({line})")).unwrap_or_default();
-        printable(&format!(
-            "@{} at {}{source}",
-            cx.display_global(site.function),
-            input.label(data(site).position)
-        ))
-    };
-    let hidden = SHOWN_CALLS..failure.stack.len().saturating_sub(SHOWN_CALLS);
-    for (depth, &site) in failure.stack.iter().enumerate() {
-        let _ = match depth {
-            _ if depth == hidden.start && !hidden.is_empty() => {
-                writeln!(text, "  ... {} more calls", hidden.len())
-            }
-            _ if hidden.contains(&depth) => Ok(()),
-            0 => writeln!(text, "  in {}", describe(site)),
-            _ => writeln!(text, "  called from {}", describe(site)),
-        };
-    }
-    if let (Some(item), None) = (failure.work_item, &failure.fault) {
-        let _ = writeln!(text, "  by {item}");
-    }
-    let other = failure.fault.as_ref().and_then(|fault| fault.other);
-    if let (Some(other), Some(site)) = (other, failure.other_site) {
-        let (place, excerpt) = (describe(site), input.place(data(site).position).excerpt);
-        let _ = write!(
-            text,
-            "{BOLD}note:{BOLD:#} {} {} in {place}\n{excerpt}",
-            other.item, other.action
-        );
-    }
-    if let Some(site) = failure.poison_source {
-        let excerpt = input.place(data(site).position).excerpt;
-        let _ = write!(
-            text,
-            "{BOLD}note:{BOLD:#} the poison was made in {}\n{excerpt}",
-            describe(site)
-        );
-    }
-    text
-}
-
-/// `FILE:LINE:COLUMN` in the source that an instruction was compiled from.
-fn source_line(cx: &Context, inst: &InstData) -> Option<String> {
-    let field = |node: Node, field| cx.node_data(node).field(field);
-    let location = inst.location()?;
-    let number =
-        |name| field(location, name).and_then(|value| cx.metadata_integer(value)).unwrap_or(0);
-    let file = field(field(location, Field::Scope)?.as_node()?, Field::File)?.as_node()?;
-    let Metadata::String(name) = field(file, Field::Filename)? else { return None };
-    Some(format!(
-        "{}:{}:{}",
-        String::from_utf8_lossy(cx.text(name)),
-        number(Field::Line),
-        number(Field::Column)
-    ))
+fn stdout() -> impl Write {
+    BufWriter::with_capacity(if io::stdout().is_terminal() { 0 } else { 1 << 16 }, io::stdout())
 }

@@ -34,6 +34,11 @@ impl Pipeline {
         })
     }
 
+    /// The number and the bytes of each parameter of `function` that the passes fix.
+    pub fn fixed_params(&self, function: &Function) -> Vec<(usize, Vec<u8>)> {
+        self.specializations().flat_map(|pass| pass.fixed_params(function)).collect()
+    }
+
     fn run_on_ptx(
         &self,
         function: &mut Function,

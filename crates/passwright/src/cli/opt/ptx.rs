@@ -10,15 +10,12 @@ use passwright::{Form, PassReport};
 use super::{Arguments, explain, say_times};
 use crate::cli::input::Input;
 use crate::cli::report::{Error, Result, say};
-use crate::cli::{diff, output};
+use crate::cli::{check, diff, output};
 
 pub fn run(arguments: &Arguments, input: &Input, start: Instant) -> Result {
     if arguments.target.is_given() {
         return Err(Error::new("the target of PTX can't be changed")
             .with_help("give `-arch` to `nvcc` or `ptxas`"));
-    }
-    if arguments.check {
-        return Err(Error::new("`--check` can't run PTX"));
     }
     let pipeline = arguments.passes.clone().unwrap_or_default();
     pipeline.require(Form::Ptx).map_err(|fault| input.run_error(fault))?;
@@ -30,6 +27,7 @@ pub fn run(arguments: &Arguments, input: &Input, start: Instant) -> Result {
     let stages = if looks_between { pipeline.split().collect() } else { vec![pipeline] };
     let mut reports: Vec<Vec<PassReport>> = vec![Vec::new(); module.functions().len()];
     for stage in stages {
+        let before = arguments.check.then(|| module.clone());
         let ran = stage.run_ptx(&mut module, arguments.run_options());
         let ran = ran.map_err(|fault| input.run_error(fault))?;
         reports.iter_mut().zip(ran).for_each(|(all, new)| all.extend(new));
@@ -39,6 +37,10 @@ pub fn run(arguments: &Arguments, input: &Input, start: Instant) -> Result {
                 function.name(),
                 function.to_text(module.context())
             ));
+        }
+        let compare = |before| check::ptx::compare([&before, &module], &stage, &arguments.effort);
+        if before.is_some_and(|before| !check::approve(&stage, &compare(before))) {
+            return Ok(ExitCode::FAILURE);
         }
     }
     let transformed = start.elapsed();

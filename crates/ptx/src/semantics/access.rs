@@ -1,0 +1,261 @@
+//! Loads, stores, atomics and asynchronous copies.
+
+use passwright_core::word;
+use passwright_interp::threads::{Bits, Hazard, Spot, Storage, Touch, TouchKind};
+use passwright_interp::{Stop, mix};
+use smallvec::SmallVec;
+
+use super::code::{Access, Code, Op, Role};
+use super::layout::{CONST, LOCAL, PARAM, PRIVATE, SHARED, WINDOW, window_of};
+use super::machine::Machine;
+use super::{Step, compute, undefined};
+use crate::isa::{Modifier, Space};
+
+/// Bytes that may be accessed.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    /// Generic.
+    address: u64,
+    size: u64,
+    /// Memory that a check makes up has none.
+    spot: Option<Spot>,
+}
+
+impl Machine<'_, '_> {
+    /// The `size` bytes at a generic address.
+    #[inline]
+    pub fn reach(&mut self, address: u64, size: u64, writes: bool) -> Step<Place> {
+        let real = match window_of(address) {
+            LOCAL => PRIVATE + u64::from(self.thread.id) * WINDOW + address % WINDOW,
+            SHARED => address,
+            CONST | PARAM if writes => return undefined("a write to a constant or a parameter"),
+            _ if self.world.is_some() && address < u64::MAX - WINDOW => {
+                return Ok(Place { address, size, spot: None });
+            }
+            _ => address,
+        };
+        let spot = match writes {
+            true => self.device.writable(real, size)?,
+            false => self.device.readable(real, size)?,
+        };
+        Ok(Place { address, size, spot: Some(spot) })
+    }
+
+    #[inline]
+    pub fn get(&mut self, place: Place, offset: u64, size: u64, role: Role) -> Bits {
+        match (place.spot, &mut self.world) {
+            (Some(spot), _) => self.device.load(spot, offset, size),
+            (None, Some(world)) => world.load(place.address + offset, size, role),
+            (None, None) => unreachable!("only a check makes memory up"),
+        }
+    }
+
+    #[inline]
+    pub fn put(&mut self, place: Place, offset: u64, size: u64, bits: Bits) -> Step {
+        match (place.spot, &mut self.world) {
+            (Some(spot), _) => self.device.store(spot, offset, size, bits)?,
+            (None, Some(world)) => world.store(place.address + offset, size, bits),
+            (None, None) => unreachable!("only a check makes memory up"),
+        }
+        Ok(())
+    }
+
+    /// What an instruction accesses, unless this lane takes no part.
+    #[inline]
+    fn locate(
+        &mut self,
+        op: &Op<'_>,
+        access: Access,
+        count: usize,
+        writes: bool,
+    ) -> Step<Option<Place>> {
+        if self.thread.id % 32 >= access.lanes.into() {
+            return Ok(None);
+        }
+        let width = if access.window == 0 { 64 } else { 32 };
+        let base = self.demand(op.from[0], width, "an address")?;
+        let address = access.window + (base.wrapping_add_signed(access.offset) & word::mask(width));
+        if access.window == 0 && op.inst.space == Some(Space::Global) && window_of(address) != 0 {
+            return undefined("a global access to another state space");
+        }
+        let place = self.reach(address, u64::from(access.size) * count as u64, writes)?;
+        // A check makes up strides that may not suit the vectors.
+        if !address.is_multiple_of(place.size) && place.spot.is_some() {
+            let (size, memory) = (place.size, self.name(place));
+            self.excuse(Stop::Undefined(format!(
+                "a misaligned access of {size} bytes at {memory}"
+            )))?;
+        }
+        Ok(Some(place))
+    }
+
+    fn name(&self, place: Place) -> String {
+        match window_of(place.address) {
+            LOCAL => format!("the local address {}", place.address % WINDOW),
+            _ => self.device.describe(place.address, true),
+        }
+    }
+
+    /// Shows an access to the race detector. `is_same` says whether a write would change nothing.
+    /// It gives whether the bytes had been initialised.
+    #[inline]
+    fn touch(
+        &mut self,
+        place: Place,
+        kind: TouchKind,
+        is_same: impl Fn(&mut Self) -> bool,
+    ) -> Step<bool> {
+        let is_local = match place.spot.map(Spot::storage) {
+            Some(Storage::Local) => true,
+            Some(Storage::Global) => false,
+            None if window_of(place.address) == 0 => false,
+            _ => return Ok(true),
+        };
+        let (address, size) = (place.address, place.size);
+        let touch = Touch { address, size, kind, is_local, place: self.place() };
+        let fault = match self.scheduler.touch(touch) {
+            Ok(()) if self.limits.steps % 1024 < 16 => return self.charge().map(|()| true),
+            Ok(()) => return Ok(true),
+            Err(fault) if fault.is_between_writes && is_same(self) => {
+                match self.scheduler.touch(Touch { kind: TouchKind::Rewrite, ..touch }) {
+                    Ok(()) => return Ok(true),
+                    Err(fault) => fault,
+                }
+            }
+            Err(fault) => fault,
+        };
+        let is_race = fault.hazard == Hazard::Race;
+        if let Some(world) = &mut self.world {
+            let memory = || {
+                if is_local {
+                    self.device.describe(fault.address, true)
+                } else {
+                    "global memory".into()
+                }
+            };
+            world.flaw.get_or_insert_with(|| fault.describe(&memory()));
+            if is_race {
+                self.scheduler.ignore_races();
+                return Ok(self.scheduler.touch(touch).is_ok());
+            }
+            return Ok(false);
+        }
+        let stop = self.accuse(fault);
+        if is_race || self.warn.is_none() {
+            return Err(Box::new(stop));
+        }
+        self.excuse(stop).map(|()| false)
+    }
+
+    /// What uninitialised shared memory holds: zeros, but in a check other values that stay.
+    fn leftover(&self, address: u64, size: u64) -> Bits {
+        let byte = |at| {
+            (mix(address + at, 1) & if (address + at) % 2 == 1 { 0x33 } else { 0xff }) << (8 * at)
+        };
+        Bits::new(if self.world.is_some() { (0..size).map(byte).sum() } else { 0 })
+    }
+
+    pub fn load(&mut self, code: &Code<'_>, op: &Op<'_>, access: Access) -> Step {
+        let (results, size) = (code.results(op), u64::from(access.size));
+        let Some(place) = self.locate(op, access, results.len(), false)? else { return Ok(()) };
+        self.polls += u32::from(access.is_atomic || op.inst.has(Modifier::Volatile));
+        let kind = if access.is_atomic { TouchKind::AtomicRead } else { TouchKind::Read };
+        // Tracking what a kernel promises not to write would only slow a check down.
+        let is_exempt = place.spot.is_none() && op.inst.has(Modifier::Nc);
+        let is_initialised = is_exempt || self.touch(place, kind, never)?;
+        for (offset, &slot) in (0..).step_by(size as usize).zip(results) {
+            let bits = match is_initialised {
+                true => self.get(place, offset, size, access.role),
+                false => self.leftover(place.address + offset, size),
+            };
+            self.thread.set(slot, extended(bits, access));
+        }
+        Ok(())
+    }
+
+    pub fn store(&mut self, code: &Code<'_>, op: &Op<'_>, access: Access) -> Step {
+        let values = code.sources(op)[1..].iter().map(|&slot| self.thread.get(slot));
+        let values: SmallVec<[Bits; 4]> = values.collect();
+        let Some(place) = self.locate(op, access, values.len(), true)? else { return Ok(()) };
+        self.release(op);
+        let kind = if access.is_atomic { TouchKind::AtomicWrite } else { TouchKind::Write };
+        self.write_all(place, kind, access.size.into(), &values)
+    }
+
+    fn write_all(&mut self, place: Place, kind: TouchKind, size: u64, values: &[Bits]) -> Step {
+        let mask = word::mask(8 * size as u32);
+        let cut = |bits: &Bits| Bits { value: bits.value & mask, undef: bits.undef & mask };
+        let pieces = || (0..).step_by(size as usize).zip(values.iter().map(cut));
+        self.touch(place, kind, |machine: &mut Self| {
+            pieces().all(|(offset, bits)| machine.get(place, offset, size, Role::Data) == bits)
+        })?;
+        self.thread.events += u64::from(window_of(place.address) == 0);
+        pieces().try_for_each(|(offset, bits)| self.put(place, offset, size, bits))
+    }
+
+    fn release(&mut self, op: &Op<'_>) {
+        if op.inst.has_any(&[Modifier::Release, Modifier::AcqRel]) {
+            self.scheduler.fence();
+        }
+    }
+
+    pub fn atomic(&mut self, code: &Code<'_>, op: &Op<'_>, access: Access) -> Step {
+        let values: SmallVec<[Bits; 4]> =
+            code.sources(op)[1..].iter().map(|&slot| self.thread.get(slot)).collect();
+        let (size, count) =
+            (u64::from(access.size), values.len() >> u32::from(op.inst.has(Modifier::Cas)));
+        let Some(place) = self.locate(op, access, count, true)? else { return Ok(()) };
+        self.release(op);
+        self.polls += 1;
+        let is_initialised = self.touch(place, TouchKind::AtomicUpdate, never)?;
+        let (mask, is_global) = (word::mask(8 * size as u32), window_of(place.address) == 0);
+        for index in 0..count {
+            let offset = index as u64 * size;
+            let old = match is_initialised {
+                true => self.get(place, offset, size, Role::Data),
+                false => self.leftover(place.address + offset, size),
+            };
+            let (value, second) =
+                (values[index], *values.get(count + index).unwrap_or(&values[index]));
+            let is_known = (old.undef | value.undef | second.undef) & mask == 0;
+            let new = compute::update(op.inst, old.value, value.value, second.value, is_global);
+            let new = new.filter(|_| is_known).map_or(Bits::UNDEF, Bits::new);
+            self.put(place, offset, size, if op.inst.has(Modifier::Exch) { value } else { new })?;
+            code.results(op).get(index).into_iter().for_each(|&slot| self.thread.set(slot, old));
+        }
+        Ok(())
+    }
+
+    /// `cp.async`, which is done at once.
+    pub fn transfer(&mut self, code: &Code<'_>, op: &Op<'_>) -> Step {
+        let size = self.demand(op.from[2], 32, "the size of a copy")?;
+        let copied = self.demand(code.sources(op)[3], 32, "the size of a copy")?;
+        if ![4, 8, 16].contains(&size) || copied > size {
+            return undefined(format!("a copy of {copied} bytes into {size}"));
+        }
+        let mut words = [Bits::new(0); 4];
+        if copied > 0 {
+            let from = self.demand(op.from[1], 64, "an address")?;
+            let from = self.reach(from, copied, false)?;
+            self.touch(from, TouchKind::Read, never)?;
+            for (offset, word) in (0..copied).step_by(4).zip(&mut words) {
+                *word = self.get(from, offset, (copied - offset).min(4), Role::Data);
+            }
+        }
+        let to = self.demand(op.from[0], 64, "an address")?;
+        let to = self.reach(to, size, true)?;
+        self.write_all(to, TouchKind::Write, 4, &words[..size as usize / 4])
+    }
+}
+
+fn never(_: &mut Machine<'_, '_>) -> bool {
+    false
+}
+
+fn extended(bits: Bits, access: Access) -> Bits {
+    if !access.is_signed {
+        return bits;
+    }
+    let extend = |bits| word::signed(8 * u32::from(access.size), bits) as u64;
+    Bits { value: extend(bits.value), undef: extend(bits.undef) }
+}

@@ -1,0 +1,308 @@
+//! Runs both sides on one input after another.
+
+use hashbrown::HashMap;
+use passwright_interp::threads::{Device, Storage};
+use passwright_interp::{Counterexample, Limit, Limits, Report, Stop, Verdict};
+
+use super::plan::{Plan, Planner};
+use super::world::{Input, World, buffer_name};
+use crate::semantics::Step;
+use crate::semantics::code::{Action, Code, Role};
+use crate::semantics::interpreter::allocate_dynamic;
+use crate::semantics::layout::{Layout, PARAM, RESULTS, WINDOW};
+use crate::semantics::machine::Machine;
+use crate::semantics::program::Program;
+use crate::{Function, Module};
+
+/// The steps that the original gets in its first launches. A launch that runs out makes that grow.
+const FIRST_LIMIT: u64 = 1 << 21;
+/// The steps after which a check ends, for each run that it is allowed,
+const STEPS_PER_RUN: u64 = 1 << 15;
+/// and after which it gives up if no run has counted.
+const MOST_STEPS: u64 = 1 << 26;
+/// The launches that are tried, however few are asked for, until one counts.
+const MOST_ATTEMPTS: u32 = 64;
+
+/// What one launch did.
+struct Run {
+    /// It returned, or else why not.
+    ending: Step,
+    written: HashMap<u64, [u32; 2]>,
+    printed: Vec<u8>,
+    flaw: Option<String>,
+    reached: Vec<bool>,
+    steps: u64,
+}
+
+impl Run {
+    fn traps(&self) -> bool {
+        self.ending.as_ref().is_err_and(|stop| **stop == Stop::Abort)
+    }
+
+    fn is_complete(&self) -> bool {
+        self.ending.is_ok() || self.traps()
+    }
+
+    fn describe_ending(&self) -> String {
+        match &self.ending {
+            Ok(()) => "returns".into(),
+            Err(_) if self.traps() => "traps".into(),
+            Err(stop) => stop.to_string(),
+        }
+    }
+}
+
+fn launch(program: &Program<'_>, input: &mut Input, steps: u64) -> Step<Run> {
+    let (mut limits, launch, mut printed) = (Limits::default(), input.plan.launch, Vec::new());
+    (limits.steps, limits.depth) = (steps, 1 << 10);
+    let mut device = Device::new(limits.memory);
+    program.allocate(&mut device, 0, |storage| storage == Storage::Local)?;
+    allocate_dynamic(&mut device, launch.shared_bytes)?;
+    let mut machine = Machine::new(program, &mut device, &launch, limits, &mut printed)?;
+    machine.world = Some(World { input, written: HashMap::new(), flaw: None });
+    let ending = machine.run();
+    let (steps, Machine { world, reached, .. }) = (steps - machine.limits.steps, machine);
+    let World { written, flaw, .. } = world.expect("it was set above");
+    Ok(Run { ending, written, printed, flaw, reached, steps })
+}
+
+struct Search<'a> {
+    programs: [Program<'a>; 2],
+    layout: Layout,
+    /// For each side, the operations of the first function whose instruction the other lacks.
+    changed: [Vec<usize>; 2],
+    /// Whether the original can do anything but print, trap or return.
+    has_stores: bool,
+}
+
+pub(super) fn compare(
+    sides: [(&Module, &Function); 2],
+    fixed: &[(usize, Vec<u8>)],
+    runs: u32,
+    seed: u64,
+) -> Step<Report> {
+    let search = Search::new(sides)?;
+    let inconclusive = |why: String| Ok(Report::new(Verdict::Inconclusive(why), 0, 0.0));
+    let [before, after] = &search.programs;
+    if before.params != after.params {
+        return inconclusive("the parameters changed".into());
+    }
+    let mut planner = Planner::new(before, sides.map(|side| side.1), seed);
+    let (mut covered, mut seen) =
+        (vec![false; before.place_count()], vec![false; before.place_count()]);
+    let (mut agreed, mut spent, mut limit, mut ran_changes) = (0, 0, FIRST_LIMIT, false);
+    let (mut obstacle, mut doubt) = (None, None);
+    for attempt in 0.. {
+        let is_done = match ran_changes {
+            true => attempt >= runs || spent > u64::from(runs.max(64)) * STEPS_PER_RUN,
+            false => attempt >= runs.max(MOST_ATTEMPTS) || spent > MOST_STEPS,
+        };
+        if is_done {
+            break;
+        }
+        let mut input = search.input(planner.next(), fixed, attempt);
+        let old = launch(before, &mut input, limit)?;
+        spent += old.steps + 256;
+        let is_new = old.is_complete() && merge(&mut seen, &old.reached);
+        if is_new || !planner.has_preference() {
+            planner.prefer(&input.plan, input.params.iter().map(|param| param.0).collect());
+        }
+        if let (false, Err(stop)) = (old.is_complete(), &old.ending) {
+            limit +=
+                if **stop == Stop::Limit(Limit::Steps) && !ran_changes { limit / 2 } else { 0 };
+            keep_the_worse(&mut obstacle, stop);
+            continue;
+        }
+        let new = launch(after, &mut input, 16 * old.steps + (1 << 20))?;
+        spent += new.steps;
+        if let (Some((before, after)), ending) =
+            (search.difference(&input, &old, &new), &new.ending)
+        {
+            match (ending.as_ref().map_err(|stop| &**stop), &old.flaw) {
+                (Err(stop @ (Stop::Unsupported(_) | Stop::Limit(_))), _) => {
+                    doubt = Some(format!("only the original can be run: {stop}"));
+                }
+                (_, Some(flaw)) => doubt = Some(format!("it differs, but only after {flaw}")),
+                _ => {
+                    let found = Counterexample::new(search.describe(&input), before, after);
+                    return Ok(Report::new(
+                        Verdict::Differs(found),
+                        agreed,
+                        search.coverage(&covered),
+                    ));
+                }
+            }
+        } else if !search.has_stores || (!old.traps() && !old.written.is_empty()) {
+            agreed += 1;
+            merge(&mut covered, &old.reached);
+            let hits = |(ops, run): (&Vec<usize>, &Run)| ops.iter().any(|&op| run.reached[op]);
+            ran_changes |= search.changed.iter().all(Vec::is_empty)
+                || search.changed.iter().zip([&old, &new]).any(hits);
+        }
+    }
+    let verdict = match (doubt, obstacle) {
+        (Some(why), _) => Verdict::Inconclusive(why),
+        _ if ran_changes => Verdict::Agrees,
+        (_, Some(stop)) if agreed == 0 || matches!(stop, Stop::Unsupported(_)) => {
+            Verdict::Inconclusive(stop.to_string())
+        }
+        _ if agreed > 0 => Verdict::Inconclusive("no run reached the code that changed".into()),
+        _ => Verdict::Inconclusive("no run got as far as a store".into()),
+    };
+    Ok(Report::new(verdict, agreed, search.coverage(&covered)))
+}
+
+/// Adds `more` to `all`, and says whether any of it was new.
+fn merge(all: &mut [bool], more: &[bool]) -> bool {
+    all.iter_mut()
+        .zip(more)
+        .fold(false, |grew, (own, &more)| grew | (more & !std::mem::replace(own, *own | more)))
+}
+
+/// A missing instruction says more than a limit or a fault on a made-up input does.
+fn keep_the_worse(obstacle: &mut Option<Stop>, stop: &Stop) {
+    if !matches!(obstacle, Some(Stop::Unsupported(_))) {
+        *obstacle = Some(stop.clone());
+    }
+}
+
+impl<'a> Search<'a> {
+    fn new([before, after]: [(&'a Module, &'a Function); 2]) -> Step<Self> {
+        let mut layout = Layout::default();
+        let programs = [
+            Program::new(before.0, before.1, &mut layout)?,
+            Program::new(after.0, after.1, &mut layout)?,
+        ];
+        let texts = programs.each_ref().map(|program| {
+            let (code, cx) = (&program.codes[0], &program.module.context);
+            code.ops.iter().map(|op| code.function.inst_text(op.inst, cx)).collect::<Vec<_>>()
+        });
+        let mut surplus: HashMap<&str, i32> = HashMap::new();
+        for (texts, sign) in texts.iter().zip([1, -1]) {
+            texts.iter().for_each(|text| *surplus.entry(text).or_default() += sign);
+        }
+        let changed = texts.each_ref().map(|texts| {
+            (0..texts.len()).filter(|&index| surplus[&texts[index][..]] != 0).collect()
+        });
+        let may_store = |code: &Code<'_>| {
+            code.ops.iter().any(|op| match op.action {
+                Action::Store(access) | Action::Atomic(access) => access.window == 0,
+                Action::Refuse(_) => true,
+                _ => false,
+            })
+        };
+        let has_stores = programs[0].codes.iter().any(may_store);
+        Ok(Self { programs, layout, changed, has_stores })
+    }
+
+    fn input(&self, plan: Plan, fixed: &[(usize, Vec<u8>)], attempt: u32) -> Input {
+        let (mut input, program) = (Input::new(plan), &self.programs[0]);
+        for variable in self.programs.iter().flat_map(|program| &program.statics) {
+            // A host may have changed a variable, but a text must stay one.
+            let is_text = variable.contents.first().is_some_and(|&(_, size, _)| size == 1);
+            if variable.contents.is_empty()
+                || variable.size > 1 << 20
+                || !(is_text || attempt % 4 != 1)
+            {
+                continue;
+            }
+            (0..variable.size).step_by(8).for_each(|at| input.set(variable.address + at, 8, 0));
+            for &(at, size, bits) in variable.contents.iter().filter(|part| part.0 < variable.size)
+            {
+                input.set(variable.address + at, size, bits);
+            }
+        }
+        for (index, bytes) in fixed {
+            let Some(&(offset, size)) = program.params.get(*index) else { continue };
+            (0..size)
+                .zip(bytes)
+                .for_each(|(at, &byte)| input.set(PARAM + offset + at, 1, byte.into()));
+        }
+        input
+    }
+
+    /// What each side does, if the second does something that the first can't.
+    fn difference(&self, input: &Input, old: &Run, new: &Run) -> Option<(String, String)> {
+        if !new.is_complete() || old.traps() != new.traps() {
+            return Some((old.describe_ending(), new.describe_ending()));
+        } else if let (None, Some(flaw)) = (&old.flaw, &new.flaw) {
+            return Some((old.describe_ending(), format!("has {flaw}")));
+        } else if old.printed != new.printed {
+            let show = |run: &Run| format!("prints {:?}", String::from_utf8_lossy(&run.printed));
+            return Some((show(old), show(new)));
+        }
+        let words = |index| [old, new].map(|run| input.after(&run.written, index));
+        let differs = |&index: &u64| {
+            let [[old, free], [new, undef]] = words(index);
+            ((old ^ new) | undef) & !free != 0
+        };
+        // After a trap, nothing can be read back.
+        let index = old.written.keys().chain(new.written.keys()).copied().filter(differs).min();
+        let index = index.filter(|_| !old.traps())?;
+        let [before, after] = words(index).map(|[value, undef]| {
+            let place = self.name(4 * index);
+            match undef {
+                0 => format!("leaves {value:#010x} at {place}"),
+                _ => format!(
+                    "leaves {value:#010x} at {place}, with the bits {undef:#x} uninitialised"
+                ),
+            }
+        });
+        Some((before, after))
+    }
+
+    fn name(&self, address: u64) -> String {
+        if let Some(offset) = address.checked_sub(RESULTS).filter(|&offset| offset < WINDOW) {
+            return format!("byte {} of the results of thread {}", offset & 0xffff, offset >> 16);
+        }
+        let variable =
+            || self.layout.before(address).map(|(name, at)| format!("{name}+{}", address - at));
+        buffer_name(address).or_else(variable).unwrap_or_else(|| format!("{address:#x}"))
+    }
+
+    fn describe(&self, input: &Input) -> Vec<String> {
+        let (launch, program) = (input.plan.launch, &self.programs[0]);
+        let list = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
+        let mut lines =
+            vec![format!("grid {}, block {}", list(launch.groups), list(launch.group_size))];
+        let (mut params, function) = (input.params.clone(), program.codes[0].function);
+        params.sort_by_key(|param| param.0);
+        for (address, size, value, role) in params {
+            let offset = address - PARAM;
+            let Some(index) = program.params.iter().rposition(|param| param.0 <= offset) else {
+                continue;
+            };
+            let (name, inner) =
+                (&function.locals[function.params[index]].name, offset - program.params[index].0);
+            let inner = if inner == 0 { String::new() } else { format!("+{inner}") };
+            let value = match role {
+                Role::Pointer => self.name(value),
+                Role::Count => passwright_core::word::signed(8 * size as u32, value).to_string(),
+                Role::Data => format!("{value:#x}"),
+            };
+            lines.push(format!("{name}{inner} = {value}"));
+        }
+        lines
+    }
+
+    /// The share of the original's blocks that were entered.
+    fn coverage(&self, reached: &[bool]) -> f64 {
+        let code = &self.programs[0].codes[0];
+        let mut starts = vec![0];
+        for (index, op) in code.ops.iter().enumerate() {
+            match op.action {
+                Action::Jump(target) => starts.push(target as usize),
+                Action::Switch(table) => {
+                    starts.extend(code.tables[table as usize].iter().map(|&at| at as usize))
+                }
+                Action::Return | Action::Exit | Action::Trap => {}
+                _ => continue,
+            }
+            starts.extend(op.inst.guard.map(|_| index + 1));
+        }
+        starts.retain(|&start| start < code.ops.len());
+        starts.sort_unstable();
+        starts.dedup();
+        starts.iter().filter(|&&start| reached[start]).count() as f64 / starts.len().max(1) as f64
+    }
+}
