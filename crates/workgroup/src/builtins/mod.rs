@@ -22,14 +22,14 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use hashbrown::HashSet;
-use passwright_core::Diagnostic;
-use passwright_ir::{Constant, ConstantKind, Context, Function, Global, Inst, Module, Op, Value};
+use passwright_core::{Diagnostic, Position};
+use passwright_ir::{Context, Function, Global, Inst, Module, Op, Value};
 
 use self::emit::{Code, Val};
 use self::refusal::Refusal;
 pub(crate) use self::refusal::demangle;
 use crate::Primitive;
+use crate::convert::closure;
 
 /// The functions of libc that a kernel may call.
 const LIBC: &str = "free malloc memcmp memcpy memmove memset printf putchar puts";
@@ -52,34 +52,15 @@ const GPU_INTRINSICS: [&str; 5] = ["nvvm.", "amdgcn.", "r600.", "spv.", "genx."]
 /// arithmetic, or an unknown function. The module is then half rewritten, and must be dropped.
 pub fn define(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
     cuda::define_variables(module.context_mut());
-    let mut seen = HashSet::new();
-    for &kernel in kernels {
-        for function in newly_reached(module, kernel, &mut seen) {
-            expand_calls(module, kernel, function)?;
-        }
+    for global in closure(module, kernels.iter().copied()) {
+        expand_calls(module, global).map_err(|(refusal, position, what)| {
+            let reaches =
+                |&kernel: &Global| closure(module, [kernel].into_iter()).contains(&global);
+            let kernel = kernels.iter().copied().find(reaches).unwrap_or(global);
+            refusal.diagnostic(position, module.context().global_name(kernel), &what)
+        })?;
     }
     Ok(())
-}
-
-/// The defined functions that `kernel` calls or takes the address of, at any depth.
-fn newly_reached(module: &Module, kernel: Global, seen: &mut HashSet<Constant>) -> Vec<Global> {
-    let cx = module.context();
-    let (mut reached, mut pending) = (Vec::new(), vec![cx.global_address(kernel)]);
-    while let Some(constant) = pending.pop() {
-        if !seen.insert(constant) {
-            continue;
-        }
-        let kind = &cx.constant_data(constant).kind;
-        pending.extend(kind.operands());
-        let &ConstantKind::Global(global) = kind else { continue };
-        pending.extend(cx.global(global).operands());
-        if let Some(body) = module.function(global) {
-            let operands = body.all_insts().flat_map(|inst| body.operands(inst));
-            pending.extend(operands.filter_map(|operand| operand.as_constant()));
-            reached.push(global);
-        }
-    }
-    reached
 }
 
 /// What a call that needs a definition calls.
@@ -88,10 +69,12 @@ enum Callee {
     Assembly { template: String, constraints: String },
 }
 
-fn expand_calls(module: &mut Module, kernel: Global, function: Global) -> Result<(), Diagnostic> {
-    let (body, cx) = module.function_mut(function).expect("only bodies are reached");
+/// Expands the calls in `function`, if it has a body. An error has the place of the first call that
+/// is refused, and what that calls.
+fn expand_calls(module: &mut Module, function: Global) -> Result<(), (Refusal, Position, String)> {
+    let Some((body, cx)) = module.function_mut(function) else { return Ok(()) };
     opencl::drop_events(body, cx);
-    let body = module.function(function).expect("only bodies are reached");
+    let body = module.function(function).expect("a call is in a body");
     let calls: Vec<_> = body
         .all_insts()
         .filter_map(|inst| Some((inst, callee(module, body, inst)?, body.inst(inst).position)))
@@ -109,8 +92,7 @@ fn expand_calls(module: &mut Module, kernel: Global, function: Global) -> Result
                 format!("the inline assembly `{}`", words.join(" "))
             }
         };
-        first_error =
-            Some(refusal.diagnostic(position, module.context().global_name(kernel), &what));
+        first_error = Some((refusal, position, what));
     }
     first_error.map_or(Ok(()), Err)
 }
@@ -154,7 +136,7 @@ fn expand(
     call: Inst,
     callee: &Callee,
 ) -> Result<(), Refusal> {
-    let body = module.function(function).expect("only bodies are reached");
+    let body = module.function(function).expect("a call is in a body");
     let args: Vec<Value> = match (body.op(call), body.call(module.context(), call)) {
         (Op::Call(_), Some(call)) => call.args().to_vec(),
         _ => return Err(Refusal::Because("a builtin can't be invoked or branch")),
