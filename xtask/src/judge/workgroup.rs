@@ -1,0 +1,78 @@
+//! Work-group functions do what their kernels do, in the interpreter and natively.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Scope;
+use super::kernels::launch::{Arg, Lab, Launch, Runner};
+use crate::corpus::name;
+use crate::parallel::check_files;
+use crate::process::Run;
+use crate::tools::OPT;
+use crate::workspace::passwright;
+
+/// Launches that suit every generated kernel which states no size.
+const SHAPES: [([usize; 3], [usize; 3]); 5] = [
+    ([4, 1, 1], [64, 1, 1]),
+    ([2, 2, 1], [16, 4, 1]),
+    ([3, 1, 1], [37, 1, 1]),
+    ([1, 2, 2], [5, 3, 2]),
+    ([2, 1, 1], [32, 2, 1]),
+];
+
+pub fn generated(scope: Scope) -> Result<()> {
+    let (interpreted, native) = if scope == Scope::Sample { (200, 12) } else { (10_000, 500) };
+    let lab = Lab::new()?;
+    let fuzz = |programs: usize| {
+        let mut fuzz = passwright()?;
+        fuzz.args(["fuzz", "-p", "workgroup", "--seconds", "3000", "--programs", &programs.to_string()]);
+        anyhow::Ok(fuzz)
+    };
+    let said = fuzz(interpreted)?.output()?;
+    let tally = String::from_utf8_lossy(&said.stdout);
+    print!("In the interpreter, {tally}");
+    ensure!(tally.contains(&format!(": {interpreted} agree,")), "not every kernel agrees");
+
+    fuzz(native)?.arg("--keep").arg(lab.file("")).text()?;
+    let files: Vec<_> = (1..=native).map(|number| lab.file(&number.to_string())).collect();
+    let checked = check_files(&files, |file| natively(&lab, file))?;
+    println!("Natively, {} kernels give the interpreter's bytes", checked.len());
+    Ok(())
+}
+
+/// Every second kernel goes through LLVM's `-O2` first, for the shapes that this leaves.
+fn natively(lab: &Lab, original: &Path) -> Result<()> {
+    let number: usize = name(original).parse()?;
+    let (groups, mut size) = SHAPES[number % SHAPES.len()];
+    let mut pipeline = "workgroup".to_owned();
+    if let Some(required) = required_size(&fs::read_to_string(original)?)? {
+        size = required;
+    } else if !number.is_multiple_of(3) {
+        pipeline += &format!("<local-size={}x{}x{}>", size[0], size[1], size[2]);
+    }
+    let mut module = original.to_owned();
+    if number.is_multiple_of(2) {
+        module.set_extension("ll");
+        OPT.command()?.args(["-S", "-O2"]).arg(original).arg("-o").arg(&module).text()?;
+    }
+    let library = lab.link(&lab.convert(&module, &pipeline)?, &["-O3", "-march=native"])?;
+
+    let inputs = (0..256).map(|at: usize| (at * at / 3 + number) as u8).collect();
+    let pair = Arg::Value([7, number as i32].map(i32::to_le_bytes).concat(), format!("{{i32=7;i32={number}}}"));
+    let buffers = [vec![0; 4096], inputs, vec![0; 4]].map(Arg::Buffer);
+    let args = buffers.into_iter().chain([Arg::int(number as i32 % 9), pair]).collect();
+    let launch = Launch::new("k", &groups, &size, args);
+    let expected = lab.run(Runner::Interpreter(original), &launch)?;
+    ensure!(lab.run(Runner::Native(&library), &launch)? == expected, "the results differ");
+    Ok(())
+}
+
+fn required_size(text: &str) -> Result<Option<[usize; 3]>> {
+    let Some((_, after)) = text.split_once("!reqd_work_group_size ") else { return Ok(None) };
+    let definition = format!("{} = !{{", after.split(' ').next().unwrap_or_default());
+    let list = text.lines().find_map(|line| line.strip_prefix(&definition)).context("no size")?;
+    let numbers = list.trim_end_matches('}').split(", ").map(|it| it.trim_start_matches("i32 ").parse());
+    Ok(numbers.collect::<Result<Vec<usize>, _>>()?.try_into().ok())
+}
