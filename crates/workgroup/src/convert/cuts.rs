@@ -87,7 +87,14 @@ impl Chooser<'_> {
             let reason = "not all may reach this barrier together";
             remarks.missed(position, format_args!("work-items run one at a time, as {reason}"));
         }
-        if !waits.is_empty() {
+        // People expect the lines that one work-item prints between two barriers to stay together.
+        let prints = |inst| {
+            function
+                .call(cx, inst)
+                .and_then(|call| call.direct_callee())
+                .is_some_and(|it| cx.global_name(it) == b"printf")
+        };
+        if !waits.is_empty() || function.all_insts().any(prints) {
             return Ok(cuts);
         }
 

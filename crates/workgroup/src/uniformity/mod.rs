@@ -10,7 +10,10 @@
 mod calls;
 mod variation;
 
+use std::collections::{BinaryHeap, VecDeque};
+
 use cranelift_entity::{EntitySet, SecondaryMap};
+use hashbrown::HashSet;
 use passwright_flow::{Cycles, Divergence, Spread};
 use passwright_ir::{Block, Function, Inst, Module, Op, Value, ValueKind};
 
@@ -52,10 +55,18 @@ impl Uniformity {
             divergence,
             result: Self { params, insts: SecondaryMap::new(), divergent_blocks: EntitySet::new() },
             forced: EntitySet::new(),
+            pending_cycles: BinaryHeap::new(),
+            left: HashSet::new(),
             pending: order.flat_map(|&block| function.insts(block)).collect(),
         };
-        while let Some(inst) = solver.pending.pop_front() {
-            solver.visit(inst);
+        loop {
+            if let Some(inst) = solver.pending.pop_front() {
+                solver.visit(inst);
+            } else if let Some(cycle) = solver.pending_cycles.pop() {
+                solver.leave(cycle);
+            } else {
+                break;
+            }
         }
         let Solver { mut result, divergence, .. } = solver;
         result
@@ -115,7 +126,10 @@ struct Solver<'a> {
     result: Uniformity,
     /// What control flow makes varying.
     forced: EntitySet<Inst>,
-    pending: std::collections::VecDeque<Inst>,
+    pending: VecDeque<Inst>,
+    /// Inner cycles have higher indices. They go first, so that those around them can skip them.
+    pending_cycles: BinaryHeap<usize>,
+    left: HashSet<usize>,
 }
 
 impl Solver<'_> {
@@ -139,7 +153,7 @@ impl Solver<'_> {
             for spread in self.divergence.add_branch(function.block_of(inst)) {
                 match spread {
                     Spread::Join(block) => self.join(block),
-                    Spread::Cycle(cycle) => self.leave(cycle),
+                    Spread::Cycle(cycle) => self.pending_cycles.push(cycle),
                 }
             }
         }
@@ -197,7 +211,13 @@ impl Solver<'_> {
     fn leave(&mut self, cycle: usize) {
         let function = self.function;
         let Some(cycle) = self.divergence.cycles().get(cycle) else { return };
-        let values = cycle.nodes().iter().flat_map(|&block| function.insts(block));
+        self.left.insert(cycle.index());
+        let (mut blocks, mut parts) = (Vec::new(), vec![cycle]);
+        while let Some(part) = parts.pop() {
+            blocks.extend(part.own_nodes());
+            parts.extend(part.children().filter(|inner| !self.left.contains(&inner.index())));
+        }
+        let values = blocks.into_iter().flat_map(|&block| function.insts(block));
         let users = values.flat_map(|inst| function.users(inst));
         let outside: Vec<_> = users.filter(|&it| !cycle.contains(function.block_of(it))).collect();
         outside.into_iter().for_each(|user| self.force(user));
