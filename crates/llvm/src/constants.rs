@@ -30,6 +30,7 @@ impl Parser<'_> {
     pub fn constant(&mut self, ty: Type) -> Result<Constant> {
         let (start, cx) = (self.lex.at, self.cx);
         match (self.lex.peek(), self.lex.peek_at(1)) {
+            (b'0'..=b'9', _) if let Some(constant) = self.small_int(ty) => Ok(constant),
             (b'0'..=b'9' | b'-' | b'+', _) | (b'u' | b's', b'0') => match *cx.type_data(ty) {
                 TypeData::Int(width) => Ok(cx.int_constant(self.integer(width)?)),
                 TypeData::Float(format) => Ok(cx.float_constant(self.float(format)?)),
@@ -52,6 +53,27 @@ impl Parser<'_> {
             }
             (b'[' | b'{' | b'<', _) => self.nested(|p| p.aggregate(ty)),
             _ => self.keyword_constant(ty),
+        }
+    }
+
+    /// The number at the cursor, if it is small and `ty` is one of the common integer types.
+    #[inline]
+    fn small_int(&mut self, ty: Type) -> Option<Constant> {
+        const SLOTS: usize = 512;
+        let class = [Type::I32, Type::I64, Type::I8, Type::I16].iter().position(|&it| it == ty)?;
+        let (number, len) =
+            self.lex.digits_after(0).filter(|&(_, len)| !is_name_byte(self.lex.peek_at(len)))?;
+        let number = u32::try_from(number).ok()?;
+        self.lex.advance(len);
+        if self.recent_ints.is_empty() {
+            self.recent_ints.resize(SLOTS, None);
+        }
+        let slot = &mut self.recent_ints[(number as usize * 5 + class * 127) % SLOTS];
+        match *slot {
+            Some((known_ty, known, constant)) if (known_ty, known) == (ty, number) => {
+                Some(constant)
+            }
+            _ => Some(slot.insert((ty, number, self.cx.int(ty, number.into()))).2),
         }
     }
 

@@ -7,7 +7,7 @@ use passwright_ir::{
     Linkage, Node, SanitizerFlag, TlsModel, Type, UnnamedAddr, Variable, Visibility,
 };
 
-use crate::body::{Body, Locals};
+use crate::body::ParamNames;
 use crate::lexer::{Result, error_at};
 use crate::parser::Parser;
 use crate::types::TypeList;
@@ -163,12 +163,11 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// `declare ...` or `define ... { ... }`
-    pub fn function(
+    /// `declare ...`, or `define ...` up to its body, for which it gives the names of the parameters.
+    pub fn function_header(
         &mut self,
         global: Global,
-        locals: &mut Locals<'a>,
-    ) -> Result<(GlobalData, Option<Body>)> {
+    ) -> Result<(GlobalData, Option<ParamNames<'a>>)> {
         let start = self.lex.at;
         let mut data = GlobalData::function(Type::VOID);
         let mut header = FunctionHeader::default();
@@ -213,13 +212,12 @@ impl<'a> Parser<'a> {
         ] {
             *slot = self.lex.eat_word(keyword).then(|| self.typed_constant()).transpose()?;
         }
-        let mut body = None;
+
         if is_definition {
             self.attachment_list(&mut attachments)?;
-            body = Some(self.body(global, &params, param_names, locals)?);
         }
         data.attachments = self.cx.attachments(&attachments);
         data.kind = GlobalKind::Function(header);
-        Ok((data, body))
+        Ok((data, is_definition.then_some(param_names)))
     }
 }

@@ -72,18 +72,25 @@ impl<'a> Lexer<'a> {
     }
 
     /// Steps over a token of `len` bytes, and the space after it.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, len: usize) {
         self.at += len;
-        if self.peek() == b' ' {
-            self.at += 1;
-        }
+        // Without a branch on the space, which is there about half the time.
+        self.at += usize::from(self.peek() == b' ');
         if MAY_START_SPACE[usize::from(self.peek())] {
             self.skip_space();
         }
     }
 
+    #[inline(never)]
     fn skip_space(&mut self) {
+        // The start of the next instruction.
+        if let [b'\n', b' ', b' ', next, ..] = *self.rest()
+            && !MAY_START_SPACE[usize::from(next)]
+        {
+            self.at += 3;
+            return;
+        }
         loop {
             match self.rest() {
                 [b' ' | b'\n' | b'\t' | b'\r' | 0, ..] => self.at += 1,

@@ -24,6 +24,7 @@ pub mod limits;
 mod metadata;
 mod module;
 mod names;
+mod outline;
 mod parser;
 mod split;
 mod summary;
@@ -31,3 +32,5 @@ mod type_definitions;
 mod types;
 
 pub use module::read;
+#[doc(hidden)]
+pub use outline::{Bodies, read_outline};

@@ -9,12 +9,15 @@ use rayon::prelude::*;
 use crate::body::{self, Body, Locals};
 use crate::lexer::{Lexer, Name, Result, error_at};
 use crate::names::Names;
+use crate::outline::{Bodies, Unread};
 use crate::parser::{Deferred, Parser};
 use crate::split::{self, Item, ItemKind};
 use crate::{foreign, limits, type_definitions};
 
 /// About how much text one parallel task reads.
 const BATCH_BYTES: usize = 128 << 10;
+/// About how long the header of a function is.
+const HEADER_BYTES: usize = 256;
 
 /// Reads a module. This checks syntax, names, and the types that the text states for each use;
 /// [`passwright_ir::verify`] checks the rest, and must pass before the module is rewritten or printed.
@@ -22,17 +25,11 @@ const BATCH_BYTES: usize = 128 << 10;
 /// Typed pointers become `ptr`, calls of `llvm.dbg.*` become debug records, and attributes that
 /// LLVM has replaced become their replacements. [`limits`] lists what is refused for its size.
 pub fn read(text: &[u8]) -> std::result::Result<Module, Diagnostic> {
-    foreign::refuse_other_formats(text)?;
-    if text.len() > limits::INPUT_BYTES {
-        return Err(Diagnostic::new(
-            Position::at(0),
-            format!("the input is larger than the limit of {} bytes", limits::INPUT_BYTES),
-        ));
-    }
-    let start = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
-    read_items(text, &split::by_lines(text, start)).or_else(|_| {
+    let start = start_of(text)?;
+    let whole = |items: &[Item]| read_items(text, items, Depth::Whole).map(|(module, _)| module);
+    whole(&split::by_lines(text, start)).or_else(|_| {
         let (items, unfinished) = split::by_tokens(text, start);
-        read_items(text, &items).map_err(|error| match unfinished {
+        whole(&items).map_err(|error| match unfinished {
             // What is missing from a file that was cut short would explain any earlier error.
             Some(start) => Diagnostic::new(
                 Position::at(start),
@@ -42,6 +39,25 @@ pub fn read(text: &[u8]) -> std::result::Result<Module, Diagnostic> {
             None => *error,
         })
     })
+}
+
+/// Where the first item of `text` may start, if it can be LLVM IR at all.
+pub(crate) fn start_of(text: &[u8]) -> std::result::Result<usize, Diagnostic> {
+    foreign::refuse_other_formats(text)?;
+    if text.len() > limits::INPUT_BYTES {
+        return Err(Diagnostic::new(
+            Position::at(0),
+            format!("the input is larger than the limit of {} bytes", limits::INPUT_BYTES),
+        ));
+    }
+    Ok(if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 })
+}
+
+/// Whether the bodies of functions are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Whole,
+    Outline,
 }
 
 /// An item that is read in parallel, with what it defines.
@@ -61,14 +77,19 @@ impl Task {
 
 /// What one batch of tasks made.
 #[derive(Default)]
-struct Batch {
+struct Batch<'a> {
+    unread: Vec<Unread<'a>>,
     globals: Vec<(Global, GlobalData, Option<Body>)>,
     named_metadata: Vec<(Symbol, Vec<Node>)>,
     summary: Vec<Symbol>,
     deferred: Deferred,
 }
 
-fn read_items(text: &[u8], items: &[Item]) -> Result<Module> {
+pub(crate) fn read_items<'a>(
+    text: &'a [u8],
+    items: &[Item],
+    depth: Depth,
+) -> Result<(Module, Bodies<'a>)> {
     let mut module = Module::new();
     let mut names = Names::default();
     let rare: Vec<Item> =
@@ -87,16 +108,19 @@ fn read_items(text: &[u8], items: &[Item]) -> Result<Module> {
 
     let mut bytes = 0;
     let is_last_of_batch = |task: &Task| {
-        bytes += task.item().range().len();
+        let is_skipped = depth == Depth::Outline && task.item().kind == ItemKind::Function;
+        bytes += task.item().range().len().min(if is_skipped { HEADER_BYTES } else { usize::MAX });
         bytes >= BATCH_BYTES && std::mem::take(&mut bytes) > 0
     };
     let batches: Vec<&[Task]> = tasks.split_inclusive(is_last_of_batch).collect();
-    let batches: Vec<Result<Batch>> = batches
+    let batches: Vec<Result<Batch<'a>>> = batches
         .par_iter()
         .with_max_len(1)
-        .map(|tasks| read_batch(&module, &names, text, tasks))
+        .map(|tasks| read_batch(&module, &names, text, tasks, depth))
         .collect();
-    assemble(module, batches.into_iter().collect::<Result<_>>()?)
+    let mut batches: Vec<_> = batches.into_iter().collect::<Result<_>>()?;
+    let unread = batches.iter_mut().flat_map(|batch| std::mem::take(&mut batch.unread)).collect();
+    Ok((assemble(module, batches)?, Bodies { names, unread }))
 }
 
 fn setting(module: &mut Module, mut lex: Lexer<'_>) -> Result<()> {
@@ -217,7 +241,13 @@ fn register(
     Ok(tasks)
 }
 
-fn read_batch(module: &Module, names: &Names<'_>, text: &[u8], tasks: &[Task]) -> Result<Batch> {
+fn read_batch<'a>(
+    module: &Module,
+    names: &Names<'_>,
+    text: &'a [u8],
+    tasks: &[Task],
+    depth: Depth,
+) -> Result<Batch<'a>> {
     let cx = module.context();
     let mut parser = Parser::new(cx, names, Lexer::new(&[], 0));
     let mut locals = Locals::default();
@@ -231,7 +261,28 @@ fn read_batch(module: &Module, names: &Names<'_>, text: &[u8], tasks: &[Task]) -
                 cx.define_node(node, parser.node_definition()?);
             }
             (Task::Global(_, global), ItemKind::Function) => {
-                let (data, body) = parser.function(global, &mut locals)?;
+                let (data, param_names) = parser.function_header(global)?;
+                let params = cx.as_signature(data.value_type).map_or(&[][..], |it| it.params());
+                let body = match param_names {
+                    Some(names) if depth == Depth::Whole => {
+                        Some(parser.body(global, params, names, &mut locals)?)
+                    }
+                    Some(names) => {
+                        let lex = Lexer::new(&text[..task.item().range().end], parser.lex.at);
+                        // Read again, as these must outlive the parser.
+                        let again = |(name, at): (Option<Name<'_>>, usize)| {
+                            (name.and_then(|_| Lexer::new(text, at).name().ok()), at)
+                        };
+                        batch.unread.push(Unread {
+                            global,
+                            lex,
+                            param_names: names.into_iter().map(again).collect(),
+                        });
+                        parser.lex = Lexer::new(&[], 0);
+                        Some(Body::empty(global))
+                    }
+                    None => None,
+                };
                 batch.globals.push((global, data, body));
             }
             (Task::Global(_, global), _) => {
@@ -267,7 +318,7 @@ fn named_metadata(parser: &mut Parser<'_>) -> Result<(Symbol, Vec<Node>)> {
     Ok((name, nodes))
 }
 
-fn assemble(mut module: Module, mut batches: Vec<Batch>) -> Result<Module> {
+fn assemble(mut module: Module, mut batches: Vec<Batch<'_>>) -> Result<Module> {
     let mut bodies = Vec::new();
     let mut debug_intrinsics = Vec::new();
     for (global, data, body) in batches.iter_mut().flat_map(|batch| batch.globals.drain(..)) {
@@ -279,19 +330,7 @@ fn assemble(mut module: Module, mut batches: Vec<Batch>) -> Result<Module> {
     }
 
     let cx = module.context();
-    for &(global, ty, at) in batches.iter().flat_map(|batch| &batch.deferred.addresses) {
-        let wanted = cx.pointer_type(cx.global(global).address_space);
-        let name = || cx.display_global(global);
-        if ty != wanted {
-            return Err(error_at(
-                at as usize,
-                format!("the address of `@{}` has the type `{}`", name(), cx.display_type(wanted)),
-            ));
-        }
-        if debug_intrinsics.contains(&global) {
-            return Err(error_at(at as usize, format!("`@{}` can only be called", name())));
-        }
-    }
+    batches.iter().try_for_each(|batch| batch.deferred.check_addresses(cx))?;
     body::bind_labels(
         cx,
         &mut bodies,

@@ -2,7 +2,7 @@
 
 use passwright_core::{AddressSpace, Flags};
 use passwright_ir::syntax::FLAG_KEYWORDS;
-use passwright_ir::{Align, Attribute, Context, Global, NodeOperand, Op, Symbol, Type};
+use passwright_ir::{Align, Attribute, Constant, Context, Global, NodeOperand, Op, Symbol, Type};
 
 use crate::lexer::{Error, Lexer, Result, error_at};
 use crate::limits;
@@ -16,6 +16,8 @@ pub(crate) struct Parser<'a> {
     /// Stacks for lists that are being read, so that each doesn't allocate.
     pub attribute_stack: Vec<Attribute>,
     pub operand_stack: Vec<NodeOperand>,
+    /// Small integers that were read lately, which spares most a trip to the shared table.
+    pub recent_ints: Vec<Option<(Type, u32, Constant)>>,
     depth: u32,
 }
 
@@ -28,6 +30,28 @@ pub(crate) struct Deferred {
     pub block_addresses: Vec<(Global, Symbol, usize)>,
 }
 
+impl Deferred {
+    /// Checks `addresses`, once each global has its header.
+    pub fn check_addresses(&self, cx: &Context) -> Result<()> {
+        for &(global, ty, at) in &self.addresses {
+            let (data, name) = (cx.global(global), || cx.display_global(global));
+            if cx.address_space(ty) != Some(data.address_space) {
+                let wanted = cx.display_type(cx.pointer_type(data.address_space));
+                return Err(error_at(
+                    at as usize,
+                    format!("the address of `@{}` has the type `{wanted}`", name()),
+                ));
+            }
+            if data.as_function().is_some()
+                && crate::body::record_kind(cx.global_name(global)).is_some()
+            {
+                return Err(error_at(at as usize, format!("`@{}` can only be called", name())));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl<'a> Parser<'a> {
     pub fn new(cx: &'a Context, names: &'a Names<'a>, lex: Lexer<'a>) -> Self {
         Self {
@@ -37,6 +61,7 @@ impl<'a> Parser<'a> {
             deferred: Deferred::default(),
             attribute_stack: Vec::new(),
             operand_stack: Vec::new(),
+            recent_ints: Vec::new(),
             depth: 0,
         }
     }

@@ -23,9 +23,12 @@ impl Printer<'_> {
     /// ` #N`, unless `set` is empty.
     #[inline]
     pub(super) fn group_reference(&mut self, set: AttributeSet) {
-        if set != AttributeSet::EMPTY
-            && let Some(number) = self.numbering.group(set)
-        {
+        if set == AttributeSet::EMPTY {
+            return;
+        }
+        if let Some(holes) = &mut self.holes {
+            holes.push((self.out.0.len(), super::Hole::Group(set)));
+        } else if let Some(number) = self.numbering.group(set) {
             self.out.str(" #").number(number);
         }
     }

@@ -142,14 +142,14 @@ impl BodyPrinter<'_, '_> {
                 self.described(record.values().first().copied()).str(", ");
             }
             self.printer.node(record.subject).str(", ");
-            self.printer.node(expression).str(", ");
+            self.printer.expression_node(expression).str(", ");
         } else {
             self.printer.node(record.subject).str(", ");
         }
         if let Some(assignment) = record.assignment {
             self.printer.node(assignment.id).str(", ");
             self.described(assignment.address).str(", ");
-            self.printer.node(assignment.address_expression).str(", ");
+            self.printer.expression_node(assignment.address_expression).str(", ");
         }
         self.printer.node(record.location).str(")\n");
     }

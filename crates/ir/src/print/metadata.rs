@@ -1,8 +1,8 @@
 //! Prints metadata.
 
-use super::Printer;
 use super::numbering::is_inline;
 use super::text::Text;
+use super::{Hole, Printer};
 use crate::{Attachments, Field, Metadata, Module, Node, NodeData, NodeKind};
 
 impl Printer<'_> {
@@ -35,10 +35,24 @@ impl Printer<'_> {
     /// A reference to `node`.
     #[inline]
     pub(super) fn node(&mut self, node: Node) -> &mut Text {
+        if let Some(holes) = &mut self.holes {
+            holes.push((self.out.0.len(), Hole::Node(node)));
+            return &mut self.out;
+        }
         match self.numbering.node(node) {
             Some(number) => self.out.char(b'!').number(number),
             None if is_inline(self.cx, node) => self.node_body(self.cx.node_data(node)),
             None => self.out.str("!<elsewhere>"),
+        }
+    }
+
+    /// Like [`Printer::node`], for a node that most likely needs no number.
+    #[inline]
+    pub(super) fn expression_node(&mut self, node: Node) -> &mut Text {
+        if is_inline(self.cx, node) {
+            self.node_body(self.cx.node_data(node))
+        } else {
+            self.node(node)
         }
     }
 

@@ -1,51 +1,42 @@
-//! Prints a module as LLVM text.
-//!
-//! First each function lists, in parallel, the metadata and the attribute sets that it names. Those
-//! are numbered in the order of the text, so the output doesn't depend on ids. Then pieces of the
-//! module are printed in parallel, and written in order.
+//! Prints a module, or a part of one, as LLVM text.
 
 mod attributes;
 mod constants;
 mod function;
 mod globals;
+mod in_order;
 mod inst;
 mod metadata;
+mod module;
 mod names;
 mod numbering;
 mod text;
 mod types;
 
 use std::fmt::{self, Display};
-use std::io;
-
-use rayon::prelude::*;
 
 pub use names::LocalNames;
 pub use text::is_name_byte;
 pub use types::FLOAT_KEYWORDS;
 
-use crate::{Context, Function, Global, GlobalKind, Inst, Module, Node, Type, Value};
+use crate::{AttributeSet, Context, Function, Global, GlobalKind, Inst, Module, Node, Type, Value};
 use numbering::Numbering;
 use text::Text;
-
-/// Roughly how many lines one task prints.
-const PIECE_LINES: usize = 1024;
-/// How many pieces are held in memory at once, for each thread.
-const PIECES_PER_THREAD: usize = 16;
 
 /// The state of one task.
 struct Printer<'a> {
     cx: &'a Context,
     numbering: &'a Numbering,
     out: Text,
+    /// If the numbers aren't known yet, where in `out` each belongs.
+    holes: Option<Vec<(usize, Hole)>>,
 }
 
-enum Piece<'a> {
-    Preamble,
-    Globals(&'a [Global]),
-    Tables,
-    Nodes(&'a [Node]),
-    Summary,
+/// What is numbered by its first use in the module.
+#[derive(Clone, Copy)]
+enum Hole {
+    Node(Node),
+    Group(AttributeSet),
 }
 
 /// Globals are printed by sort, in LLVM's order.
@@ -58,73 +49,9 @@ fn section_of(cx: &Context, global: Global) -> u8 {
     }
 }
 
-impl Module {
-    /// Writes the module as LLVM text. The module must verify.
-    pub fn write_to(&self, out: &mut (impl io::Write + ?Sized)) -> io::Result<()> {
-        let cx = self.context();
-        let mut globals: Vec<Global> = cx.globals().collect();
-        globals.sort_by_key(|&global| section_of(cx, global));
-        // Text may call an intrinsic by one name with several signatures, if it declares none.
-        let name_of = |global: &Global| cx.global_name(*global);
-        let runs = globals.chunk_by(|a, b| !name_of(a).is_empty() && name_of(a) == name_of(b));
-        let globals: Vec<Global> = runs.filter(|run| run.len() == 1).flatten().copied().collect();
-        let numbering = Numbering::of_module(self, &globals);
-
-        let mut lines = 0;
-        let runs_of_globals = globals.split_inclusive(move |&global| {
-            lines += 4 + self.function(global).map_or(0, Function::inst_bound);
-            lines >= PIECE_LINES && std::mem::take(&mut lines) > 0
-        });
-        let mut pieces = vec![Piece::Preamble];
-        pieces.extend(runs_of_globals.map(Piece::Globals));
-        pieces.push(Piece::Tables);
-        pieces.extend(numbering.nodes().chunks(PIECE_LINES).map(Piece::Nodes));
-        pieces.push(Piece::Summary);
-
-        let window = PIECES_PER_THREAD * rayon::current_num_threads();
-        let mut printers: Vec<_> =
-            (0..window.min(pieces.len())).map(|_| Printer::new(cx, &numbering)).collect();
-        let mut at_start = true;
-        for pieces in pieces.chunks(window) {
-            pieces
-                .par_iter()
-                .zip(&mut printers)
-                .with_max_len(1)
-                .for_each(|(piece, printer)| printer.piece(self, piece));
-            for printer in &mut printers {
-                // Each section opens with an empty line, which the first one doesn't need.
-                let text = &printer.out.0;
-                out.write_all(text.strip_prefix(b"\n").filter(|_| at_start).unwrap_or(text))?;
-                at_start &= text.is_empty();
-                printer.out.0.clear();
-            }
-        }
-        Ok(())
-    }
-}
-
 impl<'a> Printer<'a> {
     fn new(cx: &'a Context, numbering: &'a Numbering) -> Self {
-        Self { cx, numbering, out: Text::default() }
-    }
-
-    fn piece(&mut self, module: &Module, piece: &Piece<'_>) {
-        match *piece {
-            Piece::Preamble => self.preamble(module),
-            Piece::Globals(globals) => {
-                globals.iter().for_each(|&global| self.global(global, module.function(global)))
-            }
-            Piece::Tables => {
-                self.attribute_groups();
-                self.named_metadata(module);
-            }
-            Piece::Nodes(nodes) => nodes.iter().for_each(|&node| self.node_definition(node)),
-            Piece::Summary => {
-                for &entry in module.summary() {
-                    self.out.bytes(self.cx.text(entry)).char(b'\n');
-                }
-            }
-        }
+        Self { cx, numbering, out: Text::default(), holes: None }
     }
 }
 

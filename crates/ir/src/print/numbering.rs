@@ -1,18 +1,18 @@
 //! Numbers metadata nodes, attribute groups and unnamed globals by their first use in the text.
 
 use hashbrown::HashMap;
-use rayon::prelude::*;
+use smallvec::{SmallVec, smallvec};
 
 use super::names::LocalNames;
 use super::text::Text;
 use crate::{
-    AttributeSet, ConstantKind, Context, Field, Function, Global, GlobalKind, Metadata, Module,
-    Node, NodeKind, Symbol,
+    AttributeSet, ConstantKind, Context, Field, Function, Global, Metadata, Module, Node, NodeKind,
+    Symbol,
 };
 
 const UNNUMBERED: u32 = u32::MAX;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Numbering {
     nodes: Vec<Node>,
     /// By node. Text that is only one function uses `sparse_numbers`, to stay in proportion to it.
@@ -26,14 +26,6 @@ pub(super) struct Numbering {
     covers_module: bool,
 }
 
-/// What one global names, in the order of its text.
-#[derive(Default)]
-struct Mentions {
-    nodes: Vec<Node>,
-    groups: Vec<AttributeSet>,
-    labels: Vec<((Global, Symbol), Vec<u8>)>,
-}
-
 pub(super) fn unnamed_globals(cx: &Context) -> impl Iterator<Item = Global> {
     let mut unnamed: Vec<Global> =
         cx.globals().filter(|&global| cx.global_name(global).is_empty()).collect();
@@ -42,48 +34,68 @@ pub(super) fn unnamed_globals(cx: &Context) -> impl Iterator<Item = Global> {
 }
 
 impl Numbering {
-    pub fn of_module(module: &Module, globals: &[Global]) -> Self {
-        let cx = module.context();
-        let mentions: Vec<Mentions> = globals
-            .par_iter()
-            .with_min_len(16)
-            .map(|&global| Mentions::new(cx, global, module.function(global)))
-            .collect();
-        let mut numbering = Self {
-            node_numbers: vec![UNNUMBERED; cx.nodes.len()],
-            global_numbers: unnamed_globals(cx).zip(0..).collect(),
+    /// The numbers of unnamed globals and the names of labels, with no node or group yet.
+    pub fn of_module(module: &Module) -> Self {
+        Self {
+            global_numbers: unnamed_globals(module.context()).zip(0..).collect(),
+            labels: module.functions().iter().flat_map(labels).collect(),
             covers_module: true,
             ..Self::default()
-        };
-        let mut stack = Vec::new();
-        let named = module.named_metadata.iter().flat_map(|(_, nodes)| nodes);
-        for &root in named.chain(mentions.iter().flat_map(|mentions| &mentions.nodes)) {
-            numbering.number_from(cx, root, &mut stack);
         }
-        mentions.into_iter().for_each(|mentions| numbering.add_groups_and_labels(mentions));
-        numbering
     }
 
     pub fn of_function(function: &Function, cx: &Context) -> Self {
-        let mentions = Mentions::new(cx, function.global(), Some(function));
-        let mut numbering = Self::default();
-        for &node in mentions.nodes.iter().filter(|&&node| !is_inline(cx, node)) {
+        let mut numbering =
+            Self { labels: labels(function).into_iter().collect(), ..Self::default() };
+        let data = cx.global(function.global());
+        let attached = |attachments| cx.attachment_list(attachments).iter().map(|&(_, node)| node);
+        let mut nodes: Vec<Node> = attached(data.attachments).collect();
+        data.as_function()
+            .into_iter()
+            .for_each(|header| numbering.add_group(header.attributes.function));
+        for inst in function.all_insts() {
+            nodes.extend(
+                function.records_before(inst).flat_map(|record| function.record(record).nodes()),
+            );
+            let data = function.inst(inst);
+            if let Some(site) = data.op.call_site() {
+                numbering.add_group(cx.call_info(site).attributes.function);
+            }
+            for &operand in function.operands(inst) {
+                if let Some(&ConstantKind::Metadata(Metadata::Node(node))) =
+                    cx.constant_kind(operand)
+                {
+                    nodes.push(node);
+                }
+            }
+            nodes.extend(data.location().into_iter().chain(attached(data.attachments)));
+        }
+        for node in nodes.into_iter().filter(|&node| !is_inline(cx, node)) {
             let next = numbering.sparse_numbers.len() as u32;
             numbering.sparse_numbers.entry(node).or_insert(next);
         }
-        numbering.add_groups_and_labels(mentions);
         numbering
     }
 
     /// Numbers what `root` reaches, in preorder.
     #[inline]
-    fn number_from(&mut self, cx: &Context, root: Node, stack: &mut Vec<Node>) {
-        stack.push(root);
+    pub fn add_node(&mut self, cx: &Context, root: Node) {
+        if self.node_numbers.get(root.0 as usize).is_none_or(|&number| number == UNNUMBERED) {
+            self.add_new_node(cx, root);
+        }
+    }
+
+    fn add_new_node(&mut self, cx: &Context, root: Node) {
+        let mut stack: SmallVec<[Node; 32]> = smallvec![root];
         while let Some(node) = stack.pop() {
-            if self.node_numbers[node.0 as usize] != UNNUMBERED || is_inline(cx, node) {
+            let index = node.0 as usize;
+            if index >= self.node_numbers.len() {
+                self.node_numbers.resize(cx.nodes.len().max(index + 1), UNNUMBERED);
+            }
+            if self.node_numbers[index] != UNNUMBERED || is_inline(cx, node) {
                 continue;
             }
-            self.node_numbers[node.0 as usize] = self.nodes.len() as u32;
+            self.node_numbers[index] = self.nodes.len() as u32;
             self.nodes.push(node);
             for &(field, value) in cx.node_data(node).operands.iter().rev() {
                 match (field, value) {
@@ -99,14 +111,14 @@ impl Numbering {
         }
     }
 
-    fn add_groups_and_labels(&mut self, mentions: Mentions) {
-        for set in mentions.groups {
+    #[inline]
+    pub fn add_group(&mut self, set: AttributeSet) {
+        if set != AttributeSet::EMPTY {
             self.group_numbers.entry(set).or_insert_with(|| {
                 self.groups.push(set);
                 self.groups.len() as u32 - 1
             });
         }
-        self.labels.extend(mentions.labels);
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -150,64 +162,13 @@ pub(super) fn is_inline(cx: &Context, node: Node) -> bool {
     data.kind == NodeKind::Expression && !data.distinct
 }
 
-impl Mentions {
-    fn new(cx: &Context, global: Global, body: Option<&Function>) -> Self {
-        let data = cx.global(global);
-        let mut mentions = Self::default();
-        mentions.nodes.extend(cx.attachment_list(data.attachments).iter().map(|&(_, node)| node));
-        match &data.kind {
-            GlobalKind::Variable(variable) => mentions.group(variable.attributes),
-            GlobalKind::Function(header) => mentions.group(header.attributes.function),
-            GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {}
-        }
-        if let Some(function) = body {
-            mentions.body(cx, function);
-        }
-        mentions
-    }
-
-    fn body(&mut self, cx: &Context, function: &Function) {
-        for inst in function.all_insts() {
-            for record in function.records_before(inst) {
-                function.record(record).nodes().for_each(|node| self.node(node));
-            }
-            let data = function.inst(inst);
-            if let Some(site) = data.op.call_site() {
-                self.group(cx.call_info(site).attributes.function);
-            }
-            if data.op.call_site().is_some() || data.op.is_exception_pad() {
-                for &operand in function.operands(inst).iter().skip(1) {
-                    if let Some(&ConstantKind::Metadata(Metadata::Node(node))) =
-                        cx.constant_kind(operand)
-                    {
-                        self.node(node);
-                    }
-                }
-            }
-            data.location().into_iter().for_each(|node| self.node(node));
-            cx.attachment_list(data.attachments).iter().for_each(|&(_, node)| self.node(node));
-        }
-        if function.labels().next().is_some() {
-            let names = LocalNames::new(function);
-            for (label, block) in function.labels() {
-                let mut text = Text::default();
-                names.write(&mut text, block.into());
-                self.labels.push(((function.global(), label), text.0));
-            }
-        }
-    }
-
-    #[inline]
-    fn node(&mut self, node: Node) {
-        if self.nodes.last() != Some(&node) {
-            self.nodes.push(node);
-        }
-    }
-
-    #[inline]
-    fn group(&mut self, set: AttributeSet) {
-        if set != AttributeSet::EMPTY && self.groups.last() != Some(&set) {
-            self.groups.push(set);
-        }
-    }
+/// How each block of `function` that a `blockaddress` names is written.
+fn labels(function: &Function) -> Vec<((Global, Symbol), Vec<u8>)> {
+    let mut names = None;
+    let spell = |(label, block): (Symbol, crate::Block)| {
+        let mut text = Text::default();
+        names.get_or_insert_with(|| LocalNames::new(function)).write(&mut text, block.into());
+        ((function.global(), label), text.0)
+    };
+    function.labels().map(spell).collect()
 }

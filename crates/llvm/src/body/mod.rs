@@ -28,6 +28,16 @@ pub(crate) struct Body {
     block_numbers: Vec<(u32, Block)>,
 }
 
+impl Body {
+    /// What stands for a body that is read later.
+    pub fn empty(global: Global) -> Self {
+        Self { function: Function::with_params(global, &[]), block_numbers: Vec::new() }
+    }
+}
+
+/// The name of each parameter, and where it is or would be.
+pub(crate) type ParamNames<'a> = Vec<(Option<Name<'a>>, usize)>;
+
 /// Tables and buffers that one body after another reuses.
 #[derive(Default)]
 pub(crate) struct Locals<'a> {
@@ -66,7 +76,7 @@ impl<'a> Parser<'a> {
         &mut self,
         global: Global,
         params: &[Type],
-        param_names: Vec<(Option<Name<'a>>, usize)>,
+        param_names: ParamNames<'a>,
         locals: &mut Locals<'a>,
     ) -> Result<Body> {
         locals.numbered.clear();

@@ -94,6 +94,9 @@ pub fn run(arguments: &Arguments) -> Result {
         Form::Ptx => return ptx::run(arguments, &input, start),
         _ => {}
     }
+    if stream(arguments, &input)? {
+        return Ok(ExitCode::SUCCESS);
+    }
     // A diff or a check uses the module as it was, which is only possible if that is valid.
     let mut module = if arguments.diff || arguments.check {
         input.module()?
@@ -126,6 +129,43 @@ pub fn run(arguments: &Arguments) -> Result {
     // The process is about to end, which frees all this faster than the allocator can.
     std::mem::forget((module, input, reports));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Does it all one function at a time, if no option needs the whole module and nothing is wrong.
+/// Gives whether it did.
+fn stream(arguments: &Arguments, input: &Input) -> Result<bool> {
+    let Arguments { diff, check, print_after_all, verify_each, time_passes, .. } = *arguments;
+    let needs_whole = diff
+        || check
+        || print_after_all
+        || verify_each
+        || time_passes
+        || arguments.remarks.is_some();
+    let pipeline = arguments.passes.clone().unwrap_or_default();
+    if needs_whole || !arguments.prints_module() || !pipeline.can_stream() {
+        return Ok(false);
+    }
+    let Some((mut outline, bodies)) = passwright::llvm::read_outline(input.text()) else {
+        return Ok(false);
+    };
+    arguments.target.apply(&mut outline);
+    let skipped = output::write_or_give_up(arguments.output.as_deref(), |out| {
+        pipeline.stream(&outline, &bodies, arguments.run_options(), out)
+    })?;
+    let Some(skipped) = skipped else { return Ok(false) };
+    optnone_warning(skipped, outline.functions().len()).into_iter().for_each(warn);
+    // The process is about to end, which frees this faster than the allocator can.
+    std::mem::forget((outline, bodies));
+    Ok(true)
+}
+
+fn optnone_warning(skipped: usize, all: usize) -> Option<String> {
+    (skipped > 0).then(|| {
+        format!(
+            "skipped {skipped} of {all} functions because they are marked `optnone`, as `clang -O0` \
+             does; pass --ignore-optnone to optimise them"
+        )
+    })
 }
 
 /// Runs the pipeline: in one stage, or in one for each pass if an option looks between the passes.
@@ -177,13 +217,7 @@ fn explain<'a>(
     input: &Input,
     format: Option<RemarkFormat>,
 ) {
-    let warning = (skipped > 0).then(|| {
-        format!(
-            "skipped {skipped} of {} functions because they are marked `optnone`, as `clang -O0` \
-             does; pass --ignore-optnone to optimise them",
-            reports.len()
-        )
-    });
+    let warning = optnone_warning(skipped, reports.len());
     match format {
         // The warning is part of the document, so that standard error holds nothing but JSON.
         Some(RemarkFormat::Json) => return say(remarks::json(reports, input, warning)),

@@ -21,9 +21,31 @@ pub fn write(
 ) -> Result<()> {
     match path.filter(|&path| path != Path::new("-")) {
         None => to_stdout(buffered(&mut io::stdout(), fill)),
-        Some(path) => replace(path, fill)
-            .map_err(|why| Error::new(format!("can't write `{}`: {why}", path.display()))),
+        Some(path) => replace(path, fill).map_err(|why| unwritable(path, &why)),
     }
+}
+
+/// Like [`write`], where `fill` may give up with the error `Interrupted`. Nothing is written then.
+pub fn write_or_give_up<T>(
+    path: Option<&Path>,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+) -> Result<Option<T>> {
+    let is_file =
+        |path: &Path| path != Path::new("-") && path.metadata().map_or(true, |it| it.is_file());
+    let mut result = None;
+    if let Some(path) = path.filter(|path| is_file(path)) {
+        return match replace(path, |out| fill(out).map(|done| result = Some(done))) {
+            Err(why) if why.kind() != ErrorKind::Interrupted => Err(unwritable(path, &why)),
+            _ => Ok(result),
+        };
+    }
+    let mut text = Vec::new();
+    let Ok(done) = fill(&mut text) else { return Ok(None) };
+    write(path, |out| out.write_all(&text)).map(|()| Some(done))
+}
+
+fn unwritable(path: &Path, why: &io::Error) -> Error {
+    Error::new(format!("can't write `{}`: {why}", path.display()))
 }
 
 /// Where [`write`] sends bytes.

@@ -10,6 +10,8 @@ mod parse;
 #[cfg(feature = "ptx")]
 mod ptx;
 mod stages;
+#[cfg(feature = "llvm")]
+mod stream;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
