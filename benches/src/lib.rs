@@ -1,6 +1,6 @@
 //! What the benchmarks share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use passwright_flow::{
     Cycles, Dataflow, Direction, Dominators, Frontiers, Graph, Loops, Node, PostDominators, Regions,
@@ -17,11 +17,24 @@ pub fn read(path: impl AsRef<Path>) -> Module {
     passwright_llvm::read(&text).unwrap_or_else(|why| panic!("{}: {why:?}", path.display()))
 }
 
-/// Reads `NAME.ll` from the corpus that `cargo xtask` builds, and names in `$PASSWRIGHT_CORPUS`.
-pub fn corpus_module(name: &str) -> Module {
+/// A place in the corpus that `cargo xtask` builds, and names in `$PASSWRIGHT_CORPUS`.
+fn in_corpus(name: &str) -> PathBuf {
     let default = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/corpus");
     let corpus = std::env::var_os("PASSWRIGHT_CORPUS").unwrap_or(default.into());
-    read(Path::new(&corpus).join(format!("ir/{name}.ll")))
+    Path::new(&corpus).join(name)
+}
+
+/// Reads `NAME.ll` from the corpus.
+pub fn corpus_module(name: &str) -> Module {
+    read(in_corpus(&format!("ir/{name}.ll")))
+}
+
+/// The bytes of a file of the corpus.
+///
+/// # Panics
+/// If it is missing.
+pub fn corpus_file(name: &str) -> Vec<u8> {
+    std::fs::read(in_corpus(name)).unwrap_or_else(|why| panic!("{name}: {why}"))
 }
 
 /// Runs an analysis, with the cached trees that it needs, and returns the size of some result.

@@ -1,4 +1,4 @@
-//! The flow analyses, measured in the library.
+//! The analyses and the other stages, measured in the library.
 
 use std::process::Command;
 
@@ -22,6 +22,15 @@ fn cargo_bench(target: &str) -> Command {
         "--",
     ]);
     cargo
+}
+
+/// Each reader, printer, analysis and pass alone, by criterion.
+pub fn stages() -> Result<()> {
+    corpus::ir()?;
+    for name in ["hexagon", "kernels", "ptx"] {
+        corpus::build(name, &[])?;
+    }
+    cargo_bench("stages").run()
 }
 
 /// Our dominators beside `petgraph`'s, by criterion.

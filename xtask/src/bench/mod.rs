@@ -21,6 +21,7 @@ const BENCHES: &[Bench] = &[
     Bench { name: "opt", about: "mem2reg, sccp, adce and simplifycfg from file to file", run: opt::end_to_end },
     Bench { name: "passes", about: "the same passes alone", run: opt::passes },
     Bench { name: "stress", about: "growth on extreme function shapes", run: stress::bench },
+    Bench { name: "stages", about: "each reader, printer, analysis and pass alone, by criterion", run: flow::stages },
     Bench { name: "interleave", about: "llc's code with and without interleaved-access", run: interleave::bench },
     Bench { name: "dominators", about: "our dominators and petgraph's on SQLite", run: flow::dominators },
     Bench { name: "flow-scaling", about: "growth of each flow analysis from N = 10,000 to 100,000", run: flow::scaling },

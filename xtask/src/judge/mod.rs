@@ -13,6 +13,7 @@ mod oclgrind;
 pub mod osr;
 mod pipeline;
 mod round_trip;
+mod workgroup;
 
 use anyhow::Result;
 
@@ -42,6 +43,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "oclgrind", about: "run --kernel gives Oclgrind's bytes, and finds its races", run: oclgrind::judge },
     Judge { name: "ptx-conformance", about: "PTX kernels give hardware's bytes, before and after each pass", run: interp::ptx::conformance },
     Judge { name: "ptx-agreement", about: "the checker agrees with the PTX passes on real kernels", run: interp::ptx::agreement },
+    Judge { name: "workgroup-generated", about: "generated kernels do the same as work-group functions, natively too", run: workgroup::generated },
     Judge { name: "refinement", about: "the checker gives the answers of Alive2's tests", run: interp::refinement::judge },
     Judge { name: "agreement", about: "the checker agrees with our pipeline and with instcombine", run: interp::agreement::judge },
     Judge { name: "whole-pipelines", about: "the checker finds no fault in LLVM's inliner and -O2", run: interp::agreement::whole_pipelines },

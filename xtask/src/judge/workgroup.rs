@@ -27,7 +27,15 @@ pub fn generated(scope: Scope) -> Result<()> {
     let lab = Lab::new()?;
     let fuzz = |programs: usize| {
         let mut fuzz = passwright()?;
-        fuzz.args(["fuzz", "-p", "workgroup", "--seconds", "3000", "--programs", &programs.to_string()]);
+        fuzz.args([
+            "fuzz",
+            "-p",
+            "workgroup",
+            "--seconds",
+            "3000",
+            "--programs",
+            &programs.to_string(),
+        ]);
         anyhow::Ok(fuzz)
     };
     let said = fuzz(interpreted)?.output()?;
@@ -60,7 +68,10 @@ fn natively(lab: &Lab, original: &Path) -> Result<()> {
     let library = lab.link(&lab.convert(&module, &pipeline)?, &["-O3", "-march=native"])?;
 
     let inputs = (0..256).map(|at: usize| (at * at / 3 + number) as u8).collect();
-    let pair = Arg::Value([7, number as i32].map(i32::to_le_bytes).concat(), format!("{{i32=7;i32={number}}}"));
+    let pair = Arg::Value(
+        [7, number as i32].map(i32::to_le_bytes).concat(),
+        format!("{{i32=7;i32={number}}}"),
+    );
     let buffers = [vec![0; 4096], inputs, vec![0; 4]].map(Arg::Buffer);
     let args = buffers.into_iter().chain([Arg::int(number as i32 % 9), pair]).collect();
     let launch = Launch::new("k", &groups, &size, args);
@@ -73,6 +84,7 @@ fn required_size(text: &str) -> Result<Option<[usize; 3]>> {
     let Some((_, after)) = text.split_once("!reqd_work_group_size ") else { return Ok(None) };
     let definition = format!("{} = !{{", after.split(' ').next().unwrap_or_default());
     let list = text.lines().find_map(|line| line.strip_prefix(&definition)).context("no size")?;
-    let numbers = list.trim_end_matches('}').split(", ").map(|it| it.trim_start_matches("i32 ").parse());
+    let numbers =
+        list.trim_end_matches('}').split(", ").map(|it| it.trim_start_matches("i32 ").parse());
     Ok(numbers.collect::<Result<Vec<usize>, _>>()?.try_into().ok())
 }

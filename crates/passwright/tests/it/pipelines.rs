@@ -77,3 +77,33 @@ fn looking_between_passes_leaves_the_output_alone() {
     assert!(first.starts_with("; After adce") && first.contains("ret i32 %x"));
     assert!(second.contains("ret i32 7") && second.contains("%)  adce\n"));
 }
+
+#[test]
+fn one_function_at_a_time_gives_what_the_whole_module_gives() {
+    use passwright::testgen::ssa::{Feature, Recipe};
+    let recipe = Recipe::default().with(Feature::DebugInfo, 50).with(Feature::Callees, 50);
+    let (pipeline, mut streamed) = ("mem2reg,sccp,simplifycfg".parse::<Pipeline>().unwrap(), 0);
+    for seed in 0..200 {
+        let text = recipe.generate(&mut passwright::testgen::Dice::seeded(seed)).to_string();
+        let Some((outline, bodies)) = passwright::llvm::read_outline(text.as_bytes()) else {
+            continue;
+        };
+        let (mut out, mut whole) = (Vec::new(), passwright::llvm::read(text.as_bytes()).unwrap());
+        pipeline.stream(&outline, &bodies, Default::default(), &mut out).unwrap();
+        pipeline.run(&mut whole, Default::default()).unwrap();
+        assert_eq!(String::from_utf8(out).unwrap(), whole.to_string(), "seed {seed}");
+        streamed += 1;
+    }
+    assert!(streamed > 150, "{streamed}");
+}
+
+#[test]
+fn a_fault_in_a_late_function_leaves_no_output() {
+    let faults = ["%y = add i32 %y, 1", "%y = oops", "call void @llvm.assume(i8 0)"];
+    for fault in faults {
+        let text = format!("{SUM}define void @g() {{\n  {fault}\n  ret void\n}}\n");
+        let ran = passwright(&["opt", "-", "-p", "sccp"], &text);
+        assert_eq!((ran.status, &ran.stdout[..]), (2, ""), "{fault}");
+        assert!(ran.stderr.starts_with("<stdin>:"), "{}", ran.stderr);
+    }
+}

@@ -5,7 +5,7 @@ mod calls;
 pub mod corpus;
 pub mod cuda;
 pub mod examples;
-mod launch;
+pub(super) mod launch;
 mod numbers;
 pub mod overloads;
 mod piglit;
