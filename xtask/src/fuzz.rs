@@ -110,7 +110,11 @@ impl Fuzzer {
         let corpus = folder.join("corpus");
         if !corpus.exists() {
             fs::create_dir_all(&corpus)?;
-            let extension = if name(&self.binary) == "read-mir" { "mir" } else { "ll" };
+            let extension = match name(&self.binary) {
+                "read-mir" => "mir",
+                "read-ptx" => "ptx",
+                _ => "ll",
+            };
             let inputs = if self.reads_text { small_modules(extension)? } else { random_inputs() };
             for (index, input) in inputs.iter().enumerate() {
                 fs::write(corpus.join(format!("seed-{index}")), input)?;

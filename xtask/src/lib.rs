@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod corpus;
+pub mod cuda;
 pub mod five_kernels;
 pub mod fuzz;
 pub mod interleave;

@@ -22,7 +22,7 @@ pub mod tune;
 mod variable;
 mod verify;
 
-pub use analysis::{Access, Analysis, LiveValue, Peak};
+pub use analysis::{Access, Analysis, LiveValue, Peak, Uniformity};
 pub use const_prop::ConstProp;
 pub use function::Function;
 pub use module::{Context, Module};

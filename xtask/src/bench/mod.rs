@@ -7,6 +7,7 @@ mod interp;
 mod oclgrind;
 mod opt;
 mod osr;
+mod ptx;
 mod stress;
 mod workgroup;
 
@@ -31,6 +32,8 @@ const BENCHES: &[Bench] = &[
     Bench { name: "workgroup", about: "five kernels as work-group functions, beside PoCL", run: workgroup::pocl },
     Bench { name: "barriers", about: "converting a kernel with many conditional barriers", run: workgroup::barriers },
     Bench { name: "check", about: "checking all of Lua", run: interp::check_lua },
+    Bench { name: "ptx", about: "const-prop and remat-shared beside ptxas", run: ptx::passes },
+    Bench { name: "gpu", about: "kernels before and after tune, on an NVIDIA GPU if there is one", run: ptx::gpu },
 ];
 
 /// `cargo xtask bench`

@@ -12,6 +12,7 @@ mod mutants;
 mod oclgrind;
 pub mod osr;
 mod pipeline;
+mod ptx;
 mod round_trip;
 mod workgroup;
 
@@ -56,6 +57,12 @@ const JUDGES: &[Judge] = &[
     Judge { name: "cuda", about: "CUDA kernels and device functions give the right results", run: kernels::cuda::judge },
     Judge { name: "cuda-toolkit", about: "NVIDIA's half functions are right, and candle's kernels convert", run: kernels::cuda::toolkit },
     Judge { name: "host-examples", about: "the hosts in C and Rust launch a kernel on all cores", run: kernels::examples::judge },
+    Judge { name: "ptx-round-trip", about: "ptxas makes the same SASS from our reprint", run: ptx::round_trip },
+    Judge { name: "ptx-passes", about: "ptxas accepts the output of every pass", run: ptx::passes },
+    Judge { name: "ptx-spills", about: "tune lowers spills, and makes nothing else worse", run: ptx::spills::judge },
+    Judge { name: "ptx-specialize", about: "specialize makes the median kernel shorter", run: ptx::specialize::judge },
+    Judge { name: "ptx-nvcc", about: "a program built by passwright nvcc holds the tuned kernels", run: ptx::builds::nvcc },
+    Judge { name: "ptx-triton", about: "the Triton hook changes the cubin, though the cache is warm", run: ptx::builds::triton },
     Judge { name: "mir-round-trip", about: "llc makes the same object code from our reprint of MIR", run: hexagon::round_trip },
     Judge { name: "mir-semantics", about: "transfers, muxes and compares mean to us what they do to qemu", run: hexagon::semantics },
     Judge { name: "gen-mux", about: "gen-mux forms LLVM's muxes, and programs print what they did", run: hexagon::gen_mux },

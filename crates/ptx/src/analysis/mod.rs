@@ -2,6 +2,7 @@
 
 mod addresses;
 mod flow;
+mod uniformity;
 
 use passwright_alias::{Answer, Location, Query};
 use passwright_core::Position;
@@ -10,6 +11,7 @@ use passwright_machine::{Listing, Origin, Value};
 
 pub(crate) use addresses::{Addresses, Name};
 pub(crate) use flow::{Flow, unit};
+pub use uniformity::Uniformity;
 
 use crate::function::Stmt;
 use crate::isa::Class;
@@ -121,6 +123,18 @@ impl<'a> Analysis<'a> {
     pub fn source(&self, inst: usize) -> Option<(&'a str, u32)> {
         let (file, line) = self.sources[inst]?;
         self.cx.files.iter().find(|entry| entry.0 == file).map(|entry| (&entry.1[..], line))
+    }
+
+    /// The names of the registers that an instruction writes.
+    pub fn results(&self, inst: usize) -> impl Iterator<Item = String> {
+        let registers = self.flow.defs.writes(inst).filter_map(|value| self.flow.register(value));
+        registers.map(|reg| self.flow.function.register_name(reg))
+    }
+
+    /// Where threads may differ. The arguments of a kernel are uniform, and those of another
+    /// function are not.
+    pub fn uniformity(&self) -> Uniformity {
+        Uniformity::new(&self.flow)
     }
 
     /// The most registers that are live in each block.

@@ -11,6 +11,7 @@ mod nesting;
 mod pressure;
 mod svg;
 mod trees;
+mod uniformity;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -70,6 +71,8 @@ enum Analysis {
     Regions,
     /// How each store overlaps each other load and store
     Alias,
+    /// Which values and branches are the same for all threads of a group
+    Uniformity,
     /// The peak of live registers in PTX, and the values that cause it
     Pressure,
 }
@@ -117,8 +120,8 @@ pub fn run(arguments: &Arguments) -> Result {
             arguments,
         );
     }
-    if arguments.show == Analysis::Pressure {
-        return Err(Error::new("`--show pressure` needs PTX")
+    if matches!(arguments.show, Analysis::Pressure | Analysis::Uniformity) {
+        return Err(Error::new("this analysis needs PTX")
             .with_help("`nvcc -ptx` and `llc -mtriple=nvptx64` print it"));
     }
     let module = input.module()?;
@@ -175,6 +178,7 @@ fn analyze_ptx<'a>(
     let cfg = Cfg::of_ptx(function.name(), &analysis);
     let finding: Box<dyn Finding> = match arguments.show {
         Analysis::Alias => Box::new(aliases::Aliases::of_ptx(analysis, arguments.query())),
+        Analysis::Uniformity => Box::new(uniformity::Uniformity::of_ptx(&analysis)),
         Analysis::Pressure => Box::new(pressure::Pressure::new(analysis, input)),
         other => analyze_graph(&cfg, other),
     };

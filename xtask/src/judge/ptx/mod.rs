@@ -1,0 +1,74 @@
+//! `ptxas` judges the PTX that we print.
+
+pub mod builds;
+pub mod specialize;
+pub mod spills;
+
+use std::fs::read_to_string;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Scope;
+use crate::cuda::Cuda;
+use crate::parallel::check_files;
+use crate::process::Run;
+use crate::workspace::{files_under, passwright, root, scratch};
+
+const PIPELINES: &[&str] = &[
+    "const-prop",
+    "remat-shared",
+    "remat",
+    "remat-shared<all>",
+    "const-prop,remat<shared;above=24;volatile>",
+];
+
+fn optimise(file: &Path, pipeline: &str) -> Result<String> {
+    passwright()?.arg("opt").arg(file).args(["-p", pipeline]).text()
+}
+
+/// The SASS of every function, with its encoding, is the same from our reprint.
+pub fn round_trip(scope: Scope) -> Result<()> {
+    let cuda = Cuda::new(scope)?;
+    let checked = check_files(&cuda.files, |file| {
+        let folder = scratch()?;
+        let sass = |ptx: &str| {
+            let cubin = folder.path().join("a.cubin");
+            cuda.assemble(ptx, None, &cubin)?;
+            cuda.dump("-sass", &cubin)
+        };
+        let (theirs, ours) = (sass(&read_to_string(file)?)?, sass(&optimise(file, "verify")?)?);
+        ensure!(theirs.contains("EXIT") && theirs == ours, "the SASS differs");
+        Ok(theirs.matches("Function : ").count())
+    })?;
+    println!(
+        "{} files with {} functions give the same SASS",
+        checked.len(),
+        checked.iter().sum::<usize>()
+    );
+    Ok(())
+}
+
+/// `ptxas` takes what each pass makes of the corpus and of the snapshots' inputs.
+pub fn passes(scope: Scope) -> Result<()> {
+    let cuda = Cuda::new(scope)?;
+    let mut files = files_under(&root().join("crates/passwright/tests/passes"), "ptx")?;
+    // One of them calls a function that only a linker could find.
+    files.retain(|file| !read_to_string(file).is_ok_and(|text| text.contains(".extern .func")));
+    files.extend(cuda.files.iter().cloned());
+    let changed = check_files(&files, |file| {
+        let (plain, mut changed) = (optimise(file, "verify")?, 0);
+        for pipeline in PIPELINES {
+            let output = optimise(file, pipeline)?;
+            if output != plain {
+                cuda.usages(&output).with_context(|| format!("after {pipeline}"))?;
+                changed += 1;
+            }
+        }
+        Ok(changed)
+    })?;
+    let changed: usize = changed.iter().sum();
+    ensure!(changed > 0, "no pass changed anything");
+    println!("ptxas accepts all {changed} outputs that differ from their {} inputs", files.len());
+    Ok(())
+}
