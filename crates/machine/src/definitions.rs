@@ -41,6 +41,23 @@ pub enum User {
     Join(Value, BlockId),
 }
 
+/// How the reachable code writes a unit.
+#[derive(Clone, Copy, Debug)]
+enum Writes {
+    None,
+    /// Once, before every read.
+    Only(Value),
+    /// Several times, and this one comes before the others and before every read.
+    After(Value),
+    Any,
+}
+
+impl Writes {
+    fn first(self) -> Option<Value> {
+        if let Self::Only(first) | Self::After(first) = self { Some(first) } else { None }
+    }
+}
+
 /// The value of every read in a [`Listing`]. Code that the entry doesn't reach takes no part.
 ///
 /// ```
@@ -64,8 +81,8 @@ pub struct Definitions {
     values: Vec<(Unit, Origin)>,
     /// Beside the listing's reads.
     reads: Vec<Value>,
-    /// By unit: its only write, if that comes before all its reads. Such a unit gets no joins.
-    only: Vec<Option<Value>>,
+    /// By unit.
+    writes: Vec<Writes>,
     /// By block.
     joins: Rows<Value>,
     /// By join, counted from the first.
@@ -90,7 +107,7 @@ impl Definitions {
         }
         let mut definitions = Self {
             reads: listing.reads.items.iter().map(|unit| Value(unit.0)).collect(),
-            only: vec![None; listing.units],
+            writes: vec![Writes::None; listing.units],
             times: vec![0; listing.node_bound()],
             joins: Rows::default(),
             inputs: Rows::default(),
@@ -100,31 +117,36 @@ impl Definitions {
             dominators,
             values,
         };
-        let needs_joins = definitions.find_only_writes();
-        definitions.place_joins(&needs_joins);
+        definitions.find_first_writes();
+        definitions.place_joins();
         definitions.rename();
         definitions
     }
 
-    /// Says of each unit whether it may need joins.
-    fn find_only_writes(&mut self) -> Vec<bool> {
-        let mut needs_joins = vec![false; self.listing.units];
-        for (index, &(unit, _)) in self.values.iter().enumerate().skip(self.listing.units) {
-            needs_joins[unit.0 as usize] |=
-                self.only[unit.0 as usize].replace(Value(index as u32)).is_some();
-        }
-        for inst in 0..self.listing.reads.len() {
-            for unit in self.listing.reads.row(inst).iter().map(|unit| unit.0 as usize) {
-                needs_joins[unit] |=
-                    self.only[unit].is_some_and(|write| !self.precedes(write, inst));
+    fn find_first_writes(&mut self) {
+        let listing = &self.listing;
+        for &block in self.dominators.preorder() {
+            for inst in listing.insts(block) {
+                for unit in listing.reads.row(inst) {
+                    let writes = self.writes[unit.0 as usize];
+                    if !writes.first().is_some_and(|first| self.precedes(first, inst)) {
+                        self.writes[unit.0 as usize] = Writes::Any;
+                    }
+                }
+                for value in self.writes(inst) {
+                    let unit = self.unit(value).0 as usize;
+                    self.writes[unit] = match self.writes[unit] {
+                        Writes::None => Writes::Only(value),
+                        Writes::Only(first) | Writes::After(first)
+                            if self.precedes(first, inst) =>
+                        {
+                            Writes::After(first)
+                        }
+                        _ => Writes::Any,
+                    };
+                }
             }
         }
-        self.only
-            .iter_mut()
-            .zip(&needs_joins)
-            .filter(|pair| *pair.1)
-            .for_each(|pair| *pair.0 = None);
-        needs_joins
     }
 
     /// Whether every path to `inst` passes the write that makes `value`.
@@ -135,9 +157,11 @@ impl Definitions {
         if from == to { (write as usize) < inst } else { self.dominators.dominates(from, to) }
     }
 
-    fn place_joins(&mut self, needs_joins: &[bool]) {
+    fn place_joins(&mut self) {
+        let needs_joins =
+            |unit: Unit| matches!(self.writes[unit.0 as usize], Writes::After(_) | Writes::Any);
         let written = self.values.iter().filter_map(|&(unit, origin)| match origin {
-            Origin::Write(inst) if needs_joins[unit.0 as usize] => {
+            Origin::Write(inst) if needs_joins(unit) => {
                 Some((unit.0, self.listing.block(inst as usize)))
             }
             _ => None,
@@ -146,8 +170,14 @@ impl Definitions {
         let written = Rows::grouped(self.listing.units, &reached.collect::<Vec<_>>());
         let frontiers = Frontiers::new(&self.listing, &self.dominators);
         let (mut search, mut joins) = (frontiers.search(), Vec::new());
-        for unit in (0..self.listing.units).filter(|&unit| needs_joins[unit]) {
-            for &block in search.iterated(written.row(unit).iter().copied()) {
+        for unit in (0..self.listing.units).filter(|&unit| !written.row(unit).is_empty()) {
+            // Without this limit, the counter of each loop would have a join in every outer one.
+            let start = match self.writes[unit].first().map(|first| self.origin(first)) {
+                Some(Origin::Write(inst)) => self.listing.block(inst as usize),
+                _ => self.listing.entry(),
+            };
+            let may_be_live = |block| self.dominators.strictly_dominates(start, block);
+            for &block in search.iterated_where(written.row(unit).iter().copied(), may_be_live) {
                 joins.push((block.0, Value(self.values.len() as u32)));
                 self.values.push((Unit(unit as u32), Origin::Join(block)));
             }
@@ -158,9 +188,7 @@ impl Definitions {
     /// Walks down the dominator tree with the current value of each unit.
     fn rename(&mut self) {
         let first_join = self.first_join() as u32;
-        let mut current: Vec<_> = (0..self.listing.units as u32)
-            .map(|unit| self.only[unit as usize].unwrap_or(Value(unit)))
-            .collect();
+        let mut current: Vec<_> = (0..self.listing.units as u32).map(Value).collect();
         let (mut inputs, mut changes) = (Vec::new(), Vec::new());
         let mut users = Vec::with_capacity(self.reads.len());
         // The values that the open blocks have replaced, and where those of each block start.
@@ -179,8 +207,9 @@ impl Definitions {
             self.times[block.index()] = time;
             let mut define = |current: &mut [Value], value: Value, time| {
                 let unit = self.values[value.index()].0.0;
-                if self.only[unit as usize].is_none() {
-                    replaced.push(std::mem::replace(&mut current[unit as usize], value));
+                let old = std::mem::replace(&mut current[unit as usize], value);
+                if !matches!(self.writes[unit as usize], Writes::Only(_)) {
+                    replaced.push(old);
                     changes.push((unit, (time, value)));
                 }
             };
@@ -301,11 +330,15 @@ impl Definitions {
     }
 
     /// The value of `unit` just before the reachable `inst`, whether that reads it or not. There is
-    /// none if the unit has one write, which comes before all its reads but not before `inst`.
+    /// none if one write comes before all else that names the unit, but not before `inst`.
     #[inline]
     pub fn before(&self, inst: usize, unit: Unit) -> Option<Value> {
-        if let Some(only) = self.only[unit.0 as usize] {
-            return self.precedes(only, inst).then_some(only);
+        match self.writes[unit.0 as usize] {
+            Writes::Only(first) | Writes::After(first) if !self.precedes(first, inst) => {
+                return None;
+            }
+            Writes::Only(only) => return Some(only),
+            _ => {}
         }
         let (changes, time) = (self.changes.row(unit.0 as usize), self.time(inst));
         let past = &changes[..changes.partition_point(|change| change.0 as usize <= time)];

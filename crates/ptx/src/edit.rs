@@ -160,9 +160,14 @@ impl Function {
         if types.is_empty() {
             return Vec::new();
         }
-        let names = self.locals.values().chain(cx.globals.values()).map(|variable| &variable.name);
+        // To hide a name of the module that the body doesn't use does no harm.
+        let used = self.pool.iter().filter_map(|operand| match operand.symbol()? {
+            Symbol::Local(_) => None,
+            Symbol::Global(global) => Some(&cx.globals[global].name),
+            Symbol::Callee(callee) => Some(&cx.callees[callee].name),
+        });
         let names =
-            names.chain(self.labels.values()).chain(cx.callees.values().map(|callee| &callee.name));
+            self.locals.values().map(|local| &local.name).chain(self.labels.values()).chain(used);
         let taken = names
             .filter_map(|name| name.strip_prefix("%re"))
             .map(|rest| 1 + rest.bytes().take_while(|&byte| byte == b'_').count());

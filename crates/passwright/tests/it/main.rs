@@ -9,6 +9,7 @@ mod kernels;
 mod mir;
 mod passes;
 mod pipelines;
+mod ptx;
 mod ptx_runs;
 mod reduce;
 mod support;

@@ -1,0 +1,92 @@
+//! The choices of the tuner, with an assembler whose answers follow from the text.
+
+use passwright_ptx::read;
+use passwright_ptx::tune::{Assembler, Report, Tuner, Usage};
+
+const MODULE: &str = ".version 9.0 .target sm_80 .address_size 64
+.global .u32 unused;
+.entry small() { ret; }
+.entry large(.param .u64 p) .maxnreg 128 {
+    .reg .b64 a<2>;
+    mov.u64 a0, 8;
+    ld.param.u64 a1, [p];
+    st.global.u64 [a1], a0;
+}";
+
+/// `large` takes 100 registers, and under a limit spills 100 bytes. `edit` sees the whole text.
+struct Fake<F>(F);
+
+impl<F: Fn(&str, &mut Usage) -> Result<(), String> + Sync> Assembler for Fake<F> {
+    fn architecture(&self) -> &str {
+        "sm_80"
+    }
+
+    fn assemble(&self, ptx: &str) -> Result<Vec<(String, Usage)>, String> {
+        let (mut small, mut large) = (Usage::default(), Usage::default());
+        (small.registers, large.registers, large.instructions) = (8, 100, 1000);
+        if ptx.contains(".maxnreg 64") {
+            (large.registers, large.spill_bytes, large.stack_bytes) = (64, 100, 50);
+            self.0(ptx, &mut large)?;
+        }
+        Ok(vec![("small".into(), small), ("large".into(), large)])
+    }
+}
+
+fn tune(
+    text: &str,
+    edit: impl Fn(&str, &mut Usage) -> Result<(), String> + Sync,
+) -> (String, Report) {
+    let (mut module, mut tuner) = (read(text.as_bytes()).unwrap(), Tuner::default());
+    tuner.max_registers = Some(64);
+    let mut reports = tuner.run(&mut module, &Fake(edit), |_| {}).unwrap();
+    (module.to_string(), reports.remove(1))
+}
+
+/// The spill bytes after tuning, if a rewritten kernel spills 10 bytes and `edit` applies to it.
+fn spills_with(edit: impl Fn(&str, &mut Usage) + Sync) -> u32 {
+    let (text, report) = tune(MODULE, |ptx, usage| {
+        if ptx.contains("[a1], 8") {
+            usage.spill_bytes = 10;
+            edit(ptx, usage);
+        }
+        Ok(())
+    });
+    assert_eq!(text.contains("[a1], 8"), report.after.spill_bytes < 100);
+    assert!(text.matches(".maxnreg").count() == 1 && text.contains(".maxnreg 64"), "{text}");
+    report.after.spill_bytes
+}
+
+#[test]
+fn a_variant_is_kept_only_if_it_is_worse_in_nothing() {
+    assert_eq!(spills_with(|_, _| {}), 10);
+    assert_eq!(spills_with(|_, usage| usage.stack_bytes += 8), 100);
+    assert_eq!(spills_with(|_, usage| usage.instructions = 1101), 100);
+    assert_eq!(spills_with(|_, usage| usage.shared_bytes = 20 << 10), 100);
+}
+
+#[test]
+fn a_gain_that_the_whole_module_does_not_confirm_is_taken_back() {
+    assert_eq!(
+        spills_with(|ptx, usage| usage.spill_bytes += 200 * u32::from(ptx.contains("unused"))),
+        100
+    );
+}
+
+#[test]
+fn the_pragma_needs_a_version_that_has_it() {
+    let edit = |ptx: &str, usage: &mut Usage| {
+        usage.spill_bytes -= 100 * u32::from(ptx.contains("enable_smem_spilling"));
+        Ok(())
+    };
+    assert_eq!(tune(MODULE, edit).1.changes.last().unwrap(), "enable_smem_spilling");
+    assert_eq!(tune(&MODULE.replace("9.0", "8.8"), edit).1.changes, [".maxnreg 64"]);
+}
+
+#[test]
+fn a_kernel_that_cannot_take_the_limit_stays_as_it_is() {
+    let (text, report) = tune(MODULE, |_, _| Err("too few".into()));
+    assert!(text.contains(".maxnreg 128") && report.refusal.as_deref() == Some("too few"));
+    let moves_registers = MODULE.replace("mov.u64", "setmaxnreg.inc.sync.aligned.u32 232; mov.u64");
+    let (text, report) = tune(&moves_registers, |_, _| Ok(()));
+    assert!(text.contains(".maxnreg 128") && report.refusal.is_some());
+}
