@@ -8,7 +8,7 @@ use super::Strategy;
 use crate::Context;
 use crate::analysis::{Addresses, Flow, Name, unit};
 use crate::isa::{Class, Modifier, Opcode, Space, Type};
-use crate::operand::{Base, Group, Operand};
+use crate::operand::{Base, Group, Operand, Symbol};
 
 /// How many stores and joins may lie between a load and its copy.
 const MAX_WALK: usize = 256;
@@ -151,6 +151,12 @@ impl<'a> Legality<'a> {
         };
         sources.iter().flat_map(parts).try_for_each(|&leaf| match leaf {
             Operand::Special(special) if !special.is_fixed() => Err(Refusal::Unusual),
+            // The address of a device function's parameter is that of a copy.
+            Operand::Symbol(Symbol::Local(local), _)
+                if function.locals[local].space == Space::Param && !function.is_kernel =>
+            {
+                Err(Refusal::Unusual)
+            }
             Operand::Text(_) | Operand::Label(_) | Operand::Group(..) => Err(Refusal::Unusual),
             _ if leaf.symbol().is_some_and(|symbol| !function.can_name(symbol)) => {
                 Err(Refusal::Hidden)
