@@ -1,6 +1,29 @@
-//! Reads and prints the PTX of nvcc, Triton and LLVM.
-
-#![allow(dead_code)]
+//! Reads and prints the PTX of nvcc, Triton and LLVM, and lowers its register pressure.
+//!
+//! ```
+//! use passwright_core::{Pass, Remarks};
+//! use passwright_ptx::ConstProp;
+//!
+//! let mut module = passwright_ptx::read(b"
+//!     .version 8.0
+//!     .target sm_80
+//!     .shared .b32 tile[64];
+//!     .entry k() {
+//!         .reg .b32 %r<2>;
+//!         mov.u32 %r0, tile;
+//!         mov.u32 %r1, 7;
+//!         st.shared.u32 [%r0+4], %r1;
+//!     }
+//! ")?;
+//! let (functions, cx) = module.functions_mut();
+//! ConstProp::default().run(&mut functions[0], cx, &mut Remarks::default());
+//! assert!(module.to_string().contains("st.shared.u32 [tile+4], 7;"));
+//! # Ok::<(), passwright_core::Diagnostic>(())
+//! ```
+//!
+//! The other passes are [`Specialize`] and [`Remat`]. [`Analysis`] gives blocks, aliases, uniformity
+//! and pressure, and [`tune`] searches for the best variant of each kernel. The feature `semantics`
+//! adds an interpreter and a checker, and `testgen` generators of kernels.
 
 mod analysis;
 mod arith;

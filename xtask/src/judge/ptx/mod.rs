@@ -32,17 +32,19 @@ pub fn round_trip(scope: Scope) -> Result<()> {
     let cuda = Cuda::new(scope)?;
     let checked = check_files(&cuda.files, |file| {
         let folder = scratch()?;
-        let sass = |ptx: &str| {
-            let cubin = folder.path().join("a.cubin");
-            cuda.assemble(ptx, None, &cubin)?;
-            cuda.dump("-sass", &cubin)
-        };
-        let (theirs, ours) = (sass(&read_to_string(file)?)?, sass(&optimise(file, "verify")?)?);
-        ensure!(theirs.contains("EXIT") && theirs == ours, "the SASS differs");
-        Ok(theirs.matches("Function : ").count())
+        let cubins =
+            ["theirs", "ours"].map(|name| folder.path().join(name).with_extension("cubin"));
+        let log = cuda.assemble(&read_to_string(file)?, None, &cubins[0])?;
+        cuda.assemble(&optimise(file, "verify")?, None, &cubins[1])?;
+        // With line information, a cubin also holds the text that it was made from.
+        if std::fs::read(&cubins[0])? != std::fs::read(&cubins[1])? {
+            let (theirs, ours) = (cuda.dump("-sass", &cubins[0])?, cuda.dump("-sass", &cubins[1])?);
+            ensure!(theirs.contains("EXIT") && theirs == ours, "the SASS differs");
+        }
+        Ok(log.matches("entry function").count())
     })?;
     println!(
-        "{} files with {} functions give the same SASS",
+        "{} files with {} kernels give the same SASS",
         checked.len(),
         checked.iter().sum::<usize>()
     );
