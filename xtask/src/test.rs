@@ -1,5 +1,6 @@
 //! The commands that run `cargo test`.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -7,12 +8,20 @@ use anyhow::{Context, Result};
 
 use crate::process::Run;
 use crate::tools::GIT;
-use crate::workspace::{cargo, root};
+use crate::workspace::{cargo, root, target_dir};
+
+const EVERYTHING: [&str; 4] = ["--workspace", "--all-features", "--exclude", crate::fuzz::PACKAGE];
 
 fn cargo_test() -> Command {
     let mut command = cargo();
-    command.args(["test", "--workspace", "--all-features", "--exclude", crate::fuzz::PACKAGE]);
+    command.arg("test").args(EVERYTHING);
     command
+}
+
+/// The example `name` as the tests build it, which costs nothing once they have run.
+pub fn example(name: &str) -> Result<PathBuf> {
+    cargo().args(["build", "--quiet", "--example", name]).args(EVERYTHING).run()?;
+    Ok(target_dir().join("debug/examples").join(name))
 }
 
 /// `cargo xtask test`

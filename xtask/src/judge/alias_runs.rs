@@ -1,6 +1,7 @@
 //! Alias answers hold when programs run. The example `audit_aliases` does the comparing.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -11,17 +12,31 @@ use crate::process::{Run, excerpt};
 use crate::{corpus, parallel, workspace};
 
 pub fn judge(scope: Scope) -> Result<()> {
-    let build =
-        ["build", "--quiet", "--profile=quick", "--package=passwright", "--example=audit_aliases"];
-    workspace::cargo().args(build).run()?;
+    let auditor = &if scope == Scope::Sample {
+        crate::test::example("audit_aliases")?
+    } else {
+        let build = [
+            "build",
+            "--quiet",
+            "--profile=quick",
+            "--package=passwright",
+            "--example=audit_aliases",
+        ];
+        workspace::cargo().args(build).run()?;
+        workspace::target_dir().join("quick/examples/audit_aliases")
+    };
     let mut programs = corpus::ir_modules(scope)?;
     programs.retain(|module| module.with_extension("expected").exists());
     // Lua's interpreter loop has thousands of accesses, and takes a minute by itself.
     programs.retain(|module| scope == Scope::Whole || corpus::name(module) != "lua-O0");
     let generated = if scope == Scope::Sample { "2000" } else { "20000" };
-    report(&format!("{generated} generated"), &[audit("generated", ["--generated", generated])?])?;
-    let counts =
-        parallel::check_files(&programs, |program| audit(corpus::name(program), [program]))?;
+    report(
+        &format!("{generated} generated"),
+        &[audit(auditor, "generated", ["--generated", generated])?],
+    )?;
+    let counts = parallel::check_files(&programs, |program| {
+        audit(auditor, corpus::name(program), [program])
+    })?;
     report(&format!("{} corpus", programs.len()), &counts)
 }
 
@@ -39,8 +54,12 @@ fn report(programs: &str, counts: &[[u64; 3]]) -> Result<()> {
 }
 
 /// The two counts of comparisons, and the number of pairs that break TBAA.
-fn audit(name: &str, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<[u64; 3]> {
-    let mut auditor = Command::new(workspace::target_dir().join("quick/examples/audit_aliases"));
+fn audit(
+    auditor: &Path,
+    name: &str,
+    arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+) -> Result<[u64; 3]> {
+    let mut auditor = Command::new(auditor);
     let output = auditor.args(arguments).capture(b"", Duration::from_secs(1200))?;
     let report = String::from_utf8_lossy(&output.stdout);
     let lines = |start| report.lines().filter(move |line| line.starts_with(start));

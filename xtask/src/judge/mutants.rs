@@ -21,7 +21,8 @@ pub fn judge(scope: Scope) -> Result<()> {
     let files = files_under(&root().join("fuzz/mutants"), "patch")?;
     let mut mutants = files.iter().map(|file| Mutant::load(file)).collect::<Result<Vec<_>>>()?;
     if scope == Scope::Sample {
-        mutants.dedup_by(|later, first| later.target == first.target);
+        let mut crates = std::collections::HashSet::new();
+        mutants.retain(|mutant| crates.insert(mutant.path.split('/').nth(1).map(str::to_owned)));
     }
     let folder = target_dir().join("mutants");
     let tree = folder.join("tree");
@@ -31,7 +32,7 @@ pub fn judge(scope: Scope) -> Result<()> {
         let mut build = cargo();
         build.current_dir(&tree);
         if scope == Scope::Sample {
-            // The first mutant of each pass falls at once, so building would take all the time.
+            // The first mutant of each crate falls at once, so building would take all the time.
             build.args(["--config", "profile.fuzz.opt-level=0"]);
         }
         let fuzzer = Fuzzer::build(build, &mutant.target, &folder)?;

@@ -8,7 +8,7 @@ use super::launch::{Lab, include};
 use crate::judge::Scope;
 use crate::process::Run;
 use crate::tools::CLANG;
-use crate::workspace::{cargo, root};
+use crate::workspace::root;
 
 const RIGHT: &str = "the histogram of 16777216 bytes is right";
 
@@ -22,8 +22,7 @@ pub fn judge(_: Scope) -> Result<()> {
         .arg(include())
         .arg(examples.join("launch.c"));
     clang.arg(converted).args(["-lm", "-o"]).arg(lab.file("example")).text()?;
-    let mut rust = cargo();
-    rust.args(["run", "--quiet", "--package", "passwright-workgroup", "--example", "launch"]);
+    let rust = Command::new(crate::test::example("launch")?);
     for mut example in [Command::new(lab.file("example")), rust] {
         let printed = example.text()?;
         ensure!(printed.starts_with(RIGHT), "{example:?} printed {printed}");
