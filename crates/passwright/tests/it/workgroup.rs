@@ -163,6 +163,16 @@ fn a_check_compares_the_kernel_with_its_function() {
 }
 
 #[test]
+fn a_check_makes_up_structs_with_vectors_and_halves() {
+    let parameters =
+        "ptr byval({i32, <4 x float>, half, [3 x i8]}) %s, <3 x i16> %v, ptr addrspace(1) %a";
+    let text =
+        format!("{PRELUDE}{}", COUNT.replace("ptr addrspace(1) %a)", &format!("{parameters})")));
+    let ran = passwright(&["opt", "-", "-p", "workgroup", "--check", "--runs=256"], &text);
+    assert!(ran.stderr.contains("1 agree,"), "{}", ran.stderr);
+}
+
+#[test]
 fn no_loop_ends_where_a_work_item_may_hold_a_lock() {
     let text = format!(
         "{PRELUDE}define spir_kernel void @k(ptr addrspace(1) %lock, i1 %waits) {{

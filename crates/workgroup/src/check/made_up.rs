@@ -89,7 +89,13 @@ impl Maker<'_> {
                 format!("i{width}={}", self.pick(&[0, 1, 2, 3, 4, 4, 7, 8, 8, 16, 16, 32, 64]))
             }
             (TypeData::Int(1), _) => format!("i8={}", self.pick(&[0, 1])),
-            (TypeData::Float(format), _) if matches!(ty, Type::FLOAT | Type::DOUBLE) => {
+            (TypeData::Vector(vector), _)
+                if let Some(bytes @ (1 | 2 | 4 | 8)) = cx.alloc_size(vector.element) =>
+            {
+                let class = if cx.float_format(vector.element).is_some() { 'f' } else { 'i' };
+                format!("{class}{}x{}=iota", 8 * bytes, vector.lanes)
+            }
+            (TypeData::Float(format), _) if format.bits() <= 64 => {
                 format!("f{}={}", format.bits(), self.pick(&[1.0, 0.5, -2.0, 0.0]))
             }
             (&TypeData::Pointer(LOCAL), _) => format!("local[{bytes}]"),

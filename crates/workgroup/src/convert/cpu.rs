@@ -55,6 +55,8 @@ fn host() -> String {
     };
     match std::env::consts::OS {
         "linux" if cfg!(target_env = "musl") => format!("{arch}-unknown-linux-musl"),
+        // As most distributions' clang spells it, which warns of any other spelling.
+        "linux" if arch == "x86_64" => "x86_64-pc-linux-gnu".into(),
         "linux" => format!("{arch}-unknown-linux-gnu"),
         "macos" => format!("{arch}-apple-macosx"),
         "windows" => format!("{arch}-pc-windows-msvc"),
