@@ -68,3 +68,10 @@ fn a_nest_too_deep_to_draw_is_refused_and_still_listed() {
         passwright(&["analyze", "-", "--show=loops"], &text).stdout.contains("[298] loop b298")
     );
 }
+
+#[test]
+fn uniformity() {
+    let ran =
+        passwright(&["analyze", "-", "--show=uniformity"], include_str!("../analyze/kernel.ll"));
+    insta::assert_snapshot!(ran.stderr + &ran.stdout);
+}

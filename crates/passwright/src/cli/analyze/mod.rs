@@ -13,13 +13,15 @@ mod svg;
 mod trees;
 mod uniformity;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
 use passwright::alias::Query;
-use passwright::ir::{Context, Function};
+use passwright::ir::{Function, Global, Module};
+use passwright::workgroup::Uniformity;
 use passwright::{Form, ptx};
 
 use super::input::Input;
@@ -120,8 +122,8 @@ pub fn run(arguments: &Arguments) -> Result {
             arguments,
         );
     }
-    if matches!(arguments.show, Analysis::Pressure | Analysis::Uniformity) {
-        return Err(Error::new("this analysis needs PTX")
+    if arguments.show == Analysis::Pressure {
+        return Err(Error::new("`--show pressure` needs PTX")
             .with_help("`nvcc -ptx` and `llc -mtriple=nvptx64` print it"));
     }
     let module = input.module()?;
@@ -129,10 +131,9 @@ pub fn run(arguments: &Arguments) -> Result {
         Some(name) => std::slice::from_ref(find_function(&module, name)?),
         None => module.functions(),
     };
-    write(
-        functions.iter().map(|function| analyze(function, module.context(), arguments)),
-        arguments,
-    )
+    let kernels: HashSet<_> = passwright::workgroup::kernels(&module).into_iter().collect();
+    let analyze = |function| analyze(function, &module, &kernels, arguments);
+    write(functions.iter().map(analyze), arguments)
 }
 
 fn write<'a>(findings: impl Iterator<Item = Analyzed<'a>>, arguments: &Arguments) -> Result {
@@ -159,10 +160,24 @@ fn write<'a>(findings: impl Iterator<Item = Analyzed<'a>>, arguments: &Arguments
 
 type Analyzed<'a> = (Cfg, Box<dyn Finding + 'a>);
 
-fn analyze<'a>(function: &'a Function, cx: &'a Context, arguments: &Arguments) -> Analyzed<'a> {
+fn analyze<'a>(
+    function: &'a Function,
+    module: &'a Module,
+    kernels: &HashSet<Global>,
+    arguments: &Arguments,
+) -> Analyzed<'a> {
+    let cx = module.context();
     let cfg = Cfg::of_ssa(function, cx);
     let finding: Box<dyn Finding> = match arguments.show {
         Analysis::Alias => Box::new(aliases::Aliases::of_ssa(function, cx, arguments.query())),
+        Analysis::Uniformity => {
+            let analysis = if kernels.contains(&function.global()) {
+                Uniformity::of_kernel(function, module)
+            } else {
+                Uniformity::of_function(function, module)
+            };
+            Box::new(uniformity::Uniformity::of_ssa(function, cx, &analysis))
+        }
         other => analyze_graph(&cfg, other),
     };
     (cfg, finding)

@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 
 use passwright::flow::Graph;
+use passwright::ir::{Context, Function, LocalNames, Type};
+use passwright::workgroup::{self, Variation};
 use serde_json::json;
 
 use super::{Cfg, Diagram, Finding, write_joined};
@@ -26,6 +28,29 @@ struct ValueFacts {
 }
 
 impl Uniformity {
+    pub fn of_ssa(function: &Function, cx: &Context, analysis: &workgroup::Uniformity) -> Self {
+        let (names, mut texts) =
+            (LocalNames::new(function), function.display_insts(cx).into_iter());
+        let block = |block| {
+            let insts = texts.by_ref().take(function.insts(block).count());
+            let values = insts.filter(|&(inst, _)| function.inst(inst).ty != Type::VOID).map(
+                |(inst, text)| ValueFacts {
+                    name: names.get(inst),
+                    text: text.lines().next().unwrap_or_default().trim().into(),
+                    variation: analysis.variation(inst).to_string(),
+                },
+            );
+            let varies = |branch| analysis.variation(branch) != Variation::Uniform;
+            BlockFacts {
+                is_convergent: analysis.is_convergent(block),
+                has_divergent_branch: function.successors(block).nth(1).is_some()
+                    && function.terminator(block).is_some_and(varies),
+                values: values.collect(),
+            }
+        };
+        Self(function.blocks().map(block).collect())
+    }
+
     pub fn of_ptx(analysis: &passwright::ptx::Analysis<'_>) -> Self {
         let (graph, uniformity) = (analysis.graph(), analysis.uniformity());
         let value = |inst| {
