@@ -78,7 +78,7 @@ fn ptx_stages(criterion: &mut Criterion) {
     let module = read();
     let analyses = || module.functions().iter().map(|it| ptx::Analysis::new(it, module.context()));
     time(criterion, "ptx/read", read);
-    time(criterion, "ptx/verify", || module.verify());
+    time(criterion, "ptx/verify", || module.functions().iter().try_for_each(|it| it.verify()));
     time(criterion, "ptx/print", || module.to_string());
     time(criterion, "ptx/pressure", || {
         analyses().map(|it| it.block_pressures()).collect::<Vec<_>>()
@@ -99,7 +99,7 @@ fn mir_stages(criterion: &mut Criterion) {
     let read = || hexagon::read(&text).expect("the corpus is valid");
     let module = read();
     time(criterion, "mir/read", read);
-    time(criterion, "mir/verify", || module.verify());
+    time(criterion, "mir/verify", || module.functions().iter().try_for_each(|it| it.verify()));
     time(criterion, "mir/print", || module.to_string());
     time_passes(
         criterion,

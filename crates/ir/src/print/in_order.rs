@@ -50,7 +50,7 @@ mod tests {
     fn results_come_in_order_up_to_the_first_error() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
         let mut taken = Vec::new();
-        let take = |square| if square < 250_000 { Ok(taken.push(square)) } else { Err(square) };
+        let take = |square| (square < 250_000).then(|| taken.push(square)).ok_or(square);
         assert_eq!(pool.install(|| in_order(1000, || |job| job * job, take)), Err(250_000));
         assert!(taken.into_iter().eq((0..500).map(|job| job * job)));
     }
