@@ -37,6 +37,9 @@ pub struct Function {
     pub(crate) texts: PrimaryMap<Text, Box<str>>,
     /// The operands of every [`List`].
     pub(crate) pool: Vec<Operand>,
+    /// The slots of the addresses that are written with `+0`, in rising order. Without
+    /// optimisation, `ptxas` makes an addition of that.
+    pub(crate) written_zeros: Vec<usize>,
     /// The names of the module that the body uses, and that one of its declarations may hide.
     pub(crate) hidden: HashSet<Symbol>,
 }

@@ -244,7 +244,15 @@ impl<'a> Printer<'a> {
 
     fn operands(&mut self, list: List, separator: &str) -> &mut Self {
         let function = self.function;
-        self.separated(&function[list], separator, |printer, &operand| printer.operand(operand))
+        self.separated(list.slots(), separator, |printer, slot| {
+            printer.operand(function.pool[slot]);
+            let has_no_offset =
+                matches!(function.pool[slot], Operand::Address(Base::Reg(_) | Base::Symbol(_), 0));
+            if has_no_offset && function.written_zeros.binary_search(&slot).is_ok() {
+                printer.out.insert_str(printer.out.len() - 1, "+0");
+            }
+            printer
+        })
     }
 
     fn operand(&mut self, operand: Operand) -> &mut Self {

@@ -28,6 +28,8 @@ pub(super) struct Body<'a, 'f> {
     /// The operands of the lists that are being read.
     pub stack: Vec<Operand>,
     pub has_unknown_operand: bool,
+    /// Which operands of the instruction are addresses with `+0`.
+    pub written_zeros: Vec<usize>,
     has_branched: bool,
 }
 
@@ -49,6 +51,7 @@ pub(super) fn read_body<'a>(
         references: Vec::new(),
         stack: Vec::new(),
         has_unknown_operand: false,
+        written_zeros: Vec::new(),
         has_branched: false,
     };
     for local in body.function.locals.keys() {
@@ -211,6 +214,8 @@ impl<'a> Body<'a, '_> {
         let mut mnemonic = self.mnemonics.entry(word).or_insert_with_key(parse).clone();
         self.has_branched |= mnemonic.class == Class::Control;
         let operands = self.operands(&mnemonic)?;
+        let zeros = self.written_zeros.drain(..).map(|place| operands.slots().start + place);
+        self.function.written_zeros.extend(zeros);
         if std::mem::take(&mut self.has_unknown_operand) && mnemonic.class != Class::Control {
             Arc::make_mut(&mut mnemonic).class = Class::Unknown;
         }

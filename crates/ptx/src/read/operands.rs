@@ -87,6 +87,11 @@ impl Body<'_, '_> {
             Operand::Label(_) => return Err(undeclared(&start)),
             _ => return Err(start.expected("an address")),
         };
+        let mut after_base = start.clone();
+        after_base.advance(start.peek_name().len());
+        if matches!((address, after_base.peek()), (Operand::Address(_, 0), b'+' | b'-')) {
+            self.written_zeros.push(self.stack.len());
+        }
         self.scan.expect(b']')?;
         if self.scan.eat_dotted("unified") {
             return Ok(self.unknown("", address, ".unified"));
