@@ -308,7 +308,11 @@ impl Outside {
 
         let writable = |tag: &Tag| {
             let constant = |kind| matches!(kind, Kind::Constant | Kind::Code);
-            !self.run.unwritten.contains(tag)
+            // The replacement may keep a local alive for longer, but no callee may write a dead one.
+            let is_dead =
+                tag.is_local() && memory.object(*tag).is_none_or(|object| !object.is_live());
+            !is_dead
+                && !self.run.unwritten.contains(tag)
                 && memory.object(*tag).is_none_or(|object| !constant(object.kind))
         };
         let name = |(index, tag): (usize, Tag)| {

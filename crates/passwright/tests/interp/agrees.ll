@@ -166,6 +166,15 @@ define void @empty_cleanup.tgt() personality ptr @personality { call void @may_t
 define void @ends_in_a_call.src(i32 %x) { %y = add i32 %x, %x  store i32 %y, ptr @g  call void @may_throw()  unreachable }
 define void @ends_in_a_call.tgt(i32 %x) { %y = shl i32 %x, 1  store i32 %y, ptr @g  call void @may_throw()  ret void }
 
+define void @shows_a_slot() { %s = alloca i8  store i8 0, ptr %s  call void @may_throw()  call void @use(ptr %s)  ret void }
+define void @slot_outlives_its_call.src() { call void @shows_a_slot()  call void @shows_a_slot()  ret void }
+define void @slot_outlives_its_call.tgt() {
+  %s = alloca i8
+  store i8 0, ptr %s  call void @may_throw()  call void @use(ptr %s)
+  store i8 0, ptr %s  call void @may_throw()  call void @use(ptr %s)
+  ret void
+}
+
 !0 = !{!"root"}
 !1 = !{!"int", !0, i64 0}
 !2 = !{!"float", !0, i64 0}
