@@ -74,7 +74,7 @@ fn natively(lab: &Lab, original: &Path) -> Result<()> {
     );
     let buffers = [vec![0; 4096], inputs, vec![0; 4]].map(Arg::Buffer);
     let args = buffers.into_iter().chain([Arg::int(number as i32 % 9), pair]).collect();
-    let launch = Launch::new("k", &groups, &size, args);
+    let launch = Launch { shared: 1024, ..Launch::new("k", &groups, &size, args) };
     let expected = lab.run(Runner::Interpreter(original), &launch)?;
     ensure!(lab.run(Runner::Native(&library), &launch)? == expected, "the results differ");
     Ok(())

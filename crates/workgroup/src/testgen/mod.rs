@@ -7,6 +7,7 @@
 //!
 //! ```text
 //! --arg 'i32[1024]=zero' --arg 'i32[64]=random' --arg 'i32[1]=zero' --arg i32=N --arg '{i32=A;i32=B}'
+//! --shared 1024
 //! ```
 
 mod statements;
