@@ -166,7 +166,9 @@ impl<'a> Program<'a> {
         };
         let size = variable.bytes().unwrap_or_else(|| {
             let element = variable.element_bytes().max(1);
-            elements(variable).last().map_or(0, |(index, _)| (index + 1) * element)
+            elements(variable)
+                .last()
+                .map_or(0, |(index, _)| index.saturating_add(1).saturating_mul(element))
         });
         // Variables of different scopes may share a name.
         let count = self.names.entry(variable.name.to_string()).or_default();

@@ -139,7 +139,10 @@ impl Writer<'_> {
 
     fn new_pointer(&mut self) -> Pointer {
         let index = self.dice.weighted(&WEIGHTS);
-        let index = if index == TABLE && self.hides_table { 0 } else { index };
+        self.pointer_into(if index == TABLE && self.hides_table { 0 } else { index })
+    }
+
+    fn pointer_into(&mut self, index: usize) -> Pointer {
         let (array, bias) = (ARRAYS[index], self.dice.pick(&[0, 0, 0, 8, -4, 64]));
         let is_narrow = array.space != "global" && self.dice.chance(60);
         let register = self.name(if is_narrow { "%a" } else { "%ad" });
@@ -267,6 +270,29 @@ impl Writer<'_> {
             _ => "<membar.cta|fence.acq_rel.gpu>".to_owned(),
         };
         self.expand(&guard, &text.replace('@', &address));
+    }
+
+    /// A load, a store near it by another name or by the partner, and a use of what was loaded.
+    pub fn interference(&mut self) {
+        let index = self.dice.pick(&[2, 2, 0]);
+        let Some(owner) = self.owners[index] else { return };
+        let (from, guard) = (self.pointer_into(index), self.guard());
+        let value = if guard.is_empty() { self.name("%r") } else { self.source(Class::Word) };
+        self.line(format!("{guard}ld.shared.u32 {value}, [{}+{}]", from.register, 4 - from.bias));
+        let lends = self.is_uniform && self.dice.chance(35);
+        if lends {
+            self.barrier(false);
+            self.owners[index] =
+                Some(if owner == Whose::Own { Whose::Partner } else { Whose::Own });
+        }
+        let to = self.pointer_into(index);
+        let offset = self.dice.pick(&[4, 4, 4, 0, 8]) - to.bias;
+        self.expand("", &format!("st.shared.u32 [{}+{offset}], #r", to.register));
+        if lends {
+            self.owners[index] = Some(owner);
+            self.barrier(false);
+        }
+        self.observe(Class::Word, &value);
     }
 
     /// One thread writes the array that all read, between two barriers.

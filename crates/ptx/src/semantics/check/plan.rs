@@ -115,7 +115,8 @@ impl Planner {
         }
         plan.launch.groups = [1; 3];
         if !self.axes.is_empty() && below(2) == 0 {
-            plan.launch.groups[self.axes[below(self.axes.len())]] = 2;
+            let more = if number < 2 * COMMON.len() { 0 } else { below(3) as u32 };
+            plan.launch.groups[self.axes[below(self.axes.len())]] = 2 + more;
         }
         plan
     }

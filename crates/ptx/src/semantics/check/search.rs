@@ -16,9 +16,9 @@ use crate::{Function, Module};
 
 /// The steps that the original gets in its first launches. A launch that runs out makes that grow.
 const FIRST_LIMIT: u64 = 1 << 21;
-/// The steps after which a check ends, for each run that it is allowed,
-const STEPS_PER_RUN: u64 = 1 << 15;
-/// and after which it gives up if no run has counted.
+/// A check ends after that many steps and these for each run that it is allowed,
+const STEPS_PER_RUN: u64 = 1 << 11;
+/// or after these if no run has counted.
 const MOST_STEPS: u64 = 1 << 26;
 /// The launches that are tried, however few are asked for, until one counts.
 const MOST_ATTEMPTS: u32 = 64;
@@ -94,7 +94,7 @@ pub(super) fn compare(
     let (mut obstacle, mut doubt) = (None, None);
     for attempt in 0.. {
         let is_done = match ran_changes {
-            true => attempt >= runs || spent > u64::from(runs.max(64)) * STEPS_PER_RUN,
+            true => attempt >= runs || spent > FIRST_LIMIT + u64::from(runs) * STEPS_PER_RUN,
             false => attempt >= runs.max(MOST_ATTEMPTS) || spent > MOST_STEPS,
         };
         if is_done {

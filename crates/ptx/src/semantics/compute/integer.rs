@@ -84,6 +84,7 @@ fn video(op: &Mnemonic, sources: &[u64]) -> Option<u64> {
     let (&[to, first, second], &[a, b, ref rest @ ..]) = (&op.types[..], sources) else {
         return None;
     };
+    [to, first, second].iter().all(|ty| matches!(ty, Type::U32 | Type::S32)).then_some(())?;
     let (a, b) = (number(a, 32, first.is_signed()), number(b, 32, second.is_signed()));
     let count = if op.has(Modifier::Clamp) { b.clamp(0, 32) } else { b & 31 };
     let value = match op.to_string().split('.').next()? {
