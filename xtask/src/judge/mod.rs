@@ -43,6 +43,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "run", about: "the interpreter prints what native code prints", run: interp::programs::judge },
     Judge { name: "oclgrind", about: "run --kernel gives Oclgrind's bytes, and finds its races", run: oclgrind::judge },
     Judge { name: "ptx-conformance", about: "PTX kernels give hardware's bytes, before and after each pass", run: interp::ptx::conformance },
+    Judge { name: "ptx-compiled", about: "CUDA kernels give the same bytes as IR and as llc's PTX", run: kernels::compiled_ptx::judge },
     Judge { name: "ptx-agreement", about: "the checker agrees with the PTX passes on real kernels", run: interp::ptx::agreement },
     Judge { name: "workgroup-generated", about: "generated kernels do the same as work-group functions, natively too", run: workgroup::generated },
     Judge { name: "refinement", about: "the checker gives the answers of Alive2's tests", run: interp::refinement::judge },

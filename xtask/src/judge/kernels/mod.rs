@@ -2,6 +2,7 @@
 
 pub mod builtins;
 mod calls;
+pub mod compiled_ptx;
 pub mod corpus;
 pub mod cuda;
 pub mod examples;
