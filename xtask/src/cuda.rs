@@ -166,6 +166,22 @@ pub fn kernels(ptx: &str) -> Result<Vec<Kernel<'_>>> {
 }
 
 impl Kernel<'_> {
+    /// The number and the name of each `.u32` parameter.
+    pub fn words(&self) -> impl Iterator<Item = (usize, &str)> {
+        let params = self.head.lines().filter_map(|line| line.trim().strip_prefix(".param "));
+        params.enumerate().filter_map(|(index, param)| {
+            Some((index, param.strip_prefix(".u32 ")?.trim_end_matches(',')))
+        })
+    }
+
+    /// The pass that fixes each of those at 1024, and the block size at its bound or else at 256.
+    pub fn specialization(&self) -> String {
+        let sizes: Vec<_> =
+            self.launch_bound().unwrap_or(vec![256]).iter().map(u32::to_string).collect();
+        let fixed: String = self.words().map(|(index, _)| format!("param.{index}=1024;")).collect();
+        format!("specialize<kernel={};{fixed}ntid={}>", self.name, sizes.join("x"))
+    }
+
     /// The sizes of `.reqntid` or `.maxntid`.
     pub fn launch_bound(&self) -> Option<Vec<u32>> {
         let sizes = self

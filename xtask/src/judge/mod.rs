@@ -60,6 +60,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "host-examples", about: "the hosts in C and Rust launch a kernel on all cores", run: kernels::examples::judge },
     Judge { name: "ptx-round-trip", about: "ptxas makes the same SASS from our reprint", run: ptx::round_trip },
     Judge { name: "ptx-passes", about: "ptxas accepts the output of every pass", run: ptx::passes },
+    Judge { name: "ptx-generated", about: "ptxas accepts generated kernels, before and after the passes", run: ptx::generated },
     Judge { name: "ptx-spills", about: "tune lowers spills, and makes nothing else worse", run: ptx::spills::judge },
     Judge { name: "ptx-specialize", about: "specialize makes the median kernel shorter", run: ptx::specialize::judge },
     Judge { name: "ptx-nvcc", about: "a program built by passwright nvcc holds the tuned kernels", run: ptx::builds::nvcc },

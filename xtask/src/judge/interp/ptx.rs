@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{Checked, check, count, percent};
 use crate::corpus::{self, name};
+use crate::cuda::{Cuda, Kernel, kernels};
 use crate::judge::Scope;
 use crate::parallel::{check_files, map};
 use crate::process::Run;
@@ -91,48 +92,28 @@ pub fn conformance(_: Scope) -> Result<()> {
     Ok(())
 }
 
-/// For each kernel, a `specialize` that fixes its `.u32` parameters at 1024, and its block size at
-/// its launch bound or else at 256.
-fn specializations(text: &str) -> String {
-    let one = |kernel: &str| {
-        let (name, rest) = kernel.split_once('(')?;
-        let (params, rest) = rest.split_once(')')?;
-        let directives = rest.split_once('{')?.0;
-        let bound = directives.split_once("ntid ").and_then(|(_, rest)| rest.lines().next());
-        let block = bound.map_or("256".into(), |sizes| sizes.trim().replace(", ", "x"));
-        let fixed = params.split(',').enumerate().filter(|(_, param)| param.contains(" .u32 "));
-        let fixed: String = fixed.map(|(index, _)| format!(";param.{index}=1024")).collect();
-        Some(format!("specialize<kernel={};ntid={block}{fixed}>", name.trim()))
-    };
-    text.split(".entry ").skip(1).filter_map(one).collect::<Vec<_>>().join(",")
-}
-
 /// The checker on each corpus kernel that a pass changes.
 pub fn agreement(scope: Scope) -> Result<()> {
-    if scope == Scope::Sample {
-        println!("left to the whole run, because it needs all of the corpus");
-        return Ok(());
-    }
-    let (files, mut failed) =
-        (crate::workspace::files_under(&corpus::build("ptx", &[])?, "ptx")?, Vec::new());
+    let (files, mut failed, mut agreed) = (Cuda::new(scope)?.files, Vec::new(), 0);
     for pass in ["const-prop", "specialize", "remat-shared", "remat", "remat<all;shared>"] {
         let checked = check_files(&files, |file| {
             let (folder, text) = (scratch()?, fs::read_to_string(file)?);
-            let (after, fixed) = (folder.path().join("after.ptx"), specializations(&text));
+            let (after, kernels) = (folder.path().join("after.ptx"), kernels(&text)?);
+            let fixed = kernels.iter().map(Kernel::specialization).collect::<Vec<_>>().join(",");
             let assumes = pass == "specialize";
             transform(file, if assumes { &fixed } else { pass }, &after)?;
             let options = ["-j1", "--runs", "16", "--assume", &fixed];
             let mut checked = check(&[file, &after], &options[..if assumes { 5 } else { 3 }])?;
             checked.retain(|one| {
-                one.verdict != "identical" && text.contains(&format!(".entry {}(", one.name))
+                one.verdict != "identical" && kernels.iter().any(|kernel| kernel.name == one.name)
             });
             Ok(checked)
         })?;
         let checked: Vec<Checked> = checked.into_iter().flatten().collect();
         let (agree, differ) = (count(&checked, "agrees"), count(&checked, "differs"));
-        let share = percent(agree, checked.len());
+        let share = percent(agree, checked.len().max(1));
         let covered = checked.iter().filter(|one| one.verdict == "agrees").map(|one| one.coverage);
-        let coverage = 100.0 * covered.sum::<f64>() / agree as f64;
+        let coverage = 100.0 * covered.sum::<f64>() / agree.max(1) as f64;
         println!(
             "{pass}: {agree} of {} changed kernels agree ({share:.1}%), with {coverage:.0}% of their \
              blocks covered; {differ} differ",
@@ -149,8 +130,12 @@ pub fn agreement(scope: Scope) -> Result<()> {
             }
         }
         reasons.iter().for_each(|(reason, count)| println!("{count:6} {reason}"));
-        failed.extend((differ > 0 || share < 70.0 || checked.is_empty()).then_some(pass));
+        // The few kernels of the sample make no share.
+        let is_too_few = scope == Scope::Whole && (share < 70.0 || checked.is_empty());
+        failed.extend((differ > 0 || is_too_few).then_some(pass));
+        agreed += agree;
     }
+    ensure!(agreed > 0, "no kernel agrees");
     ensure!(failed.is_empty(), "a kernel differs, or under 70% agree: {}", failed.join(", "));
     Ok(())
 }

@@ -39,7 +39,12 @@ pub fn judge(_: Scope) -> Result<()> {
     for level in ["-O0", "-O2"] {
         let ir = lab.compile(&written("five.cu"), &[level])?;
         let [ptx, rewritten] = ["k.ptx", "rewritten.ptx"].map(|name| lab.file(name));
-        LLC.command()?.arg(level).arg(&ir).arg("-o").arg(&ptx).text()?;
+        LLC.command()?
+            .args([level, "-mcpu=sm_80", "-mattr=+ptx80"])
+            .arg(&ir)
+            .arg("-o")
+            .arg(&ptx)
+            .text()?;
         passwright()?.args(["opt", "-p", PASSES, "-o"]).arg(&rewritten).arg(&ptx).text()?;
         for kernel in KERNELS {
             let expected = result(&lab, &ir, kernel)?;

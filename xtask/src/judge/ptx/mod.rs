@@ -13,7 +13,7 @@ use super::Scope;
 use crate::cuda::Cuda;
 use crate::parallel::check_files;
 use crate::process::Run;
-use crate::workspace::{files_under, passwright, root, scratch};
+use crate::workspace::{cargo, files_under, passwright, root, scratch};
 
 const PIPELINES: &[&str] = &[
     "const-prop",
@@ -72,5 +72,21 @@ pub fn passes(scope: Scope) -> Result<()> {
     let changed: usize = changed.iter().sum();
     ensure!(changed > 0, "no pass changed anything");
     println!("ptxas accepts all {changed} outputs that differ from their {} inputs", files.len());
+    Ok(())
+}
+
+/// `ptxas` accepts generated kernels, so the fuzzers test real PTX, and what the passes make of them.
+pub fn generated(scope: Scope) -> Result<()> {
+    const PASSES: &str = "specialize<param.2=-1;param.4=1.5;param.7=0x8001>,remat<all;shared>";
+    let (cuda, folder) = (Cuda::new(Scope::Sample)?, scratch()?);
+    let mut generate = cargo();
+    generate.args(["run", "--quiet", "--package", "passwright", "--example", "generate_ptx"]);
+    generate.arg(if scope == Scope::Sample { "24" } else { "400" }).arg(folder.path()).run()?;
+    let files = files_under(folder.path(), "ptx")?;
+    check_files(&files, |file| {
+        cuda.usages(&read_to_string(file)?).context("the generator's own output is refused")?;
+        cuda.usages(&optimise(file, PASSES)?)
+    })?;
+    println!("ptxas accepts {} generated kernels, before and after the passes", files.len());
     Ok(())
 }

@@ -9,18 +9,10 @@ use crate::cuda::{Compiled, Cuda, Kernel, kernels};
 use crate::judge::Scope;
 use crate::parallel::check_files;
 
-/// The pass that fixes each `.u32` parameter at 1024, if the kernel reads one.
+/// The pass that fixes each `.u32` parameter, if the kernel reads one.
 fn specialization(kernel: &Kernel<'_>) -> Option<String> {
-    let params = kernel.head.lines().filter_map(|line| line.trim().strip_prefix(".param "));
-    let words = params.enumerate().filter_map(|(index, param)| {
-        Some((index, param.strip_prefix(".u32 ")?.trim_end_matches(',')))
-    });
-    let words: Vec<_> = words.collect();
-    let sizes: Vec<_> =
-        kernel.launch_bound().unwrap_or(vec![256]).iter().map(u32::to_string).collect();
-    let fixed: String = words.iter().map(|(index, _)| format!("param.{index}=1024;")).collect();
-    let is_read = words.iter().any(|(_, name)| kernel.body.contains(&format!("[{name}]")));
-    is_read.then(|| format!("specialize<kernel={};{fixed}ntid={}>", kernel.name, sizes.join("x")))
+    let is_read = kernel.words().any(|(_, name)| kernel.body.contains(&format!("[{name}]")));
+    is_read.then(|| kernel.specialization())
 }
 
 fn stores(kernel: &Compiled) -> bool {
