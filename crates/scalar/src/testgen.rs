@@ -1,7 +1,10 @@
 //! For each pass, a generator of modules that make it fire and reach its conditions.
 
 use passwright_core::{Flags, IntOp, IntPredicate};
-use passwright_ir::{Builder, CastOp, InsertPoint, Inst, Module, Op, Type, Value};
+use passwright_ir::{
+    Attr, Attribute, AttributeList, Builder, CallInfo, CastOp, GlobalKind, InsertPoint, Inst,
+    Module, Op, Type, Value,
+};
 use passwright_testgen::Dice;
 use passwright_testgen::ssa::Feature::*;
 use passwright_testgen::ssa::{Body, Recipe};
@@ -148,10 +151,48 @@ fn guarded_test(body: &mut Body<'_>) {
 
 /// Many calls of a second function.
 pub fn inline(dice: &mut Dice) -> Module {
+    if dice.chance(15) {
+        return call_by_value(dice);
+    }
     Recipe::default()
         .size(6, 4)
         .with(Callees, 100)
         .with(Calls, 60)
         .with(DebugInfo, 30)
         .generate(dice)
+}
+
+/// Calls of a function that writes its copy of an argument, and has two returns.
+fn call_by_value(dice: &mut Dice) -> Module {
+    let (mut module, params) = (Module::new(), [Type::PTR, Type::I32]);
+    let (callee, cx) = module.add_function("g", Type::I32, &params).expect("the name is free");
+    let mut attributes = AttributeList::default();
+    attributes.set_param(0, cx.attribute_set(&[Attribute::Type(Attr::ByVal, Type::I32)]));
+    let (global, [copy, number]) = (callee.global(), [0, 1].map(|index| callee.param(index)));
+    let mut build = Builder::in_new_block(callee, cx);
+    let old = build.load(Type::I32, copy);
+    let new = build.int_op(dice.pick(&[IntOp::Add, IntOp::Xor, IntOp::Mul]), old, number);
+    build.store(new, copy);
+    let holds = build.icmp(dice.pick(IntPredicate::ALL), old, number);
+    let [one, other] = [(); 2].map(|()| build.function.add_block());
+    build.branch(holds, one, other);
+    build.switch_to(one).ret(old);
+    build.switch_to(other).ret(new);
+    module.context_mut().edit_global(global, |data| {
+        if let GlobalKind::Function(header) = &mut data.kind {
+            header.attributes = attributes.clone();
+        }
+    });
+
+    let (caller, cx) = module.add_function("f", Type::I32, &params).expect("the name is free");
+    let mut info = CallInfo::new(cx.global(global).value_type);
+    info.attributes = attributes;
+    let [original, mut result] = [0, 1].map(|index| caller.param(index));
+    let mut build = Builder::in_new_block(caller, cx);
+    for _ in 0..dice.between(1..=3) {
+        result =
+            build.call_with(info.clone(), cx.global_address(global), &[original, result]).into();
+    }
+    build.ret(result);
+    module
 }
