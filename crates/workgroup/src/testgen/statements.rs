@@ -167,7 +167,12 @@ impl Writer<'_> {
         }
         self.some_statements(depth);
         if has_else {
-            self.jump(&join, &otherwise);
+            if self.dice.chance(25) {
+                let falls_through = self.condition(Reach::Item);
+                self.branch(&falls_through, &otherwise, &join);
+            } else {
+                self.jump(&join, &otherwise);
+            }
             self.some_statements(depth);
         }
         self.jump(&join, &join);

@@ -242,6 +242,25 @@ impl<'a> Writer<'a> {
             };
             self.line(&format!("{end}\n{next}:"));
         }
+        if self.dice.chance(25) {
+            self.count_up(reach);
+        }
+    }
+
+    /// A loop whose counter is uniform in each iteration, and is used once those in `reach` have left.
+    fn count_up(&mut self, reach: Reach) {
+        let ([counter, again, done], bound) = ([(); 3].map(|()| self.label()), self.choice(reach));
+        let counter = format!("%{counter}");
+        self.slots += &format!("{counter} = alloca i32\n");
+        self.store("0", &counter);
+        self.jump(&again, &again);
+        let old = self.load(&counter);
+        let new = self.value(&format!("add i32 {old}, 1"));
+        self.store(&new, &counter);
+        let is_done = self.value(&format!("icmp ugt i32 {new}, {bound}"));
+        self.branch(&is_done, &done, &again);
+        let (result, slot) = (self.value(&format!("mul i32 {new}, 3")), self.variable('v'));
+        self.store(&result, &slot);
     }
 
     /// All variables in one number.
