@@ -2,8 +2,8 @@
 
 use cranelift_entity::EntityRef;
 use passwright_ir::{
-    AttachmentKind, Attr, Attribute, Constant, ConstantKind, Context, Function, Inst, Metadata, Op,
-    Type, Value, ValueKind,
+    AttachmentKind, Attr, Attribute, Constant, ConstantKind, Context, Function, Inst, Intrinsic,
+    Metadata, Op, Type, Value, ValueKind,
 };
 
 use crate::interval::Interval;
@@ -96,6 +96,11 @@ pub(crate) fn interval_width(cx: &Context, ty: Type) -> Option<u32> {
 /// Whether nothing can live at the null address of `pointer`, a type, while `function` runs.
 pub(crate) fn null_is_invalid(function: &Function, cx: &Context, pointer: Type) -> bool {
     pointer == Type::PTR && !cx.function_has(function.global(), Attr::NullPointerIsValid)
+}
+
+/// Whether `inst` is a `lifetime.start`, which makes its slot uninitialised.
+pub(crate) fn starts_lifetime(function: &Function, cx: &Context, inst: Inst) -> bool {
+    function.intrinsic(cx, inst) == Some(Intrinsic::LifetimeStart)
 }
 
 /// Whether the rules of LLVM tie `inst` to a `ret` of its result just after it.

@@ -8,6 +8,7 @@ use passwright_ir::{
 
 use super::scopes::Scopes;
 use crate::edit::Reach;
+use crate::facts::starts_lifetime;
 
 /// Inlines each of `calls`, which are in the order of the text, with the body of its callee.
 pub(super) fn inline_calls(caller: &mut Function, cx: &Context, calls: &[(Inst, &Function)]) {
@@ -28,6 +29,8 @@ struct Copy<'a> {
     cx: &'a Context,
     call: Inst,
     callee: &'a Function,
+    /// Whether the call may run twice in one frame of the caller.
+    may_repeat: bool,
     scopes: Scopes<'a>,
     arguments: Vec<Value>,
     blocks: SecondaryMap<Block, Option<Block>>,
@@ -39,7 +42,8 @@ impl<'a> Copy<'a> {
         let (scopes, arguments) =
             (Scopes::new(caller, cx, call), caller.operands(call)[1..].to_vec());
         let (blocks, insts) = (SecondaryMap::new(), SecondaryMap::new());
-        Self { caller, cx, call, callee, scopes, arguments, blocks, insts }
+        let may_repeat = caller.block_of(call) != caller.entry();
+        Self { caller, cx, call, callee, may_repeat, scopes, arguments, blocks, insts }
     }
 
     /// Gives the first block of the copy, and the block after it.
@@ -168,6 +172,18 @@ impl<'a> Copy<'a> {
         let copy = self.caller.insert(at, data, &operands);
         self.caller.set_name(copy, callee.name(inst));
         self.insts[inst] = Some(copy);
+        if self.may_repeat
+            && matches!(data.op, Op::Alloca(_))
+            && !callee.users(inst).any(|user| starts_lifetime(callee, cx, user))
+        {
+            // Each call gets an uninitialised slot. What the last one left may be poison.
+            let space = cx.address_space(data.ty).expect("a slot's address is a pointer");
+            Builder::new(self.caller, cx, InsertPoint::End(block)).like(self.call).intrinsic(
+                &format!("llvm.lifetime.start.p{}", space.0),
+                Type::VOID,
+                &[copy.into()],
+            );
+        }
         result
     }
 

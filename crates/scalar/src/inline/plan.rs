@@ -61,7 +61,11 @@ fn frame_use(body: &Function, cx: &Context) -> Option<&'static str> {
 }
 
 fn frame_use_at(body: &Function, cx: &Context, inst: Inst) -> Option<&'static str> {
-    if let Op::Alloca(_) = body.op(inst) {
+    if let Op::Alloca(slot) = body.op(inst) {
+        // Such a slot can have no lifetime marker.
+        if slot.swift_error {
+            return Some("has a `swifterror` slot");
+        }
         let is_fixed = body.operands(inst).iter().all(|&count| cx.as_int(count).is_some());
         let is_static = is_fixed && body.block_of(inst) == body.entry();
         return (!is_static).then_some("allocates stack space as it runs");

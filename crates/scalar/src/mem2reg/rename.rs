@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::Slot;
 use super::debug::Variables;
-use crate::facts::is_defined_constant;
+use crate::facts::{is_defined_constant, starts_lifetime};
 
 /// An index into the promoted slots.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,12 +78,13 @@ pub(super) fn promote(function: &mut Function, cx: &Context, slots: &[Slot]) {
 
 impl Renamer<'_> {
     fn plan_joins(&mut self) {
-        let function = &*self.function;
+        let (function, cx) = (&*self.function, self.cx);
+        // The start of a lifetime counts as a store of nothing.
         // A store in the entry block has an empty frontier, and most slots have no other.
         let stores = |slot: &Slot| {
-            let stores = function
-                .users(slot.alloca)
-                .filter(|&user| matches!(function.op(user), Op::Store(_)));
+            let stores = function.users(slot.alloca).filter(|&user| {
+                matches!(function.op(user), Op::Store(_)) || starts_lifetime(function, cx, user)
+            });
             stores.map(|store| function.block_of(store)).filter(|&block| block != function.entry())
         };
         let slots = self.slots.iter().enumerate();
@@ -151,6 +152,13 @@ impl Renamer<'_> {
                     self.assign(slot, Contents::Value(value));
                     self.variables.describe(self.function, slot, value, inst);
                     self.function.erase(inst);
+                }
+                // What the slot held may be poison, and so can't stand for `undef`.
+                Op::Call(_)
+                    if starts_lifetime(self.function, self.cx, inst)
+                        && let Some(slot) = slot_at(1) =>
+                {
+                    self.assign(slot, Contents::Uninitialised)
                 }
                 _ => {}
             }
