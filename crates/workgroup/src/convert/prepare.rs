@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use passwright_core::{Diagnostic, Flags, Remarks};
 use passwright_ir::{
     Align, Alloca, Attr, Attribute, Block, Builder, Constant, Context, Function, InsertPoint, Inst,
-    Op, Type, Value,
+    Intrinsic, Op, Type, Value,
 };
 use passwright_scalar::{eliminate_dead_code, promote_allocas, propagate_constants, simplify_cfg};
 
@@ -46,6 +46,7 @@ pub(super) fn prepare(group: &mut Group<'_>, cx: &Context) -> Result<Form, Diagn
         }
     }
     promote_allocas(function, cx, &mut Remarks::default());
+    drop_lifetime_markers(function, cx);
     clean(function, cx);
 
     let entry = function.reserve_block();
@@ -80,6 +81,17 @@ pub(super) fn clean(function: &mut Function, cx: &Context) {
     }
 }
 
+/// The slots that are left become parts of the group's memory, which can have no markers.
+fn drop_lifetime_markers(function: &mut Function, cx: &Context) {
+    for inst in function.all_insts().collect::<Vec<_>>() {
+        if let Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) =
+            function.intrinsic(cx, inst)
+        {
+            function.erase(inst);
+        }
+    }
+}
+
 /// Gives each work-item its own copy of a struct that is passed by value, unless it only reads it.
 fn copy_written_arguments(function: &mut Function, cx: &Context) {
     for (index, param) in function.params().enumerate() {
@@ -109,8 +121,7 @@ fn is_only_read(function: &Function, cx: &Context, pointer: Value) -> bool {
     let (mut pending, mut seen) = (vec![pointer], hashbrown::HashSet::new());
     while let Some(pointer) = pending.pop() {
         for used in function.uses(pointer) {
-            let copies =
-                function.intrinsic(cx, used.user) == Some(passwright_ir::Intrinsic::Memcpy);
+            let copies = function.intrinsic(cx, used.user) == Some(Intrinsic::Memcpy);
             match function.op(used.user) {
                 Op::GetElementPtr(_) if seen.insert(used.user) => pending.push(used.user.into()),
                 Op::Load(_) => {}

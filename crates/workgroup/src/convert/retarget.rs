@@ -242,7 +242,7 @@ fn plain_body(
     runtime: &Runtime,
     keeps_lines: bool,
 ) -> Result<(), Diagnostic> {
-    use Intrinsic::{InvariantEnd, LifetimeEnd, LifetimeStart, NoAliasScopeDecl};
+    use Intrinsic::{InvariantEnd, NoAliasScopeDecl};
     for inst in function.all_insts().collect::<Vec<_>>() {
         // A variable has a value for each work-item, which a debugger can't be told.
         for record in function.records_before(inst).collect::<Vec<_>>() {
@@ -254,9 +254,7 @@ fn plain_body(
             let message = format!("`{}` is not supported in a kernel", op.keyword());
             return Err(Diagnostic::new(function.inst(inst).position, message));
         }
-        if let Some(LifetimeStart | LifetimeEnd | NoAliasScopeDecl | InvariantEnd) =
-            function.intrinsic(cx, inst)
-        {
+        if let Some(NoAliasScopeDecl | InvariantEnd) = function.intrinsic(cx, inst) {
             function.erase(inst);
         } else if Primitive::called_by(function, cx, inst) == Some(Primitive::Exchange) {
             function.replace_inst(inst, cx.global_address(runtime.exchange));
