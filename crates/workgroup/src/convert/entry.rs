@@ -128,8 +128,15 @@ fn wrap(
         areas.push(Area::new(cx, slot, ty, data.align, copies));
         addresses.insert(cx.global_address(global), slot.into());
     }
+    let earlier = build.function.insts(start).count();
     replace_addresses(&mut build, addresses);
+    let derived: Vec<Inst> = build.function.insts(start).skip(earlier).collect();
     let heap = frame::place(&mut build, runtime, areas, (*size, items), refuse)?;
+    if heap.is_some() {
+        // A variable on the heap has its address only from here on.
+        let end = InsertPoint::End(build.block());
+        derived.into_iter().for_each(|inst| build.function.move_inst(inst, end));
+    }
 
     let [counts, offsets] =
         [Member::Groups, Member::Offset].map(|it| triple(&mut build, range, it));
