@@ -279,10 +279,9 @@ impl Memory {
     pub fn try_load<const N: usize>(&self, pointer: Word, align: u64) -> Option<Word> {
         let object = self.objects.get(pointer.tag.slot())?;
         let at = object.fast_offset::<N>(pointer, align, object.readable)?;
-        let tags: &[Tag; N] = object.tags.get(at..)?.first_chunk()?;
-        let tag = tags[0];
-        if tags.iter().fold(0, |differ, other| differ | (other.0 ^ tag.0)) != 0 || tag == Tag::LAZY
-        {
+        let tags: &[u32; N] = object.tags.get(at..)?.first_chunk()?;
+        let tag = Tag(tags[0]);
+        if tags.iter().fold(0, |differ, other| differ | (other ^ tag.0)) != 0 || tag == Tag::LAZY {
             return None;
         }
         let widen = |array: &[u8]| {
@@ -305,7 +304,7 @@ impl Memory {
         let at = object.fast_offset::<N>(pointer, align, object.writable)?;
         object.bits.get_mut(at..at + N)?.copy_from_slice(&value.bits.to_le_bytes()[..N]);
         object.undef.get_mut(at..at + N)?.copy_from_slice(&value.undef.to_le_bytes()[..N]);
-        object.tags.get_mut(at..at + N)?.fill(value.tag);
+        object.tags.get_mut(at..at + N)?.fill(value.tag.0);
         Some(())
     }
 
@@ -381,6 +380,19 @@ impl Memory {
         Ok(())
     }
 
+    /// Like [`write_plain`](Self::write_plain), for a new object of zeros. Runs of zeros cost
+    /// nothing, and what could never fit the limit fails at once.
+    pub fn write_over_zeros(&mut self, pointer: Word, bytes: &[u8]) -> Step {
+        const RUN: usize = 1 << 12;
+        let runs = (0..).step_by(RUN).zip(bytes.chunks(RUN));
+        let runs: Vec<_> = runs.filter(|(_, run)| **run != [0; RUN][..run.len()]).collect();
+        let cost = (runs.len().saturating_sub(1) * RUN) as u64 / object::PAGE * object::PAGE_COST;
+        if !self.objects[pointer.tag.slot()].is_dense() && cost > self.left() {
+            return exceeded(Limit::Memory);
+        }
+        runs.into_iter().try_for_each(|(start, run)| self.write_plain(pointer.offset(start), run))
+    }
+
     /// The bytes of an object, with `None` for `undef` and poison.
     pub fn contents(&self, tag: Tag) -> Vec<Option<u8>> {
         let Some(object) = self.object(tag) else { return Vec::new() };
@@ -398,7 +410,7 @@ impl Memory {
         let range = start..start + size as usize;
         object.bits[range.clone()].fill(byte.bits);
         object.undef[range.clone()].fill(byte.undef);
-        object.tags[range].fill(byte.tag);
+        object.tags[range].fill(byte.tag.0);
         Ok(())
     }
 

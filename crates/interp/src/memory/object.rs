@@ -56,11 +56,13 @@ impl Byte {
     }
 }
 
-const PAGE: u64 = 16;
+pub(super) const PAGE: u64 = 16;
 /// The host's bytes for one page, with its share of the map.
-const PAGE_COST: u64 = PAGE * size_of::<Byte>() as u64 + 64;
+pub(super) const PAGE_COST: u64 = PAGE * size_of::<Byte>() as u64 + 64;
 /// The host's bytes for one byte of a dense object.
 pub(super) const BYTE_COST: u64 = 6;
+/// From this size on, arrays are made anew, because `vec![0; n]` costs nothing until it is touched.
+const WORTH_FRESH_PAGES: usize = 1 << 20;
 
 /// An allocation. A small one is dense, with an array for each part of a [`Byte`], so that a word
 /// is read with a few wide loads. A large one holds only the pages that were written.
@@ -76,7 +78,8 @@ pub(crate) struct Object {
     pub(super) live: bool,
     pub(super) bits: Vec<u8>,
     pub(super) undef: Vec<u8>,
-    pub(super) tags: Vec<Tag>,
+    /// Plain numbers, because only those get pages of zeros from the system.
+    pub(super) tags: Vec<u32>,
     /// Keyed by address, so that a made-up object can grow downwards.
     pub(super) pages: BTreeMap<u64, Box<[Byte; PAGE as usize]>>,
     /// What every byte was last set to at once, and so the value of the missing pages.
@@ -117,7 +120,7 @@ impl Object {
     pub fn get(&self, address: u64) -> Byte {
         if self.is_dense() {
             let at = (address - self.base) as usize;
-            return Byte { bits: self.bits[at], undef: self.undef[at], tag: self.tags[at] };
+            return Byte { bits: self.bits[at], undef: self.undef[at], tag: Tag(self.tags[at]) };
         }
         self.pages.get(&(address / PAGE)).map_or(self.fill, |page| page[(address % PAGE) as usize])
     }
@@ -125,7 +128,7 @@ impl Object {
     pub(super) fn set(&mut self, address: u64, byte: Byte) {
         if self.is_dense() {
             let at = (address - self.base) as usize;
-            (self.bits[at], self.undef[at], self.tags[at]) = (byte.bits, byte.undef, byte.tag);
+            (self.bits[at], self.undef[at], self.tags[at]) = (byte.bits, byte.undef, byte.tag.0);
         } else {
             let blank = || Box::new([self.fill; PAGE as usize]);
             self.pages.entry(address / PAGE).or_insert_with(blank)[(address % PAGE) as usize] =
@@ -140,9 +143,15 @@ impl Object {
             array.clear();
             array.resize(len, value);
         }
-        refill(&mut self.bits, dense, fill.bits);
-        refill(&mut self.undef, dense, fill.undef);
-        refill(&mut self.tags, dense, fill.tag);
+        if dense >= WORTH_FRESH_PAGES {
+            (self.bits, self.undef, self.tags) = Default::default();
+            (self.bits, self.undef) = (vec![fill.bits; dense], vec![fill.undef; dense]);
+            self.tags = vec![fill.tag.0; dense];
+        } else {
+            refill(&mut self.bits, dense, fill.bits);
+            refill(&mut self.undef, dense, fill.undef);
+            refill(&mut self.tags, dense, fill.tag.0);
+        }
         if !self.pages.is_empty() {
             self.pages.clear();
         }

@@ -116,20 +116,36 @@ impl Argument {
         self.bytes.len() as u64
     }
 
+    /// The bytes of the value and of the buffers that it leads to.
+    #[doc(hidden)]
+    pub fn total_size(&self) -> u64 {
+        let buffers = self.pointers.iter().map(|(_, pointee)| match pointee {
+            Pointee::Buffer(contents) => contents.total_size(),
+            Pointee::Local(_) => 0,
+        });
+        self.size() + buffers.sum::<u64>()
+    }
+
     /// Puts the value in an object of its own.
     pub(crate) fn place(&self, memory: &mut Memory) -> Step<Placed> {
         // The alignment of a struct's type may be more than that of its fields.
         let align = if self.kind == ArgumentKind::Bytes { BUFFER_ALIGN } else { self.align as u64 };
         let what = Allocation { kind: Kind::Global, size: self.size(), fill: Byte::ZERO };
         let address = memory.allocate_shared(what, align)?;
-        self.write_at(memory, address)
+        memory.write_over_zeros(address, &self.bytes)?;
+        self.place_pointees(memory, address)
     }
 
     /// Writes the value at `address`, which has room for it.
     pub(crate) fn write_at(&self, memory: &mut Memory, address: Word) -> Step<Placed> {
+        memory.write_plain(address, &self.bytes)?;
+        self.place_pointees(memory, address)
+    }
+
+    /// Makes what the pointers of the value at `address` lead to, and sets them.
+    fn place_pointees(&self, memory: &mut Memory, address: Word) -> Step<Placed> {
         let mut placed =
             Placed { kind: self.kind, address, size: self.size(), buffers: vec![], local_bytes: 0 };
-        memory.write_plain(address, &self.bytes)?;
         for (offset, pointee) in &self.pointers {
             let what = match *pointee {
                 Pointee::Local(size) => Allocation { kind: Kind::Local, size, fill: Byte::UNDEF },
@@ -141,7 +157,8 @@ impl Argument {
             memory.write(address.offset(*offset as u64), memory.scatter(pointer, 8))?;
             if let Pointee::Buffer(contents) = pointee {
                 placed.buffers.push(pointer);
-                placed.buffers.extend(contents.write_at(memory, pointer)?.buffers);
+                memory.write_over_zeros(pointer, &contents.bytes)?;
+                placed.buffers.extend(contents.place_pointees(memory, pointer)?.buffers);
             } else {
                 placed.local_bytes += what.size;
             }
@@ -241,7 +258,7 @@ fn count(text: &str) -> Result<usize, String> {
 
 impl Parser {
     fn reserve(&mut self, bytes: usize) -> Result<(), String> {
-        let too_large = || format!("an argument may have at most {} bytes", Argument::LARGEST);
+        let too_large = || format!("it is over the limit of {} bytes", Argument::LARGEST);
         self.left = self.left.checked_sub(bytes).ok_or_else(too_large)?;
         Ok(())
     }
@@ -258,9 +275,17 @@ impl Parser {
             if after.is_empty() {
                 return self.structure(fields, depth);
             }
+            let before = self.left;
             let length = after.strip_prefix('[').and_then(|after| after.strip_suffix(']'));
+            let length = count(length.ok_or_else(|| format!("`{after}` follows a struct"))?)?;
             let mut all = Argument::value(Vec::new());
-            for _ in 0..count(length.ok_or_else(|| format!("`{after}` follows a struct"))?)? {
+            for done in 0..length {
+                if done == 1 {
+                    // The others cost as much as the first, so too many are refused at once.
+                    let rest = (before - self.left).saturating_mul(length - 1);
+                    self.reserve(rest)?;
+                    self.left += rest;
+                }
                 all.push(self.structure(fields, depth)?);
             }
             return Ok(buffer(all));

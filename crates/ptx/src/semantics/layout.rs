@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use super::{Step, unsupported};
 use crate::isa::Space;
+use crate::variable::Variable;
 
 /// The size of a state space other than the global one.
 pub(super) const WINDOW: u64 = 1 << 32;
@@ -46,6 +47,12 @@ pub(super) fn window_of(address: u64) -> u64 {
     }
 }
 
+/// The size of `variable`, if it states one. A size that overflows counts as the largest.
+pub(super) fn stated_size(variable: &Variable) -> Option<u64> {
+    let is_stated = variable.dimensions.iter().all(Option::is_some);
+    variable.bytes().or(is_stated.then_some(u64::MAX))
+}
+
 /// Gives each name an address when it is first mentioned. The two sides of a check share one table,
 /// so they agree on these.
 #[derive(Default)]
@@ -76,7 +83,7 @@ impl Layout {
         let end = self.ends.entry(start).or_default();
         let offset = (*end + GAP).next_multiple_of(align.clamp(1 << 10, 1 << 30));
         if size > room || offset + size > room {
-            return unsupported("variables of that size");
+            return unsupported(format!("variables over the limit of {room} bytes in one space"));
         }
         *end = offset + size;
         self.addresses.insert(key, start + offset);

@@ -59,7 +59,7 @@ impl<'a> Program<'a> {
         }
         let mut end = 0u64;
         let mut place = |variable: &Variable| {
-            let size = variable.bytes().unwrap_or(0).min(layout::WINDOW / 2);
+            let size = layout::stated_size(variable).unwrap_or(0).min(layout::WINDOW / 2);
             end = end.next_multiple_of(alignment(variable)) + size;
             (end - size, size)
         };
@@ -164,7 +164,7 @@ impl<'a> Program<'a> {
             Space::Shared => Storage::Local,
             space => return unsupported(format!("variables of a module in `.{space}`")),
         };
-        let size = variable.bytes().unwrap_or_else(|| {
+        let size = layout::stated_size(variable).unwrap_or_else(|| {
             let element = variable.element_bytes().max(1);
             elements(variable)
                 .last()

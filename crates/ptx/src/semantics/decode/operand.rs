@@ -8,7 +8,7 @@ use crate::function::Inst;
 use crate::isa::{Space, Type};
 use crate::operand::{Base, Group, Literal, Local, Operand, Reg, Symbol};
 use crate::semantics::code::{Access, Action, Holder, Private, Role, SINK, Slot, ZERO};
-use crate::semantics::layout::{self, LOCAL, PARAM, WINDOW};
+use crate::semantics::layout::{self, LOCAL, PARAM, WINDOW, stated_size};
 use crate::semantics::program::alignment;
 use crate::semantics::{Step, unsupported};
 
@@ -154,9 +154,12 @@ impl<'a> Decoder<'_, 'a> {
             return Ok(self.privates[local]);
         }
         let variable = &self.function.locals[local];
-        let (offset, size) = (self.code.frame_bytes, variable.bytes().unwrap_or(0));
-        if size >= WINDOW - offset || alignment(variable) > GAP {
-            return unsupported(format!("the size or the alignment of `{}`", variable.name));
+        let (offset, size) = (self.code.frame_bytes, stated_size(variable).unwrap_or(0));
+        if size >= WINDOW - offset {
+            return unsupported(format!("local variables over the limit of {WINDOW} bytes"));
+        }
+        if alignment(variable) > GAP {
+            return unsupported(format!("the alignment of `{}`", variable.name));
         }
         let (slot, name) = (self.fresh(1), format!("`{}`", variable.name).into());
         self.code.frame_bytes = (offset + size + GAP).next_multiple_of(GAP).min(WINDOW - 1);
