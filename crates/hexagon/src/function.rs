@@ -51,6 +51,19 @@ impl Function {
         self.is_optnone
     }
 
+    /// The number of instructions.
+    #[doc(hidden)]
+    pub fn instruction_count(&self) -> usize {
+        self.blocks.iter().map(|block| block.insts.len()).sum()
+    }
+
+    /// For each block, the `N` of its `bb.N`, and the places of its successors in this list.
+    #[doc(hidden)]
+    pub fn edges(&self) -> impl Iterator<Item = (u32, Vec<usize>)> {
+        let places = |block: &Block| block.successors.iter().map(|next| next.index()).collect();
+        self.blocks.iter().map(move |block| (block.label.number, places(block)))
+    }
+
     pub(crate) fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
         (0..self.blocks.len() as u32).map(BlockId)
     }

@@ -14,6 +14,7 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// Reads and verifies the MIR that `llc` prints for Hexagon after register allocation.
 ///
+/// A byte order mark, carriage returns and NULs at the end make no difference.
 /// A tail call gets the `implicit-def $pc` that `llc` leaves off and then demands.
 pub fn read(text: &[u8]) -> Result<Module> {
     // Offsets in a function's strings have 32 bits.
@@ -23,26 +24,46 @@ pub fn read(text: &[u8]) -> Result<Module> {
     let text = std::str::from_utf8(text).map_err(|fault| {
         Diagnostic::new(Position::at(fault.valid_up_to()), "MIR must be UTF-8 text")
     })?;
+    let text = text.trim_end_matches('\0');
     let whole = Span::whole(text);
+    let whole = whole.strip_prefix("\u{feff}").unwrap_or(whole);
     let mut module = Module { functions: Vec::new(), surroundings: Vec::new() };
-    let (mut kept_from, mut optnone) = (0, Vec::new());
+    let (mut kept_from, mut optnone) = (whole.offset, Vec::new());
     let documents = documents(whole);
-    if documents.is_empty() {
-        return Err(whole.error("expected a MIR document"));
+    let last = documents.last().ok_or_else(|| whole.error("expected a MIR document"))?;
+    if last.offset + last.len() == text.len() && needs_end_marker(*last) {
+        let fault = last.error("the file ends before the `...` that closes this");
+        return Err(fault.with_help("if the file was cut short, make it again; else add that line"));
     }
     for document in documents {
-        if document.strip_prefix("---").is_some_and(|rest| rest.trim().starts_with('|')) {
+        if is_embedded_ir(document) {
             check_embedded_ir(document)?;
             optnone = optnone::functions(&document);
         } else if let Some((mut function, body)) = read_function(document)? {
             function.is_optnone = optnone.binary_search(&function.name).is_ok();
             module.functions.push(function);
-            module.surroundings.push(text[kept_from..body.offset].to_owned());
+            module.surroundings.push(kept(&text[kept_from..body.offset]));
             kept_from = body.offset + body.len();
         }
     }
-    module.surroundings.push(text[kept_from..].to_owned());
+    module.surroundings.push(kept(&text[kept_from..]));
     Ok(module)
+}
+
+/// Lines that are kept as text, each with a plain line feed.
+fn kept(text: &str) -> String {
+    text.lines().flat_map(|line| [line, "\n"]).collect()
+}
+
+fn is_embedded_ir(document: Span<'_>) -> bool {
+    document.strip_prefix("---").is_some_and(|rest| rest.trim().starts_with('|'))
+}
+
+/// YAML lets the last document end with the file, and people write MIR so. But `llc` closes each,
+/// so one of its own that is open, or one with no code, has lost its end.
+fn needs_end_marker(document: Span<'_>) -> bool {
+    let has = |key| document.lines().any(|line| line.starts_with(key));
+    document.starts_with("---") && (has("exposesReturnsTwice:") || !has("body"))
 }
 
 /// Whether YAML gives `line` no meaning.
@@ -61,8 +82,9 @@ fn documents(text: Span<'_>) -> Vec<Span<'_>> {
     for line in text.lines() {
         let (opens, closes) = (is_marker(line, "---"), is_marker(line, "..."));
         if opens || closes {
-            documents.extend(is_filled.then(|| text.slice(start..line.offset)));
-            start = line.offset + if closes { line.len() } else { 0 };
+            let here = line.offset - text.offset;
+            documents.extend(is_filled.then(|| text.slice(start..here)));
+            start = here + if closes { line.len() } else { 0 };
             is_filled = opens && !is_blank(line.slice(3..));
         } else {
             is_filled |= !is_blank(line);
