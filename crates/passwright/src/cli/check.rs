@@ -3,19 +3,22 @@
 pub mod mir;
 pub mod ptx;
 
-use std::fmt::Write as _;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use passwright::interp::{Checker, Report, Verdict};
-use passwright::ir::{Global, Module};
+use passwright::ir::{Function, Global, Module};
 use passwright::{Form, Pipeline};
 use serde_json::{Value, json};
 
 use super::input::Input;
 use super::lookup::find_function;
 use super::output;
-use super::report::{Error, GREEN, RED, Result, YELLOW, printable, say, warn};
+use super::progress::Progress;
+use super::report::{Error, GREEN, RED, Result, YELLOW, printable, printable_lines, say, warn};
+use super::shell::quoted;
 use super::threads::Threads;
 
 #[derive(clap::Args)]
@@ -25,7 +28,7 @@ pub struct Arguments {
     before: PathBuf,
     /// The module after the transform
     after: Option<PathBuf>,
-    /// Check only this function
+    /// Check only this function, by its name or its demangled name
     #[arg(long, value_name = "F", requires = "after")]
     function: Option<String>,
     /// For PTX: try only the arguments that this fixes, such as `specialize<param.2=128>`
@@ -61,6 +64,7 @@ const EXAMPLES: &str = "\
 Examples:
   opt -S -passes=instcombine before.ll -o after.ll && passwright check before.ll after.ll
   passwright check pair.ll     # compares @src with @tgt
+  passwright check in.ptx out.ptx --function scan --format json
 
 Exit status: 0 if all agrees, 1 if a function differs, 2 for bad input, 3 if nothing differs but a
 changed function could not be exercised.";
@@ -101,7 +105,7 @@ pub fn run(arguments: &Arguments) -> Result {
     };
     let repeat = |name: &str| {
         let paths = [Some(&arguments.before), arguments.after.as_ref()].into_iter().flatten();
-        let paths: Vec<String> = paths.map(|path| quoted(&path.to_string_lossy())).collect();
+        let paths: Vec<String> = paths.map(|path| quoted(&without_dash(path))).collect();
         let only = if arguments.after.is_some() {
             format!(" --function={}", quoted(name))
         } else {
@@ -112,26 +116,30 @@ pub fn run(arguments: &Arguments) -> Result {
         format!("passwright check {}{only} {}", paths.join(" "), arguments.effort.options())
     };
     let tally = Tally::of(&reports);
-    output::print(match arguments.format {
+    match arguments.format {
         Format::Json => {
             let functions: Vec<Value> =
                 reports.iter().map(|(name, report)| to_json(name, report, repeat)).collect();
-            format!("{:#}\n", json!({"version": 1, "functions": functions}))
+            let document = json!({"version": 1, "functions": functions});
+            output::write(None, |out| writeln!(out, "{document:#}"))?;
         }
         Format::Text => {
             let lines: String =
                 reports.iter().map(|(name, report)| to_text(name, report, repeat)).collect();
-            if reports.len() == 1 && tally.identical == 0 {
-                lines
-            } else {
-                format!("{lines}{tally}\n")
-            }
+            let is_lone = reports.len() == 1 && tally.identical == 0;
+            output::print(if is_lone { lines } else { format!("{lines}{tally}\n") })?;
         }
-    })?;
+    }
     if tally.identical == reports.len() {
         warn("no function changed, so nothing was checked");
     }
     Ok(ExitCode::from(tally.status()))
+}
+
+/// `path`, spelled so that it is not taken for an option.
+fn without_dash(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text.starts_with('-') && text != "-" { format!("./{text}") } else { text.into() }
 }
 
 fn reports(arguments: &Arguments, input: &Input, after: Option<&Input>) -> Result<Reports> {
@@ -139,14 +147,28 @@ fn reports(arguments: &Arguments, input: &Input, after: Option<&Input>) -> Resul
     let Some(after) = after.map(Input::module).transpose()? else {
         let pair = before.find_function("src").zip(before.find_function("tgt"));
         let (source, target) = pair.ok_or_else(|| lacks_pair(input))?;
+        let _progress = Progress::new("checking");
         return Ok(vec![("src".into(), checker.functions(&before, source, target))]);
     };
     let only =
         arguments.function.as_deref().map(|name| find_function(&before, name)).transpose()?;
-    let Effort { runs, seed } = arguments.effort;
-    let wanted = |function| only.is_none_or(|only| only.global() == function);
-    let reports = passwright::check_modules(&before, &after, runs, seed, wanted);
-    Ok(named(&before, reports))
+    Ok(compare([&before, &after], only.map(Function::global), &arguments.effort))
+}
+
+/// A report for each function of `before`, or for `only` that one.
+fn compare([before, after]: [&Module; 2], only: Option<Global>, effort: &Effort) -> Reports {
+    let (progress, begun) = (Progress::new("checking"), AtomicUsize::new(0));
+    let all = before.functions().len();
+    let wanted = |function| {
+        let number = begun.fetch_add(1, Ordering::Relaxed) + 1;
+        if only.is_none() {
+            progress.show(format_args!("checking function {number} of {all}"));
+        }
+        only.is_none_or(|only| only == function)
+    };
+    let reports = passwright::check_modules(before, after, effort.runs, effort.seed, wanted);
+    let name = |(global, report)| (before.context().display_global(global), report);
+    reports.into_iter().map(name).collect()
 }
 
 fn lacks_pair(input: &Input) -> Error {
@@ -155,20 +177,9 @@ fn lacks_pair(input: &Input) -> Error {
         .with_help("to compare two modules, name both: `passwright check BEFORE AFTER`")
 }
 
-fn named(module: &Module, reports: Vec<(Global, Report)>) -> Reports {
-    let name = |(global, report)| (module.context().display_global(global), report);
-    reports.into_iter().map(name).collect()
-}
-
 /// Checks what `stage` of `opt` did, says so on standard error, and gives whether it may stand.
-pub fn after_pass(stage: &Pipeline, [before, after]: [&Module; 2], effort: &Effort) -> bool {
-    approve(
-        stage,
-        &named(
-            before,
-            passwright::check_modules(before, after, effort.runs, effort.seed, |_| true),
-        ),
-    )
+pub fn after_pass(stage: &Pipeline, modules: [&Module; 2], effort: &Effort) -> bool {
+    approve(stage, &compare(modules, None, effort))
 }
 
 /// Says what the check of `stage` found, and gives whether nothing differs.
@@ -190,13 +201,6 @@ pub fn announce(stage: &impl std::fmt::Display, reports: &[(String, Report)]) ->
     tally.status()
 }
 
-/// `word` as a shell reads it.
-fn quoted(word: &str) -> String {
-    let plain = !word.is_empty()
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./,=+:@".contains(&byte));
-    if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
 fn to_text(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> String {
     let name = printable(symbol);
     match &report.verdict {
@@ -212,11 +216,8 @@ fn to_text(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> St
             format!("@{name}: {YELLOW}inconclusive{YELLOW:#}: {}\n", printable(why))
         }
         Verdict::Differs(found) => {
-            let mut text = format!("@{name}: {RED}differs{RED:#}\n");
-            for line in printable(&format!("{found}\nrepeat: {}", repeat(symbol))).lines() {
-                let _ = writeln!(text, "  {line}");
-            }
-            text
+            let details = printable_lines(&format!("{found}\nrepeat: {}", repeat(symbol)), "  ");
+            format!("@{name}: {RED}differs{RED:#}\n{details}")
         }
     }
 }

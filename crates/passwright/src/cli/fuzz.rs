@@ -10,8 +10,9 @@ use passwright::ir::Module;
 use passwright::testgen::{Dice, Fault, Finding, Program, Property, Verdict};
 use passwright::{Form, Pipeline};
 
+use super::progress::Progress;
 use super::reduce::size;
-use super::report::{Error, Result, Status, say, warn};
+use super::report::{Error, Result, say, warn};
 use super::{output, shell};
 
 #[derive(clap::Args)]
@@ -62,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Result {
     pipeline.require(pipeline.form()).map_err(Error::new)?;
     if pipeline.form() == Form::Mir {
         let property = pipeline.mir_property();
-        let reduce = |module, fault, _: &Status| property.reduce(module, fault, |_| {});
+        let reduce = |module, fault, _: &Progress| property.reduce(module, fault, |_| {});
         return search(arguments, &property, passwright::hexagon::testgen::gen_mux, reduce);
     }
     if pipeline.form() == Form::Ptx {
@@ -70,7 +71,7 @@ pub fn run(arguments: &Arguments) -> Result {
         let misfit = pipeline.specializations().find_map(|pass| pass.validate(&sample).err());
         misfit.map_or(Ok(()), |fault| Err(Error::new(fault).with_help(GENERATED_KERNEL)))?;
         let property = pipeline.ptx_property(None);
-        let reduce = |module, fault, _: &Status| property.reduce(module, fault, |_| {});
+        let reduce = |module, fault, _: &Progress| property.reduce(module, fault, |_| {});
         return search(arguments, &property, |dice| pipeline.generate_ptx(dice), reduce);
     }
     arguments.transform.as_deref().map(try_out).transpose()?;
@@ -82,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Result {
             property.with_checker(checker).ignoring_debug_info()
         }
     };
-    let reduce = |module, fault, status: &Status| {
+    let reduce = |module, fault, status: &Progress| {
         let progress = |module: &Module| {
             status.show(format_args!("reducing: {} instructions left", size(module)));
         };
@@ -97,15 +98,17 @@ fn search<P: Program>(
     arguments: &Arguments,
     property: &Property<'_, P>,
     generate: impl Fn(&mut Dice) -> P,
-    reduce: impl FnOnce(P, Fault, &Status) -> Finding<P>,
+    reduce: impl FnOnce(P, Fault, &Progress) -> Finding<P>,
 ) -> Result {
     let (start, status, mut tally, mut seed) =
-        (Instant::now(), Status::new(), Tally::default(), arguments.seed);
+        (Instant::now(), Progress::new("fuzzing"), Tally::default(), arguments.seed);
     loop {
         let mut dice = Dice::seeded(seed);
         let module = generate(&mut dice);
         tally.programs += 1;
         if let Some(folder) = &arguments.keep {
+            // If this fails, the write says why.
+            let _ = std::fs::create_dir_all(folder);
             output::write(Some(&folder.join(tally.programs.to_string())), |out| {
                 write!(out, "{module}")
             })?;
@@ -115,6 +118,7 @@ fn search<P: Program>(
             Ok(Verdict::Agrees) => tally.agree += 1,
             Ok(_) => tally.inconclusive += 1,
             Err(fault) => {
+                status.show("reducing");
                 let finding = reduce(module, fault, &status);
                 drop(status);
                 output::write(arguments.output.as_deref(), |out| write!(out, "{finding}"))?;

@@ -1,6 +1,7 @@
 //! Loads an input, and points at places in it.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -8,94 +9,142 @@ use passwright::core::{Diagnostic, LineColumn, LineIndex, Position};
 use passwright::ir::Module;
 use passwright::{Form, RunError};
 
-use super::report::{Error, GREEN, Place, Result, printable};
+use super::report::{Error, GREEN, Place, Result, printable, warn};
+use super::{foreign, lookup};
 
+/// The most bytes of one input.
+const LARGEST: u64 = 1 << 30;
 /// How many bytes of a source line are shown on each side of a position.
 const EXCERPT_REACH: usize = 100;
 
 /// The text of one input.
 pub struct Input {
     name: String,
+    form: Form,
     text: Vec<u8>,
     lines: OnceLock<LineIndex>,
+}
+
+/// All of `source`, which is expected to have `size` bytes.
+fn read_all(source: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    let (mut text, mut source) = (Vec::new(), source.take(LARGEST));
+    if size > LARGEST {
+        return Err(ErrorKind::FileTooLarge.into());
+    }
+    text.try_reserve_exact(size as usize)?;
+    source.read_to_end(&mut text)?;
+    match source.limit() == 0 && source.into_inner().read(&mut [0])? > 0 {
+        true => Err(ErrorKind::FileTooLarge.into()),
+        false => Ok(text),
+    }
+}
+
+fn extension(name: &str) -> String {
+    name.rsplit_once('.').map(|(_, end)| end.to_ascii_lowercase()).unwrap_or_default()
+}
+
+/// `text` with `\XX` for each byte that is not UTF-8, which LLVM reads as that byte in a string.
+fn escape_raw_bytes(text: Vec<u8>) -> Vec<u8> {
+    let mut escaped = Vec::with_capacity(text.len());
+    for chunk in text.utf8_chunks() {
+        escaped.extend(chunk.valid().bytes());
+        escaped.extend(chunk.invalid().iter().flat_map(|it| format!("\\{it:02X}").into_bytes()));
+    }
+    escaped
+}
+
+fn how_to_get(form: Form) -> &'static str {
+    match form {
+        Form::Mir => "`llc -stop-before=hexagon-gen-mux` turns LLVM IR into that MIR",
+        Form::Ptx => "`nvcc -ptx` and `llc -mtriple=nvptx64` print PTX",
+        _ => "give it what `clang -S -emit-llvm` prints, before `llc` runs",
+    }
 }
 
 impl Input {
     /// Reads the file at `path`, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self> {
         let (name, text) = if path == Path::new("-") {
-            let mut text = Vec::new();
-            ("<stdin>".to_owned(), std::io::stdin().read_to_end(&mut text).map(|_| text))
+            ("<stdin>".to_owned(), read_all(io::stdin(), 0))
         } else {
-            (printable(&path.display().to_string()), std::fs::read(path))
+            let text = File::open(path).and_then(|file| read_all(&file, file.metadata()?.len()));
+            (printable(&path.display().to_string()), text)
         };
-        match text {
-            Ok(text) => Ok(Self::new(name, text)),
-            Err(_) if path.is_dir() => {
-                Err(Error::new(format!("`{name}` is a folder")).with_help("name one `.ll` file"))
+        let limit = format!("the limit of {} GiB on an input's size", LARGEST >> 30);
+        let text = text.map_err(|why| match why.kind() {
+            _ if path.is_dir() => Error::new(format!("`{name}` is a folder"))
+                .with_help("name one `.ll`, `.ptx` or `.mir` file"),
+            ErrorKind::FileTooLarge => Error::new(format!("`{name}` is over {limit}")),
+            ErrorKind::OutOfMemory => {
+                Error::new(format!("`{name}` doesn't fit in memory, and may be over {limit}"))
             }
-            Err(why) => Err(Error::new(format!("can't read `{name}`: {why}"))),
+            _ => Error::new(format!("can't read `{name}`: {why}")),
+        })?;
+        let input = Self::new(name, text);
+        if input.text.is_empty() && input.form == Form::Llvm {
+            warn(format_args!("`{}` is empty", input.name));
         }
+        Ok(input)
     }
 
     /// An input that is called `name` in diagnostics.
     pub fn new(name: impl Into<String>, text: Vec<u8>) -> Self {
-        Self { name: name.into(), text, lines: OnceLock::new() }
+        let name = name.into();
+        let form = match &extension(&name)[..] {
+            "ll" => Form::Llvm,
+            "ptx" => Form::Ptx,
+            "mir" => Form::Mir,
+            _ => foreign::form_of(&text).unwrap_or(Form::Llvm),
+        };
+        // MIR is YAML, which must be UTF-8.
+        let is_mir = form == Form::Mir && foreign::form_of(&text) == Some(Form::Mir);
+        let text = if is_mir { escape_raw_bytes(text) } else { text };
+        Self { name, form, text, lines: OnceLock::new() }
     }
 
     pub fn text(&self) -> &[u8] {
         &self.text
     }
 
-    fn extension(&self) -> Option<String> {
-        self.name.rsplit_once('.').map(|(_, end)| end.to_ascii_lowercase())
-    }
-
     /// The form that the extension names, or else the one that the text starts like.
     pub fn form(&self) -> Form {
-        let mut lines = self.text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-        let is_yaml = |line: &[u8]| line.starts_with(b"---") || line.starts_with(b"name:");
-        match self.extension().as_deref() {
-            Some("mir") => Form::Mir,
-            Some("ll") => Form::Llvm,
-            Some("ptx") => Form::Ptx,
-            _ if passwright::ptx::is_ptx(&self.text) => Form::Ptx,
-            _ => match lines.find(|line| !line.is_empty() && !line.starts_with(b"#")) {
-                Some(first) if is_yaml(first) => Form::Mir,
-                _ => Form::Llvm,
-            },
-        }
+        self.form
     }
 
     /// The Hexagon MIR that the text holds, verified.
     pub fn mir(&self) -> Result<passwright::hexagon::Module> {
-        passwright::hexagon::read(&self.text).map_err(|fault| self.error(fault))
+        self.read(Form::Mir, passwright::hexagon::read)
     }
 
     /// The PTX that the text holds, verified.
     pub fn ptx(&self) -> Result<passwright::ptx::Module> {
-        passwright::ptx::read(&self.text).map_err(|fault| match self.extension().as_deref() {
-            Some("cu") => self.error(fault.with_help("turn CUDA into PTX with `nvcc -ptx`")),
-            _ => self.error(fault),
-        })
+        self.read(Form::Ptx, passwright::ptx::read)
     }
 
     /// The module that the text holds, for a pipeline, which verifies it.
     pub fn unverified_module(&self) -> Result<Module> {
-        if self.form() == Form::Mir {
-            return Err(Error::new(format!(
-                "`{}` is MIR, and this command needs LLVM IR",
-                self.name
-            ))
-            .with_help("only `opt` and `check` read MIR"));
+        self.read(Form::Llvm, passwright::llvm::read)
+    }
+
+    /// What `reader` makes of the text, for a command that needs `form`.
+    fn read<T>(
+        &self,
+        form: Form,
+        reader: fn(&[u8]) -> std::result::Result<T, Diagnostic>,
+    ) -> Result<T> {
+        if self.form != form && foreign::form_of(&self.text) == Some(self.form) {
+            let (name, own) = (&self.name, self.form);
+            let error = Error::new(format!("`{name}` is {own}, and this command needs {form}"));
+            return Err(error.with_help(how_to_get(form)));
         }
-        if self.form() == Form::Ptx {
-            return Err(Error::new(format!(
-                "`{}` is PTX, and this command needs LLVM IR",
-                self.name
-            )));
-        }
-        passwright::llvm::read(&self.text).map_err(|fault| self.unreadable(fault))
+        reader(&self.text).map_err(|fault| {
+            self.error(foreign::explain(fault, &self.text, &extension(&self.name), form))
+        })
+    }
+
+    /// An error unless the passes of `pipeline` run on this input.
+    pub fn require(&self, pipeline: &passwright::Pipeline) -> Result<()> {
+        pipeline.require(self.form).map_err(|fault| self.run_error(fault))
     }
 
     /// The module that the text holds, verified.
@@ -105,22 +154,22 @@ impl Input {
         Ok(module)
     }
 
-    /// An error for text that isn't LLVM IR, with the next step if it looks like something else.
-    fn unreadable(&self, fault: Diagnostic) -> Error {
-        let help = match self.extension().as_deref() {
-            Some("c" | "cc" | "cpp" | "cxx" | "cl" | "cu" | "h") => {
-                "this is source code; turn it into LLVM IR with `clang -S -emit-llvm`"
-            }
-            Some("rs") => "this is source code; turn it into LLVM IR with `rustc --emit llvm-ir`",
-            _ => return self.error(fault),
-        };
-        self.error(fault.with_help(help))
-    }
-
     /// The error that `diagnostic` describes, with its source line.
     pub fn error(&self, diagnostic: Diagnostic) -> Error {
+        let help = self.nearest_kernel(&diagnostic.message).or(diagnostic.help);
         let error = Error::new(diagnostic.message).at(self.place(diagnostic.position));
-        diagnostic.help.into_iter().fold(error, Error::with_help)
+        help.into_iter().fold(error, Error::with_help)
+    }
+
+    /// A suggestion, if `message` is that of a pass whose option `kernel` names none.
+    fn nearest_kernel(&self, message: &str) -> Option<String> {
+        let (wanted, _) = message.split_once("no kernel `")?.1.rsplit_once('`')?;
+        let names = match self.form {
+            Form::Ptx => lookup::ptx_kernels(&passwright::ptx::read(&self.text).ok()?),
+            _ => lookup::kernels(&passwright::llvm::read(&self.text).ok()?),
+        };
+        // Every pass takes the symbol, and not every one the demangled name.
+        lookup::nearest(&names, wanted).map(|(at, _)| format!("did you mean `{}`?", names[at]))
     }
 
     /// The error for a pipeline that stopped on this input.
@@ -132,12 +181,7 @@ impl Input {
             RunError::InvalidOutput { ref diagnostic, .. } => {
                 Error::bug(&fault).at(self.place(diagnostic.position))
             }
-            RunError::WrongForm { needs: Form::Mir, .. } => Error::new(fault)
-                .with_help("`llc -stop-before=hexagon-gen-mux` turns LLVM IR into that MIR"),
-            RunError::WrongForm { needs: Form::Ptx, .. } => {
-                Error::new(fault).with_help("`nvcc -ptx` and `llc -mtriple=nvptx64` print PTX")
-            }
-            RunError::WrongForm { .. } => Error::new(fault).with_help("run it before `llc`"),
+            RunError::WrongForm { needs, .. } => Error::new(fault).with_help(how_to_get(needs)),
             _ => Error::bug(fault),
         }
     }

@@ -2,8 +2,10 @@
 
 mod analyze;
 mod check;
+mod completions;
 mod demo;
 mod diff;
+mod foreign;
 mod fuzz;
 mod input;
 mod lookup;
@@ -11,6 +13,7 @@ mod nvcc;
 mod opt;
 mod output;
 mod passes;
+mod progress;
 mod reduce;
 mod remarks;
 mod report;
@@ -25,9 +28,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Compiler analyses and passes for LLVM IR, with no LLVM to link.
+/// Compiler analyses and passes for LLVM IR, PTX and Hexagon MIR, with no LLVM to link.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(name = "passwright", version, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -38,20 +41,24 @@ Examples:
   passwright demo
   passwright passes
   passwright opt in.ll -p mem2reg,sccp,adce,simplifycfg -o out.ll
+  passwright analyze in.ll --show loops
+  passwright check before.ll after.ll
+  passwright run in.ll
 
-Exit status: 0 success, 1 a finding, 2 bad input or usage.";
+Exit status: 0 success, 1 a finding, 2 bad input, bad usage or a limit, 3 an inconclusive check.";
 
 #[derive(Subcommand)]
 enum Command {
     /// Optimise a built-in function, and show what changed
+    #[command(after_help = "Examples:\n  passwright demo")]
     Demo,
     /// Read a module, run a pipeline of passes on it, verify it and print it
     Opt(opt::Arguments),
-    /// Show dominators, loops, regions or aliases, as text, JSON or a picture
+    /// Show dominators, loops, regions, aliases or pressure, as text, JSON or a picture
     Analyze(analyze::Arguments),
     /// Look for an input on which a transform changed what a function does
     Check(check::Arguments),
-    /// Interpret a program, and stop at undefined behaviour
+    /// Interpret a program or a GPU kernel, and stop at undefined behaviour or a race
     Run(run::Arguments),
     /// Test passes, or any tool, on generated programs
     Fuzz(fuzz::Arguments),
@@ -62,7 +69,10 @@ enum Command {
     /// Stand in for nvcc, and tune the PTX before it is assembled
     Nvcc(nvcc::Arguments),
     /// List the passes and their options
+    #[command(after_help = "Examples:\n  passwright passes\n  passwright passes | grep PTX")]
     Passes,
+    /// Print a script with which a shell completes these commands
+    Completions(completions::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -77,6 +87,7 @@ pub fn main() -> ExitCode {
         Command::Tune(arguments) => tune::run(&arguments),
         Command::Nvcc(arguments) => nvcc::run(&arguments),
         Command::Passes => passes::run(),
+        Command::Completions(arguments) => completions::run(&arguments),
     };
     result.unwrap_or_else(report::Error::print)
 }

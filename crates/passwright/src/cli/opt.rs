@@ -12,7 +12,7 @@ use passwright::{Form, FunctionReport, PassReport, Pipeline, RunOptions};
 
 use super::input::Input;
 use super::remarks::{self, RemarkFormat};
-use super::report::{Result, say, warn};
+use super::report::{Result, say, say_exactly, warn};
 use super::target::TargetOptions;
 use super::threads::Threads;
 use super::{check, diff, output};
@@ -220,7 +220,7 @@ fn explain<'a>(
     let warning = optnone_warning(skipped, reports.len());
     match format {
         // The warning is part of the document, so that standard error holds nothing but JSON.
-        Some(RemarkFormat::Json) => return say(remarks::json(reports, input, warning)),
+        Some(RemarkFormat::Json) => return say_exactly(&remarks::json(reports, input, warning)),
         Some(RemarkFormat::Text) => say(remarks::text(reports, input)),
         None => {}
     }

@@ -1,7 +1,7 @@
 //! Writes results, so that a failure never leaves half a file.
 
 use std::fmt::Display;
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,11 @@ pub fn write(
 ) -> Result<()> {
     match path.filter(|&path| path != Path::new("-")) {
         None => to_stdout(buffered(&mut io::stdout(), fill)),
-        Some(path) => replace(path, fill).map_err(|why| unwritable(path, &why)),
+        Some(path) => match replace(path, fill) {
+            // As with `-o /dev/stdout`.
+            Err(why) if why.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(|why| unwritable(path, &why)),
+        },
     }
 }
 
@@ -45,7 +49,12 @@ pub fn write_or_give_up<T>(
 }
 
 fn unwritable(path: &Path, why: &io::Error) -> Error {
-    Error::new(format!("can't write `{}`: {why}", path.display()))
+    let error = Error::new(format!("can't write `{}`: {why}", path.display()));
+    match why.kind() {
+        ErrorKind::NotFound => error.with_help("make its folder first"),
+        ErrorKind::StorageFull if path.is_file() => error.with_help("the old file is unchanged"),
+        _ => error,
+    }
 }
 
 /// Where [`write`] sends bytes.
@@ -78,20 +87,52 @@ fn replace(path: &Path, fill: impl FnOnce(&mut Sink<'_>) -> io::Result<()>) -> i
         return buffered(&mut File::options().write(true).open(path)?, fill);
     }
     let path = behind_links(path)?;
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut builder = tempfile::Builder::new();
     builder.prefix(".passwright-");
+    let complete = |file: &mut File| {
+        old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
+        buffered(file, fill)
+    };
+    #[cfg(target_os = "linux")]
+    if let Some(mut file) = unnamed::create(folder) {
+        complete(&mut file)?;
+        builder.make_in(folder, |name| unnamed::link(&file, name))?.persist(path)?;
+        return Ok(());
+    }
     // Unlike the default of a temporary file, this leaves the choice to the umask.
     #[cfg(unix)]
-    builder.permissions(<Permissions as std::os::unix::fs::PermissionsExt>::from_mode(0o666));
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     // The error of `tempfile` would name a file that the user never heard of.
-    let folder = path.parent().unwrap_or(Path::new("."));
     let mut new = builder.tempfile_in(folder).map_err(|why| why.kind())?;
-    if let Some(old) = old {
-        new.as_file().set_permissions(old.permissions())?;
-    }
-    buffered(new.as_file_mut(), fill)?;
+    complete(new.as_file_mut())?;
     new.persist(path)?;
     Ok(())
+}
+
+/// A file that has no name until it is whole, so that an interrupt leaves nothing behind.
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::fs::File;
+    use std::os::fd::AsRawFd;
+    use std::path::{Path, PathBuf};
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    /// `None` if this system or this folder can't have one.
+    pub fn create(folder: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
+        handle(&file).exists().then_some(file)
+    }
+
+    pub fn link(file: &File, name: &Path) -> std::io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, handle(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    }
+
+    fn handle(file: &File) -> PathBuf {
+        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+    }
 }
 
 /// The file that `path` names after all symbolic links, whether or not it exists.

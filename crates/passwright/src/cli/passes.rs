@@ -8,11 +8,11 @@ use super::report::{BOLD, Result};
 pub fn run() -> Result {
     let mut text = String::new();
     for pass in passwright::passes() {
-        text += &format!("{BOLD}{:22}{BOLD:#}{}\n", pass.name, pass.summary);
+        text += &format!("{BOLD}{:26}{BOLD:#}{}\n", pass.name, pass.summary);
         for option in pass.options {
             let equals = if option.value.is_empty() { "" } else { "=" };
             let usage = format!("<{}{equals}{}>", option.name, option.value);
-            text += &format!("  {usage:20}{}\n", option.summary);
+            text += &format!("  {usage:23} {}\n", option.summary);
         }
     }
     output::print(text)?;

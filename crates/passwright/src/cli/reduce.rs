@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use passwright::ir::Module;
 use passwright::testgen::{Program, Property, Reducer};
-use passwright::{Form, Pipeline, ptx};
+use passwright::{Form, Pipeline, hexagon, ptx};
 
 use super::input::Input;
-use super::report::{Error, Result, Status, printable, say};
+use super::progress::Progress;
+use super::report::{Error, Result, printable_lines, say};
 use super::threads::Threads;
 use super::{output, shell};
 
@@ -18,7 +19,7 @@ use super::{output, shell};
 #[command(after_help = EXAMPLES)]
 #[command(group = clap::ArgGroup::new("interest").required(true))]
 pub struct Arguments {
-    /// The LLVM IR or PTX to shrink, or `-` for standard input
+    /// The LLVM IR, PTX or Hexagon MIR to shrink, or `-` for standard input
     file: PathBuf,
     /// A shell command that gets a candidate's path as its last argument, and exits 0 while the
     /// candidate is still interesting
@@ -46,11 +47,14 @@ const PTX_RUNS: u32 = 32;
 pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
-    arguments
-        .passes
-        .iter()
-        .try_for_each(|passes| passes.require(input.form()))
-        .map_err(|fault| input.run_error(fault))?;
+    arguments.passes.iter().try_for_each(|passes| input.require(passes))?;
+    if input.form() == Form::Mir {
+        let size = |module: &hexagon::Module| {
+            module.functions().iter().map(hexagon::Function::instruction_count).sum()
+        };
+        let property = arguments.passes.as_ref().map(Pipeline::mir_property);
+        return shrink(arguments, &input, input.mir()?, property, size);
+    }
     if input.form() == Form::Ptx {
         let size = |module: &ptx::Module| {
             module.functions().iter().map(ptx::Function::instruction_count).sum()
@@ -78,9 +82,9 @@ fn shrink<P: Program>(
     let save = |module: &P| output::write(out, |out| write!(out, "{module}"));
     let keeps_drafts =
         out.is_some_and(|out| out != Path::new("-") && (out.is_file() || !out.exists()));
-    let status = Status::new();
+    let status = Progress::new(format_args!("reducing {before} instructions"));
     let progress = |module: &P| {
-        status.show(format_args!("{} of {before} instructions left", size(module)));
+        status.show(format_args!("reducing: {} of {before} instructions left", size(module)));
         // The last write reports any error.
         let _ = keeps_drafts.then(|| save(module));
     };
@@ -92,7 +96,7 @@ fn shrink<P: Program>(
                     .with_help("for a failure in another tool, use `--test COMMAND`")
             })?;
             let finding = property.reduce(module, fault, progress);
-            (finding.before, format!("{}\n", printable(&finding.fault.to_string())))
+            (finding.before, printable_lines(&finding.fault.to_string(), ""))
         }
         (None, test) => {
             let test = test.as_deref().expect("clap requires a pipeline or a test");
@@ -118,10 +122,10 @@ fn while_test_passes<P: Program>(
     let test = |text: &[u8], limit| {
         let attempt = || {
             let folder = tempfile::Builder::new().prefix("passwright-").tempdir()?;
-            let path = folder.path().join(if input.form() == Form::Ptx {
-                "candidate.ptx"
-            } else {
-                "candidate.ll"
+            let path = folder.path().join(match input.form() {
+                Form::Ptx => "candidate.ptx",
+                Form::Mir => "candidate.mir",
+                _ => "candidate.ll",
             });
             std::fs::File::create(&path)?.write_all(text)?;
             shell::run(command, Some(&path), b"", limit)

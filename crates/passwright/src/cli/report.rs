@@ -1,10 +1,8 @@
 //! Errors, warnings and exit statuses. Everything here goes to standard error.
 
-use std::cell::Cell;
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 
@@ -58,19 +56,24 @@ impl Error {
         Self { help: Some(help.to_string()), ..self }
     }
 
+    /// Prints the error as a warning, for a command that goes on.
+    pub fn warn(self) {
+        warn(self.help.iter().fold(self.message, |message, help| format!("{message}; {help}")));
+    }
+
     /// Prints the error, and returns the status to exit with.
     pub fn print(self) -> ExitCode {
         let (label, excerpt) =
             self.place.as_ref().map_or(("passwright", ""), |place| (&place.label, &place.excerpt));
-        let help =
-            self.help.map(|help| format!("{BOLD}help:{BOLD:#} {help}\n")).unwrap_or_default();
-        let message = printable(&self.message);
-        say(format_args!("{BOLD}{label}:{BOLD:#} {RED}error:{RED:#} {message}\n{excerpt}{help}"));
+        let help = self.help.map(|help| format!("{BOLD}help:{BOLD:#} {}\n", printable(&help)));
+        let (message, help) = (printable_lines(&self.message, ""), help.unwrap_or_default());
+        say(format_args!("{BOLD}{label}:{BOLD:#} {RED}error:{RED:#} {message}{excerpt}{help}"));
         ExitCode::from(self.status)
     }
 }
 
 pub fn warn(message: impl Display) {
+    let message = printable(&message.to_string());
     say(format_args!("{BOLD}passwright:{BOLD:#} {YELLOW}warning:{YELLOW:#} {message}\n"));
 }
 
@@ -79,47 +82,22 @@ pub fn say(text: impl Display) {
     let _ = anstream::stderr().write_all(text.to_string().as_bytes());
 }
 
-/// `text` without the control characters that a terminal would obey. Line feeds stay.
+/// Writes a document to standard error, byte for byte.
+pub fn say_exactly(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+/// Each line of `text`, made [`printable`] and ended, after `indent`.
+pub fn printable_lines(text: &str, indent: &str) -> String {
+    text.lines().map(|line| format!("{indent}{}\n", printable(line))).collect()
+}
+
+/// `text` as one line, without the control characters that a terminal would obey.
 pub fn printable(text: &str) -> String {
     let safe = |c: char| match c {
         '\t' => ' ',
-        _ if c.is_control() && c != '\n' => char::REPLACEMENT_CHARACTER,
+        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
         _ => c,
     };
     text.chars().map(safe).collect()
-}
-
-/// A line of progress that rewrites itself, and is only shown on a terminal.
-pub struct Status {
-    /// When the line may next change. `None` without a terminal.
-    next: Cell<Option<Instant>>,
-}
-
-impl Status {
-    const PAUSE: Duration = Duration::from_millis(100);
-
-    pub fn new() -> Self {
-        let can_rewrite = std::io::stderr().is_terminal()
-            && std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb");
-        Self { next: Cell::new(can_rewrite.then(|| Instant::now() + Self::PAUSE)) }
-    }
-
-    pub fn show(&self, text: impl Display) {
-        if self.next.get().is_some_and(|next| next <= Instant::now()) {
-            self.next.set(Some(Instant::now() + Self::PAUSE));
-            self.rewrite(text);
-        }
-    }
-
-    fn rewrite(&self, text: impl Display) {
-        let _ = std::io::stderr().write_all(format!("\r\x1b[K{text}").as_bytes());
-    }
-}
-
-impl Drop for Status {
-    fn drop(&mut self) {
-        if self.next.get().is_some() {
-            self.rewrite("");
-        }
-    }
 }

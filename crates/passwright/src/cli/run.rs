@@ -115,6 +115,26 @@ impl Arguments {
     }
 }
 
-fn stdout() -> impl Write {
-    BufWriter::with_capacity(if io::stdout().is_terminal() { 0 } else { 1 << 16 }, io::stdout())
+/// The program's standard output.
+struct Stdout(BufWriter<io::Stdout>);
+
+fn stdout() -> Stdout {
+    let capacity = if io::stdout().is_terminal() { 0 } else { 1 << 16 };
+    Stdout(BufWriter::with_capacity(capacity, io::stdout()))
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        /// What a shell reports for a process that SIGPIPE ended.
+        const PIPE_CLOSED: i32 = 141;
+        match self.0.write(bytes) {
+            // Native code would end here, and a program that prints for ever counts on that.
+            Err(why) if why.kind() == io::ErrorKind::BrokenPipe => std::process::exit(PIPE_CLOSED),
+            written => written,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }

@@ -1,4 +1,4 @@
-//! Runs a user's command through the shell.
+//! Runs a user's command through the shell, and quotes words for one.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -80,4 +80,20 @@ fn contents(mut file: File) -> io::Result<Vec<u8>> {
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// `word` as a shell reads it, on one line.
+pub fn quoted(word: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./,=+:@".contains(&byte);
+    if !word.is_empty() && word.bytes().all(is_plain) {
+        word.to_owned()
+    } else if word.contains(char::is_control) {
+        let spell = |byte| match is_plain(byte) {
+            true => char::from(byte).to_string(),
+            false => format!("\\{byte:03o}"),
+        };
+        format!("$'{}'", word.bytes().map(spell).collect::<String>())
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }

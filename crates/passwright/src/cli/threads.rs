@@ -26,9 +26,22 @@ impl Threads {
 
 /// Starts `jobs` threads, or else `default`, where 0 means one per core.
 pub fn start(jobs: Option<NonZeroUsize>, default: usize) -> Result<()> {
+    let default = if default == 0 { that_fit() } else { default };
     let count = jobs.map_or(default, |jobs| jobs.get().min(1024));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(8 << 20);
     pool.use_current_thread()
         .build_global()
         .map_err(|why| Error::new(format!("can't start threads: {why}")).with_help("try `-j 1`"))
+}
+
+/// How many threads suit a cap on the address space, or 0 for one per core. The C library reserves
+/// 64 MiB for each, so those of a large machine would use up the cap.
+fn that_fit() -> usize {
+    #[cfg(target_os = "linux")]
+    if let Some(cap) = rustix::process::getrlimit(rustix::process::Resource::As).current {
+        const SPACE_PER_THREAD: u64 = 512 << 20;
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        return (cap / SPACE_PER_THREAD).clamp(1, cores as u64) as usize;
+    }
+    0
 }

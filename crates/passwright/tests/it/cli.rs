@@ -65,15 +65,67 @@ fn replacing_a_file_keeps_its_permissions_and_the_links_to_it() {
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_full_disk_or_a_signal_leaves_the_old_output_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out.ll");
+    fs::write(&out, "old").unwrap();
+    let large = format!("@g = global [99999 x i8] c\"{}\"", "x".repeat(99999));
+    let arguments = ["opt", "-", "-o", out.to_str().unwrap()];
+    // A cap on the size of files fails a write half-way, or with its signal ends the process there.
+    let ran = crate::support::passwright_after("trap '' XFSZ; ulimit -f 8", &arguments, &large);
+    assert!(ran.status == 2 && ran.stderr.contains("can't write"), "{ran:?}");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    let killed = "ulimit -f 8; ulimit -c 0; \"$@\"; exit $?";
+    let ran = crate::support::passwright_after(killed, &arguments, &large);
+    assert!(ran.status > 128, "{ran:?}");
+    assert_eq!(fs::read_to_string(&out).unwrap(), "old");
+    assert_eq!(passwright(&arguments, PLAIN).status, 0);
+    assert!(fs::read_to_string(&out).unwrap().contains(PLAIN));
+}
+
+#[test]
+fn every_command_has_examples() {
+    let help = passwright(&["--help"], "").stdout;
+    let list = help.split_once("Commands:\n").unwrap().1.split("\n\n").next().unwrap();
+    let names = list.lines().filter_map(|line| line.split_whitespace().next());
+    let names: Vec<_> = names.filter(|&name| name != "help").collect();
+    assert!(names.len() >= 11, "{help}");
+    for name in names {
+        let help = passwright(&[name, "--help"], "").stdout;
+        let examples = help.split_once("Examples:\n").unwrap_or_default().1;
+        assert!(examples.contains(&format!("passwright {name}")), "{help}");
+    }
+}
+
+#[test]
+fn completions_name_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = passwright(&["completions", shell], "").stdout;
+        assert!(script.contains("analyze") && script.contains("ignore-optnone"), "{shell}");
+    }
+}
+
 #[test]
 fn a_closed_pipe_is_no_error() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, PLAIN).unwrap();
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output =
-        command().arg("opt").arg(file.path()).stdout(Stdio::from(writer)).output().unwrap();
-    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
+    let with_closed_pipe = |line: &str| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let words = line.split(' ').map(|word| word.replace('$', file.path().to_str().unwrap()));
+        let output = command().args(words).stdout(Stdio::from(writer)).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{line}");
+        output.status.code()
+    };
+    for line in ["opt $", "analyze $ --show dom", "demo", "passes", "completions bash", "--help"] {
+        assert_eq!(with_closed_pipe(line), Some(0), "{line}");
+    }
+    let endless = "declare i32 @putchar(i32)
+        define i32 @main() { br label %l  l: call i32 @putchar(i32 121)  br label %l }";
+    fs::write(&file, endless).unwrap();
+    assert_eq!(with_closed_pipe("run $"), Some(141));
 }
 
 #[test]

@@ -4,13 +4,18 @@ mod alias;
 mod analyze;
 mod cli;
 mod fuzz;
+mod inputs;
 mod interp;
 mod kernels;
+mod limits;
 mod mir;
+mod names;
 mod passes;
 mod pipelines;
 mod ptx;
 mod ptx_runs;
 mod reduce;
 mod support;
+#[cfg(target_os = "linux")]
+mod terminal;
 mod workgroup;

@@ -42,9 +42,9 @@ fn the_wrong_form_is_an_error() {
         (&["reduce", "-", "-p", "gen-mux"], ir, "`gen-mux` runs on Hexagon MIR"),
         (&["fuzz", "-p", "gen-mux,sccp"], "", "`sccp` runs on LLVM IR"),
         (&["opt", "-", "--cpu", "hexagonv68"], PAIR, "the target of MIR can't be changed"),
-        (&["analyze", "-", "--show", "dom"], PAIR, "this command needs LLVM IR"),
+        (&["analyze", "-", "--show", "alias"], PAIR, "this command needs LLVM IR"),
         (&["run", "-"], PAIR, "this command needs LLVM IR"),
-        (&["reduce", "-", "--test", "true"], PAIR, "this command needs LLVM IR"),
+        (&["tune", "-"], PAIR, "this command needs PTX"),
     ] {
         let ran = passwright(arguments, input);
         assert!(ran.status == 2 && ran.stderr.contains(message), "{arguments:?}: {ran:?}");
@@ -58,4 +58,29 @@ fn fuzz_generates_mir_for_a_pass_on_mir() {
         ran.stdout.starts_with("no finding in 50 programs") && ran.stderr.is_empty(),
         "{ran:?}"
     );
+}
+
+#[test]
+fn analyze_follows_listed_and_implied_edges() {
+    let text = "name: f
+body: |
+  bb.0:
+  bb.7:
+    successors: %bb.7, %bb.3
+    J2_jumpt $p0, %bb.7, implicit-def $pc
+  bb.3:
+    PS_jmpret $r31, implicit-def $pc
+";
+    let show = |analysis| passwright(&["analyze", "-", "--show", analysis, "--format=json"], text);
+    let idom = r#""idom":{"bb.0":null,"bb.7":"bb.0","bb.3":"bb.7"}"#;
+    assert!(show("dom").stdout.contains(idom), "{:?}", show("dom"));
+    assert!(show("loops").stdout.contains(r#""header":"bb.7","depth":1"#), "{:?}", show("loops"));
+}
+
+#[cfg(unix)]
+#[test]
+fn reduce_keeps_only_what_the_test_needs() {
+    let ran = passwright(&["reduce", "-", "--test", "grep -q A2_tfrt"], PAIR);
+    assert!(ran.status == 0 && ran.stderr.ends_with(" instructions to 1\n"), "{ran:?}");
+    assert!(ran.stdout.contains("A2_tfrt"));
 }

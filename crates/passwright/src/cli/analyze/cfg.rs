@@ -39,6 +39,12 @@ impl Cfg {
         }
     }
 
+    pub fn of_mir(function: &passwright::hexagon::Function) -> Self {
+        let named = function.edges().map(|(number, next)| (format!("bb.{number}"), next));
+        let (blocks, successors) = named.unzip();
+        Self { name: function.name().into(), blocks, successors }
+    }
+
     /// A block's name for people.
     pub fn label(&self, block: usize) -> String {
         printable(&self.blocks[block])

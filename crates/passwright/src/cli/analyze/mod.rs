@@ -22,12 +22,13 @@ use clap::ValueEnum;
 use passwright::alias::Query;
 use passwright::ir::{Function, Global, Module};
 use passwright::workgroup::Uniformity;
-use passwright::{Form, ptx};
+use passwright::{Form, hexagon, ptx};
 
 use super::input::Input;
 use super::lookup::{find_function, find_name};
 use super::output;
 use super::report::{Error, Result, printable};
+use super::threads::Threads;
 use cfg::Cfg;
 use diagram::Diagram;
 
@@ -38,13 +39,13 @@ Examples:
   passwright analyze in.ptx --show pressure
   passwright analyze in.ll --show regions --function main --format svg -o main.svg")]
 pub struct Arguments {
-    /// The module, or `-` for standard input
+    /// The LLVM IR, PTX or Hexagon MIR to read, or `-` for standard input
     file: PathBuf,
     /// The analysis
     #[arg(long, value_enum)]
     show: Analysis,
     /// Only this function, by its name or its demangled name
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "F")]
     function: Option<String>,
     /// The form of the result
     #[arg(long, value_enum, default_value = "text")]
@@ -52,9 +53,11 @@ pub struct Arguments {
     /// For `alias`: compare accesses in any two of these, not only in the same one
     #[arg(long, value_enum, value_delimiter = ',')]
     across: Vec<Across>,
-    /// Where to write the result, instead of standard output
+    /// Write to this file, which is replaced only on success
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    threads: Threads,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -109,22 +112,25 @@ pub fn run(arguments: &Arguments) -> Result {
         return Err(Error::new("`--across` only applies to `--show alias`"));
     }
     let input = Input::open(&arguments.file)?;
-    if input.form() == Form::Ptx {
+    arguments.threads.start(&input)?;
+    if input.form() == Form::Ptx || arguments.show == Analysis::Pressure {
         let module = input.ptx()?;
-        let names: Vec<_> =
-            module.functions().iter().map(|function| function.name().to_owned()).collect();
-        let functions = match &arguments.function {
-            Some(name) => std::slice::from_ref(&module.functions()[find_name(&names, name)?]),
-            None => module.functions(),
-        };
+        let functions = arguments.chosen(module.functions(), ptx::Function::name)?;
         return write(
             functions.iter().map(|it| analyze_ptx(it, module.context(), &input, arguments)),
             arguments,
         );
     }
-    if arguments.show == Analysis::Pressure {
-        return Err(Error::new("`--show pressure` needs PTX")
-            .with_help("`nvcc -ptx` and `llc -mtriple=nvptx64` print it"));
+    let needs_instructions = matches!(arguments.show, Analysis::Alias | Analysis::Uniformity);
+    if input.form() == Form::Mir && !needs_instructions {
+        let module = input.mir()?;
+        let functions = arguments.chosen(module.functions(), hexagon::Function::name)?;
+        let graphs = functions.iter().map(Cfg::of_mir).filter(|cfg| !cfg.blocks.is_empty());
+        let analyze = |cfg| {
+            let finding = analyze_graph(&cfg, arguments.show);
+            (cfg, finding)
+        };
+        return write(graphs.map(analyze), arguments);
     }
     let module = input.module()?;
     let functions = match &arguments.function {
@@ -213,6 +219,13 @@ fn analyze_graph(cfg: &Cfg, analysis: Analysis) -> Box<dyn Finding> {
 }
 
 impl Arguments {
+    /// The function that `--function` names, or else all.
+    fn chosen<'a, F>(&self, all: &'a [F], name: fn(&F) -> &str) -> Result<&'a [F]> {
+        let Some(wanted) = &self.function else { return Ok(all) };
+        let names: Vec<_> = all.iter().map(|function| name(function).to_owned()).collect();
+        Ok(std::slice::from_ref(&all[find_name(&names, wanted)?]))
+    }
+
     fn query(&self) -> Query {
         match [Across::Iterations, Across::Threads].map(|way| self.across.contains(&way)) {
             [false, false] => Query::SAME,

@@ -5,6 +5,7 @@ use passwright::hexagon::{Checker, Module};
 use super::{Arguments, Effort, Reports, lacks_pair};
 use crate::cli::input::Input;
 use crate::cli::lookup::find_name;
+use crate::cli::progress::Progress;
 use crate::cli::report::Result;
 
 fn checker(effort: &Effort) -> Checker {
@@ -13,6 +14,7 @@ fn checker(effort: &Effort) -> Checker {
 
 /// A report for each function of `before`.
 pub fn compare(before: &Module, after: &Module, effort: &Effort) -> Reports {
+    let _progress = Progress::new("checking");
     let names = before.functions().iter().map(|function| function.name().to_owned());
     names.zip(checker(effort).modules(before, after)).collect()
 }

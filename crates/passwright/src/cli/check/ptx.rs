@@ -7,6 +7,7 @@ use passwright::ptx::{Function, Module};
 use super::{Arguments, Effort, Reports, lacks_pair};
 use crate::cli::input::Input;
 use crate::cli::lookup::find_name;
+use crate::cli::progress::Progress;
 use crate::cli::report::{Error, Result};
 
 fn checker<'a>(effort: &Effort) -> Checker<'a> {
@@ -16,7 +17,11 @@ fn checker<'a>(effort: &Effort) -> Checker<'a> {
 /// A report for each function of `before`, on the launches that `passes` are right for.
 pub fn compare([before, after]: [&Module; 2], passes: &Pipeline, effort: &Effort) -> Reports {
     let names = before.functions().iter().map(|function| function.name().to_owned());
-    let fixed = |function: &Function| passes.fixed_params(function);
+    let progress = Progress::new("checking");
+    let fixed = |function: &Function| {
+        progress.show(format_args!("checking {:.56}", function.name()));
+        passes.fixed_params(function)
+    };
     names.zip(checker(effort).assuming(&fixed).modules(before, after)).collect()
 }
 
@@ -49,6 +54,7 @@ pub(super) fn reports(
         None => lacks_pair(input),
     })?;
     let fixed = |function: &Function| passes.fixed_params(function);
+    let _progress = Progress::new("checking");
     Ok(vec![(source.into(), checker(&arguments.effort).assuming(&fixed).functions(old, new))])
 }
 

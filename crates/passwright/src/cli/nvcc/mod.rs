@@ -76,6 +76,8 @@ struct Replay<'a> {
     written: Vec<String>,
     tuned: Vec<String>,
     has_found_kernel: bool,
+    /// Why the last file that lacked the kernel of `--kernel` was left.
+    lookup_error: Option<Error>,
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {
@@ -111,6 +113,7 @@ pub fn run(arguments: &Arguments) -> Result {
         written: Vec::new(),
         tuned: Vec::new(),
         has_found_kernel: false,
+        lookup_error: None,
     };
     let messages = replay.read_plan(&String::from_utf8_lossy(&plan.stderr));
     let is_dry =
@@ -200,6 +203,7 @@ impl Replay<'_> {
             self.tune(file, self.steps.len())?;
         }
         if !self.has_found_kernel && !self.tuned.is_empty() {
+            self.lookup_error.take().into_iter().for_each(Error::warn);
             warn("no kernel was tuned");
         }
         Ok(ExitCode::SUCCESS)
@@ -215,10 +219,13 @@ impl Replay<'_> {
             return Ok(());
         }
         let mut module = input.ptx()?;
-        let has_kernel = module.functions().iter().any(|function| function.is_kernel());
+        if !module.functions().iter().any(|function| function.is_kernel()) {
+            return Ok(());
+        }
         // One source of a build is expected to have the kernel that `--kernel` names.
-        let Some(kernel) = options.chosen_kernel(&module).ok().filter(|_| has_kernel) else {
-            self.tuned.extend(has_kernel.then(|| file.to_owned()));
+        let Ok(kernel) = options.chosen_kernel(&module).map_err(|it| self.lookup_error = Some(it))
+        else {
+            self.tuned.push(file.to_owned());
             return Ok(());
         };
         let ptxas = self.assembler(file, first, tune::architecture_of(&module))?;

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::time::Instant;
 
+use passwright::PassReport;
 use passwright::ptx::Module;
-use passwright::{Form, PassReport};
 
 use super::{Arguments, explain, say_times};
 use crate::cli::input::Input;
@@ -18,7 +18,7 @@ pub fn run(arguments: &Arguments, input: &Input, start: Instant) -> Result {
             .with_help("give `-arch` to `nvcc` or `ptxas`"));
     }
     let pipeline = arguments.passes.clone().unwrap_or_default();
-    pipeline.require(Form::Ptx).map_err(|fault| input.run_error(fault))?;
+    input.require(&pipeline)?;
     let mut module = input.ptx()?;
     let read = start.elapsed();
 

@@ -10,7 +10,8 @@ use passwright::workgroup::{
 
 use super::launch::{Options, Request};
 use crate::cli::input::Input;
-use crate::cli::lookup::{find_among, find_function};
+use crate::cli::lookup::{self, find_among};
+use crate::cli::progress::Progress;
 use crate::cli::report::{Error, Result};
 
 /// Finds the kernel called `name`, and defines the builtins that it calls.
@@ -21,11 +22,13 @@ pub fn prepare(module: &mut Module, name: &str, input: &Input) -> Result<Global>
             .at(whole_file())
             .with_help("give clang `--target=spir64` for OpenCL, `--cuda-device-only` for CUDA"));
     }
-    let kernel = find_function(module, name)?.global();
-    if !kernels(module).contains(&kernel) {
-        let name = module.context().display_global(kernel);
-        return Err(Error::new(format!("@{name} is not a kernel")).at(whole_file()));
-    }
+    let index = find_among(&lookup::kernels(module), name, "kernel").map_err(|unknown| {
+        match lookup::find_function(module, name) {
+            Ok(_) => Error::new(format!("`{name}` is not a kernel")).at(whole_file()),
+            Err(_) => unknown,
+        }
+    })?;
+    let kernel = kernels(module)[index];
     builtins::define(module, &[kernel]).map_err(|fault| input.error(fault))?;
     Ok(kernel)
 }
@@ -61,7 +64,9 @@ pub fn check(
         let mut converted = module.clone();
         pass.run(&mut converted).map_err(|refusal| input.error(refusal))?;
         passwright::ir::verify(&converted).map_err(Error::bug)?;
+        let progress = Progress::new(format_args!("checking {label}"));
         let report = Conversion::new(module, &converted).check_on(kernel, trial.clone());
+        drop(progress);
         let verdict = crate::cli::check::announce(&label, &[(name.clone(), report)]);
         status = status.max(verdict);
         if verdict == 1 {

@@ -9,6 +9,9 @@ use passwright::interp::threads::{Argument, Launch, Placed};
 use crate::cli::output;
 use crate::cli::report::{Error, Result, printable, warn};
 
+/// The most bytes of all arguments and variables that the options give.
+const ALL_ARGUMENTS: u64 = 1 << 28;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Kernels")]
 #[group(requires = "kernel")]
@@ -46,9 +49,11 @@ pub struct Options {
 #[derive(Clone)]
 struct Sizes<T>(Vec<T>);
 
-fn sizes<T: std::str::FromStr>(text: &str) -> std::result::Result<Sizes<T>, &'static str> {
+fn sizes<T: std::str::FromStr>(text: &str) -> std::result::Result<Sizes<T>, String> {
     let sizes: Option<Vec<T>> = text.split([',', 'x']).map(|size| size.parse().ok()).collect();
-    sizes.filter(|sizes| sizes.len() <= 3).map(Sizes).ok_or("expected one to three whole numbers")
+    let limit = u64::MAX >> (64 - 8 * size_of::<T>());
+    let expected = || format!("expected one to three whole numbers, up to the limit of {limit}");
+    sizes.filter(|sizes| sizes.len() <= 3).map(Sizes).ok_or_else(expected)
 }
 
 fn pair(text: &str) -> std::result::Result<(String, String), &'static str> {
@@ -76,12 +81,18 @@ impl Options {
         launch.dimensions = self.work_dim.unwrap_or(launch.dimensions.max(offset.len() as u32));
         (launch.shared_bytes, launch.finds_races) = (self.shared.unwrap_or(0), !self.ignore_races);
         launch.validate().map_err(Error::new)?;
-        let mut seeds = 0..;
+        let (mut seeds, mut total) = (0.., 0);
         let mut parse = |text: &String| {
-            Argument::parse(text, seeds.next().unwrap_or(0)).map_err(|why| {
+            let argument = Argument::parse(text, seeds.next().unwrap_or(0)).map_err(|why| {
                 Error::new(printable(&format!("bad argument `{text}`: {why}")))
                     .with_help("write i32=5, f32[1024]=random, local[256] or {i32=5;f32=1}")
-            })
+            })?;
+            total += argument.total_size();
+            if total > ALL_ARGUMENTS {
+                let limit = format!("the limit of {ALL_ARGUMENTS} bytes");
+                return Err(Error::new(format!("the arguments together are over {limit}")));
+            }
+            Ok(argument)
         };
         let arguments = self.arguments.iter().map(&mut parse).collect::<Result<_>>()?;
         let global = |(name, text): &(String, String)| Ok((name.clone(), parse(text)?));

@@ -6,15 +6,16 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use passwright::ptx::Module;
 use passwright::ptx::tune::{Report, Tuner};
 
 use super::input::Input;
-use super::lookup::find_among;
+use super::lookup::{find_among, ptx_kernels};
 use super::output;
-use super::report::{BOLD, Error, Result, Status, printable, say, warn};
+use super::progress::Progress;
+use super::report::{BOLD, Error, Result, say, warn};
 pub use ptxas::{Ptxas, find_tool};
 
 /// `ptxas` raises a smaller limit to this, or to more.
@@ -101,8 +102,7 @@ impl Options {
 
     /// The symbol that `--kernel` means.
     pub fn chosen_kernel(&self, module: &Module) -> Result<Option<String>> {
-        let kernels = module.functions().iter().filter(|function| function.is_kernel());
-        let names: Vec<_> = kernels.map(|kernel| kernel.name().to_owned()).collect();
+        let names = ptx_kernels(module);
         self.kernel
             .as_ref()
             .map(|wanted| Ok(names[find_among(&names, wanted, "kernel")?].clone()))
@@ -120,28 +120,22 @@ impl Options {
         (tuner.max_registers, tuner.kernel) = (self.max_regs, kernel);
         (tuner.no_smem_spilling, tuner.no_shared_reloads) =
             (self.no_smem_spilling, self.no_shared_reloads);
-        let progress = Mutex::new((Status::new(), 0));
+        let (progress, count) = (Progress::new("tuning"), AtomicUsize::new(0));
         let reports = tuner.run(module, ptxas, |total| {
-            let Ok(mut progress) = progress.lock() else { return };
-            progress.1 += 1;
-            let (status, done) = &*progress;
-            status.show(format_args!(
+            let done = count.fetch_add(1, Ordering::Relaxed) + 1;
+            progress.show(format_args!(
                 "[{:BAR$}] {done} of {total} kernels",
                 "=".repeat(BAR * done / total)
             ));
         });
         drop(progress);
         let reports = reports.map_err(|why| {
-            Error::new(printable(&why))
+            Error::new(why)
                 .with_help("`--ptxas`, `--arch` and `--ptxas-option` say how to compile this file")
         })?;
         for Report { name, input, refusal, .. } in &reports {
             if let Some(reason) = refusal {
-                warn(format_args!(
-                    "`{name}` stays at {} registers: {}",
-                    input.registers,
-                    printable(reason)
-                ));
+                warn(format_args!("`{name}` stays at {} registers: {}", input.registers, reason));
             }
         }
         Ok(reports)
