@@ -54,7 +54,8 @@ fn effect(instruction: &Instruction) -> Option<Effect<&'static str>> {
     }
 }
 
-fn main() {
+/// Whether the first load can be repeated at each `Use`.
+fn answers() -> [String; 3] {
     use Instruction::*;
     let word = |array, plus| Word { array, plus };
     let loaded = word("tile", 0);
@@ -68,15 +69,30 @@ fn main() {
     let instruction = |point: Point<usize>| &kernel.0[point.block].0[point.index];
     let paths = Paths::new(&kernel, |block| kernel.0[block].0.len());
     let load = Point { block: 0, index: 0 };
-    for (block, index) in [(1, 0), (2, 1), (3, 0)] {
+    [(1, 0), (2, 1), (3, 0)].map(|(block, index)| {
         let usage = Point { block, index };
         match paths.clobber(load, usage, &location(loaded), |at| effect(instruction(at))) {
-            None => println!("block {block}: the load can be repeated"),
-            Some(found) => println!(
+            None => format!("block {block}: the load can be repeated"),
+            Some(found) => format!(
                 "block {block}: {:?} is in the way: {}",
                 instruction(found.at),
                 found.reason
             ),
         }
-    }
+    })
+}
+
+fn main() {
+    println!("{}", answers().join("\n"));
+}
+
+#[test]
+fn a_barrier_and_a_store_to_the_same_word_are_in_the_way() {
+    let [other_words, barrier, same_word] = answers();
+    assert_eq!(other_words, "block 1: the load can be repeated");
+    assert!(barrier.starts_with("block 2: Barrier is in the way"), "{barrier}");
+    assert!(
+        same_word.starts_with("block 3: Store(Word { array: \"tile\", plus: 0 })"),
+        "{same_word}"
+    );
 }

@@ -77,6 +77,7 @@ impl BitAnd for ModRef {
 
 /// How two locations overlap, and why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Answer {
     /// The verdict.
     pub alias: Alias,
@@ -86,6 +87,7 @@ pub struct Answer {
 
 /// What an instruction may do to a location, and why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ModRefAnswer {
     /// The verdict.
     pub mod_ref: ModRef,

@@ -6,6 +6,7 @@ use crate::{Alias, Answer, Object, ObjectKind, Offset, Query, Reason, Space};
 
 /// How many bytes an access touches, from its address upwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Size {
     /// All of this many.
     Exactly(u64),

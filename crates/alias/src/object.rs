@@ -5,20 +5,19 @@ use crate::{Query, Reason, Space, Varies};
 /// The pointer that an address is computed from: the start of an allocation, or a pointer whose
 /// own origin can't be seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Object<V> {
     /// The caller's name for it. Equal names mean the same pointer.
-    pub name: V,
+    pub(crate) name: V,
     /// What is known of where it points.
-    pub kind: ObjectKind,
+    pub(crate) kind: ObjectKind,
     /// When the pointer can differ.
-    pub varies: Varies,
+    pub(crate) varies: Varies,
     /// The memory that it points into.
-    pub space: Space,
+    pub(crate) space: Space,
     /// The size in bytes of an allocation.
-    pub size: Option<u64>,
+    pub(crate) size: Option<u64>,
     /// Whether an [`Escaped`](ObjectKind::Escaped) pointer or a callee may reach it.
-    pub escapes: bool,
+    pub(crate) escapes: bool,
 }
 
 /// What is known of where a pointer points.

@@ -19,6 +19,7 @@ pub struct Point<N> {
 
 /// An instruction that may touch a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Clobber<I> {
     /// The instruction.
     pub at: I,

@@ -19,12 +19,13 @@ impl Query {
     pub const ANY: Self = Self(Varies::ALWAYS);
 
     /// Whether the accesses may be in different iterations.
-    pub fn spans_iterations(self) -> bool {
+    #[cfg(feature = "ir")]
+    pub(crate) fn spans_iterations(self) -> bool {
         self.0.by_iteration
     }
 
     /// Whether the accesses may be in different threads.
-    pub fn spans_threads(self) -> bool {
+    pub(crate) fn spans_threads(self) -> bool {
         self.0.by_thread
     }
 
@@ -38,9 +39,9 @@ impl Query {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Varies {
     /// Whether it can differ between iterations of some loop.
-    pub by_iteration: bool,
+    pub(crate) by_iteration: bool,
     /// Whether it can differ between threads.
-    pub by_thread: bool,
+    pub(crate) by_thread: bool,
 }
 
 impl Varies {

@@ -82,32 +82,50 @@ fn collatz() -> Procedure {
     ])
 }
 
-fn main() {
-    let procedure = collatz();
+fn analyse(procedure: &Procedure) -> Vec<String> {
+    let mut lines = Vec::new();
     let name = |label: Label| procedure.0[label.0].name;
     let names = |labels: &[Label]| labels.iter().map(|&l| name(l)).collect::<Vec<_>>();
-    let dominators = Dominators::new(&procedure);
+    let dominators = Dominators::new(procedure);
 
-    for found in Loops::new(&procedure, &dominators).iter() {
+    for found in Loops::new(procedure, &dominators).iter() {
         let (nodes, exits) = (names(found.nodes()), names(&found.exits()));
-        println!("loop {nodes:?} leaves to {exits:?}");
+        lines.push(format!("loop {nodes:?} leaves to {exits:?}"));
     }
 
-    let post_dominators = PostDominators::new(&procedure);
-    for region in Regions::new(&procedure, &dominators, &post_dominators).iter() {
+    let post_dominators = PostDominators::new(procedure);
+    for region in Regions::new(procedure, &dominators, &post_dominators).iter() {
         let (indent, exit) = ("  ".repeat(region.depth()), region.exit().map(name));
         let (entry, exit) = (name(region.entry()), exit.unwrap_or("return"));
-        println!("{indent}region {entry} => {exit}");
+        lines.push(format!("{indent}region {entry} => {exit}"));
     }
 
     // Pruned SSA form: a phi goes where assignments meet and the variable is live.
-    let live = Liveness(&procedure).solve(&procedure);
-    let frontiers = Frontiers::new(&procedure, &dominators);
+    let live = Liveness(procedure).solve(procedure);
+    let frontiers = Frontiers::new(procedure, &dominators);
     let mut search = frontiers.search();
     for variable in ['n', 's'] {
         let assigns = |label: &Label| procedure.0[label.0].assigns.contains(variable);
         let is_live = |label| live.before(label).contains(&variable);
         let phis = search.iterated_where(procedure.nodes().filter(assigns), is_live);
-        println!("{variable} needs phis in {:?}", names(phis));
+        lines.push(format!("{variable} needs phis in {:?}", names(phis)));
     }
+    lines
+}
+
+fn main() {
+    println!("{}", analyse(&collatz()).join("\n"));
+}
+
+#[test]
+fn the_loop_its_regions_and_its_phis_are_found() {
+    let expected = [
+        r#"loop ["test", "parity", "even", "odd", "count"] leaves to ["done"]"#,
+        "region start => return",
+        "  region test => done",
+        "    region parity => count",
+        r#"n needs phis in ["count", "test"]"#,
+        r#"s needs phis in ["test"]"#,
+    ];
+    assert_eq!(analyse(&collatz()), expected);
 }

@@ -45,8 +45,11 @@ pub use check::{Counterexample, Report, Verdict};
 pub use choices::{hash_bytes, mix};
 #[cfg(feature = "ir")]
 pub use ssa::{
-    Checker, Failure, Interpreter, IntrinsicCall, Intrinsics, ObservedAccess, Observer, Primitive,
-    Query, Session, Site,
+    Checker, Failure, Interpreter, IntrinsicCall, Intrinsics, ObservedAccess, Observer, Session,
+    Site,
 };
+#[cfg(feature = "ir")]
+#[doc(hidden)]
+pub use ssa::{Primitive, Query};
 pub use stop::{Limit, Limits, Stop};
 pub use word::Word;

@@ -48,10 +48,15 @@ impl<'a> Builder<'a> {
         builder
     }
 
+    /// A builder at the end of `block`.
+    pub fn at_end(function: &'a mut Function, cx: &'a Context, block: Block) -> Self {
+        Self::new(function, cx, InsertPoint::End(block))
+    }
+
     /// A builder at the end of a new block.
     pub fn in_new_block(function: &'a mut Function, cx: &'a Context) -> Self {
-        let at = InsertPoint::End(function.add_block());
-        Self::new(function, cx, at)
+        let block = function.add_block();
+        Self::at_end(function, cx, block)
     }
 
     /// Goes on at `at`, as [`Builder::new`] would.
@@ -127,7 +132,8 @@ impl<'a> Builder<'a> {
     }
 
     binary_methods!(int_op IntOp: add Add, sub Sub, mul Mul, shl Shl, lshr LShr, ashr AShr, and And, or Or, xor Xor);
-    binary_methods!(float_op FloatOp: fadd Add, fsub Sub, fmul Mul, fdiv Div);
+    binary_methods!(int_op IntOp: udiv UDiv, sdiv SDiv, urem URem, srem SRem);
+    binary_methods!(float_op FloatOp: fadd Add, fsub Sub, fmul Mul, fdiv Div, frem Rem);
 
     /// `fneg`
     pub fn fneg(&mut self, value: impl Into<Value>) -> Inst {
@@ -288,6 +294,7 @@ impl<'a> Builder<'a> {
     }
 
     /// `cmpxchg`, given as its [`Op`].
+    #[doc(hidden)]
     pub fn compare_exchange(
         &mut self,
         op: Op,

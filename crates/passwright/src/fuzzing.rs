@@ -34,6 +34,7 @@ const PTX_GENERATORS: &[(&str, Generator<crate::ptx::Module>)] = &[
 ];
 
 #[cfg(feature = "ptx")]
+#[doc(hidden)]
 impl Pipeline {
     /// A kernel from the generator of one of the passes.
     pub fn generate_ptx(&self, dice: &mut Dice) -> crate::ptx::Module {
@@ -60,6 +61,7 @@ impl Pipeline {
     }
 }
 
+#[doc(hidden)]
 impl Pipeline {
     /// A module from the generator of one of the passes, or now and then a general one.
     pub fn generate(&self, dice: &mut Dice) -> Module {

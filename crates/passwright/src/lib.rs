@@ -1,23 +1,39 @@
-//! Compiler analyses and passes for LLVM IR, with no LLVM to link.
+//! Compiler analyses and passes for LLVM IR, PTX and Hexagon MIR, with no LLVM to link.
 //!
 //! This crate gathers the others, each behind a feature of its name, and adds what needs them all:
-//! the [registry](passes) of passes, [`Pipeline`]s, and the command line (the default feature `cli`).
+//! the registry of `passes`, `Pipeline`s, and the command line.
 //!
 //! ```
+//! # #[cfg(all(feature = "llvm", feature = "scalar"))] {
 //! use passwright::{Pipeline, RunOptions};
 //!
 //! let mut module = passwright::llvm::read(b"define i32 @f() { %x = add i32 3, 4  ret i32 %x }")?;
 //! let pipeline: Pipeline = "sccp,adce".parse()?;
 //! pipeline.run(&mut module, RunOptions::default())?;
 //! assert!(module.to_string().contains("ret i32 7"));
+//! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! The default feature, `cli`, turns on all the others. A library says `default-features = false`
+//! and names those that it needs:
+//!
+//! | Features | Give |
+//! |---|---|
+//! | `flow`, `alias`, `machine` | analyses for an IR of your own |
+//! | `ir`, `llvm` | the SSA form, and the reader of its text |
+//! | `scalar`, `interleave`, `workgroup` | passes on the SSA form |
+//! | `ptx`, `hexagon` | that form and its passes, without building the SSA form |
+//! | `interp`, `testgen` | the checker and the generators, for the SSA form and the other enabled ones |
+
+// With only some features, the registry has helpers that no row uses, and forms that are alone.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unreachable_patterns))]
 
 #[cfg(feature = "testgen")]
 mod fuzzing;
-#[cfg(feature = "ir")]
+#[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
 mod pipeline;
-#[cfg(feature = "ir")]
+#[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
 mod registry;
 #[cfg(feature = "interp")]
 mod semantics;
@@ -52,13 +68,16 @@ pub use passwright_workgroup as workgroup;
 #[cfg(feature = "testgen")]
 #[doc(hidden)]
 pub use fuzzing::show_one_panic;
-#[cfg(feature = "ir")]
+#[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
 pub use pipeline::{
     FunctionReport, ParsePipelineError, PassReport, Pipeline, RunError, RunOptions,
 };
-#[cfg(feature = "ir")]
+#[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
 pub use registry::{Form, PassInfo, PassOption, passes};
 #[cfg(feature = "interp")]
-pub use semantics::{check_modules, checker, interpreter};
+#[doc(hidden)]
+pub use semantics::check_modules;
+#[cfg(feature = "interp")]
+pub use semantics::{checker, interpreter};
 #[doc(hidden)]
 pub use suggest::closest;

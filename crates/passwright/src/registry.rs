@@ -2,11 +2,18 @@
 
 #[cfg(feature = "ptx")]
 mod ptx;
+#[cfg(feature = "scalar")]
+mod scalar;
+#[cfg(feature = "workgroup")]
+mod workgroup;
 
 use std::str::FromStr;
 use std::sync::Arc;
 
-use passwright_core::{Changed, Diagnostic, Pass, Remarks};
+use passwright_core::Pass;
+#[cfg(feature = "ir")]
+use passwright_core::{Changed, Diagnostic, Remarks};
+#[cfg(feature = "ir")]
 use passwright_ir::{Context, Function, Global, Module};
 
 /// Every pass of the enabled features.
@@ -27,13 +34,13 @@ const PASSES: &[PassInfo] = &[
     #[cfg(feature = "interleave")]
     PassInfo::new("interleaved-access", "Lower interleaved vector loads and stores for the target", &[], |_| pass(crate::interleave::interleaved_access)),
     #[cfg(feature = "scalar")]
-    PassInfo::new("osr", "Reduce expressions of induction variables to additions, and replace loop tests", &[MAX_IVS], osr),
+    PassInfo::new("osr", "Reduce expressions of induction variables to additions, and replace loop tests", &[scalar::MAX_IVS], scalar::osr),
     #[cfg(feature = "scalar")]
-    PassInfo::new("inline", "Replace calls of defined functions by their bodies", &[RECURSION], inline),
+    PassInfo::new("inline", "Replace calls of defined functions by their bodies", &[scalar::RECURSION], scalar::inline),
     #[cfg(feature = "workgroup")]
     PassInfo::new("isolate-regions", "Give regions their own entry and exit blocks at barriers", &[], |_| pass(crate::workgroup::isolate_regions)).lowering(),
     #[cfg(feature = "workgroup")]
-    PassInfo::new(WORKGROUP, "Turn OpenCL and CUDA kernels into CPU functions that run whole groups", &[LOCAL_SIZE, ONLY_KERNEL], workgroup).lowering(),
+    PassInfo::new(WORKGROUP, "Turn OpenCL and CUDA kernels into CPU functions that run whole groups", &[workgroup::LOCAL_SIZE, workgroup::ONLY_KERNEL], workgroup::workgroup).lowering(),
     #[cfg(feature = "hexagon")]
     PassInfo::new("gen-mux", "Merge opposite conditional transfers into a mux, in Hexagon MIR", &[DISTANCE], gen_mux).on(Form::Mir),
     #[cfg(feature = "ptx")]
@@ -46,70 +53,8 @@ const PASSES: &[PassInfo] = &[
     PassInfo::new("remat", "Repeat parameter loads and cheap arithmetic just before their use, in PTX", ptx::REMAT, ptx::remat).on(Form::Ptx),
 ];
 
-#[cfg(feature = "scalar")]
-const MAX_IVS: PassOption = PassOption {
-    name: "max-ivs",
-    value: "N",
-    summary: "The most new variables in one loop; 0 means no bound [default: from the target]",
-};
-
-#[cfg(feature = "scalar")]
-fn osr(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
-    let default = crate::scalar::StrengthReduction::default();
-    pass(arguments.get(MAX_IVS.name)?.map_or(default, |most| default.max_variables(most)))
-}
-
-#[cfg(feature = "scalar")]
-const RECURSION: PassOption = PassOption {
-    name: "recursion",
-    value: "refuse|keep",
-    summary: "Whether a recursive call is an error, or stays a call [default: refuse]",
-};
-
-#[cfg(feature = "scalar")]
-fn inline(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
-    let inliner = crate::scalar::Inliner::default();
-    let inliner = match arguments.get::<String>(RECURSION.name)?.as_deref() {
-        None | Some("refuse") => inliner,
-        Some("keep") => inliner.keeping_recursion(),
-        Some(other) => return Err(format!("`recursion={other}`: expected `refuse` or `keep`")),
-    };
-    Ok(AnyPass::Module(Arc::new(move |module, setting| {
-        let inliner = if setting.ignore_optnone { inliner.ignoring_optnone() } else { inliner };
-        inliner.run(module)
-    })))
-}
-
 /// The pass after which a module is for another target.
 pub(crate) const WORKGROUP: &str = "workgroup";
-
-#[cfg(feature = "workgroup")]
-const LOCAL_SIZE: PassOption = PassOption {
-    name: "local-size",
-    value: "XxYxZ",
-    summary: "Make faster code for groups of this size only [default: any size]",
-};
-
-#[cfg(feature = "workgroup")]
-const ONLY_KERNEL: PassOption =
-    PassOption { name: "kernel", value: "K", summary: "Convert this kernel, and drop the others" };
-
-#[cfg(feature = "workgroup")]
-fn workgroup(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
-    let mut pass = crate::workgroup::Workgroup::default();
-    if let Some(size) = arguments.get(LOCAL_SIZE.name)? {
-        pass = pass.local_size(size);
-    }
-    if let Some(name) = arguments.get::<String>(ONLY_KERNEL.name)? {
-        pass = pass.kernel(&name);
-    }
-    Ok(AnyPass::Module(Arc::new(move |module, setting| {
-        let pass =
-            setting.triple.into_iter().fold(pass.clone(), |pass, triple| pass.target(triple));
-        let converted = pass.run(module)?.into_iter();
-        Ok(converted.map(|(function, remarks)| (function, Changed::Yes, remarks)).collect())
-    })))
-}
 
 #[cfg(feature = "hexagon")]
 const DISTANCE: PassOption = PassOption {
@@ -148,7 +93,6 @@ impl std::fmt::Display for Form {
 
 /// What a pass over a whole module is told.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "workgroup"), expect(dead_code))]
 pub(crate) struct Setting<'a> {
     pub ignore_optnone: bool,
     /// The target that a lowering is for.
@@ -156,6 +100,7 @@ pub(crate) struct Setting<'a> {
 }
 
 /// Gives what it did to each function that it looked at.
+#[cfg(feature = "ir")]
 pub(crate) type ModulePass = dyn Fn(&mut Module, Setting<'_>) -> Result<Vec<(Global, Changed, Remarks)>, Diagnostic>
     + Send
     + Sync;
@@ -163,8 +108,9 @@ pub(crate) type ModulePass = dyn Fn(&mut Module, Setting<'_>) -> Result<Vec<(Glo
 /// A pass of some form.
 #[derive(Clone)]
 pub(crate) enum AnyPass {
+    #[cfg(feature = "ir")]
     Llvm(Arc<dyn Pass<Function, Context>>),
-    #[cfg_attr(not(feature = "scalar"), expect(dead_code))]
+    #[cfg(feature = "ir")]
     Module(Arc<ModulePass>),
     #[cfg(feature = "hexagon")]
     Mir(Arc<dyn Pass<crate::hexagon::Function, ()>>),
@@ -178,6 +124,7 @@ pub(crate) enum AnyPass {
 /// Makes a pass from its options, or says which value is wrong.
 type Build = fn(&Arguments<'_>) -> Result<AnyPass, String>;
 
+#[cfg(feature = "ir")]
 fn pass(pass: impl Pass<Function, Context> + 'static) -> Result<AnyPass, String> {
     Ok(AnyPass::Llvm(Arc::new(pass)))
 }
@@ -209,12 +156,10 @@ impl PassInfo {
         Self { name, summary, options, form: Form::Llvm, is_lowering: false, build }
     }
 
-    #[cfg(feature = "workgroup")]
     const fn lowering(self) -> Self {
         Self { is_lowering: true, ..self }
     }
 
-    #[cfg(any(feature = "hexagon", feature = "ptx"))]
     const fn on(self, form: Form) -> Self {
         Self { form, ..self }
     }

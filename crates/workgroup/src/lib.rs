@@ -24,8 +24,7 @@
 //!
 //! [`isolate_regions`] and the analysis [`Uniformity`] can be used alone.
 
-#[doc(hidden)]
-pub mod builtins;
+mod builtins;
 #[cfg(feature = "semantics")]
 mod check;
 mod convert;
@@ -39,9 +38,15 @@ mod semantics;
 pub mod testgen;
 mod uniformity;
 
+pub use builtins::define as define_builtins;
 #[cfg(feature = "semantics")]
-pub use check::{Conversion, Trial};
-pub use convert::{LocalSize, SUFFIX, Workgroup};
+pub use check::Conversion;
+#[cfg(feature = "semantics")]
+#[doc(hidden)]
+pub use check::Trial;
+#[cfg(feature = "semantics")]
+use convert::SUFFIX;
+pub use convert::{LocalSize, Workgroup};
 pub use isolate::isolate_regions;
 pub(crate) use kernel::LOCAL;
 pub use kernel::{Language, kernels};

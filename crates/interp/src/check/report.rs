@@ -22,7 +22,7 @@ pub struct Report {
     pub coverage: f64,
 }
 
-/// Whether a function's replacement refines it.
+/// Whether a function's replacement refines it. There will be no fifth verdict.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     /// The code did not change.
@@ -49,6 +49,7 @@ impl Verdict {
 
 impl Report {
     /// A report from the checker of another form of code.
+    #[doc(hidden)]
     pub fn new(verdict: Verdict, runs: u32, coverage: f64) -> Self {
         Self { verdict, runs, coverage }
     }

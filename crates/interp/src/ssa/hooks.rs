@@ -43,6 +43,7 @@ pub trait Intrinsics: Sync {
     fn call(&self, call: &mut IntrinsicCall<'_, '_>) -> Result<Vec<Word>, Stop>;
 
     /// What the declared function called `name` does in a [launch](crate::Session::launch).
+    #[doc(hidden)]
     fn primitive(&self, _name: &str) -> Option<Primitive> {
         None
     }
@@ -95,11 +96,6 @@ impl<'c> IntrinsicCall<'c, '_> {
     /// The callee's full name.
     pub fn name(&self) -> &'c str {
         self.name
-    }
-
-    /// The number of arguments.
-    pub fn argument_count(&self) -> usize {
-        self.arguments.len()
     }
 
     /// The words of an argument, or none if there is no such argument.

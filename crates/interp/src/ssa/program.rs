@@ -1,5 +1,6 @@
 //! Runs a whole program.
 
+use std::fmt;
 use std::io::Write;
 
 use passwright_ir::{ConstantKind, Function, Global, Inst, Module};
@@ -16,6 +17,7 @@ use crate::word::Word;
 
 /// An instruction of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Site {
     /// The function that holds it.
     pub function: Global,
@@ -43,6 +45,14 @@ pub struct Failure {
     pub other_site: Option<Site>,
 }
 
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.stop.fmt(f)
+    }
+}
+
+impl std::error::Error for Failure {}
+
 pub(super) type Warn<'a> = dyn FnMut(&Failure) + 'a;
 
 /// Runs a module that verifies. The program can't reach the host's files or processes.
@@ -54,7 +64,7 @@ pub(super) type Warn<'a> = dyn FnMut(&Failure) + 'a;
 /// let mut module = Module::new();
 /// let (function, cx) = module.add_function("main", Type::I32, &[]).unwrap();
 /// let mut build = Builder::in_new_block(function, cx);
-/// let quotient = build.int_op(passwright_core::IntOp::UDiv, cx.int(Type::I32, 1), cx.int(Type::I32, 0));
+/// let quotient = build.udiv(cx.int(Type::I32, 1), cx.int(Type::I32, 0));
 /// build.ret(quotient);
 ///
 /// let failure = Interpreter::new(&module).main(&["demo"]).unwrap_err();
@@ -149,7 +159,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Calls one function of the module, and gives the words of its result. `arguments` are the
-    /// words of all its parameters, as in [`Intrinsics`].
+    /// words of all its parameters: one for each scalar or lane of up to 64 bits, cut to its width.
     pub fn call(self, function: &'a Function, arguments: &[Word]) -> Result<Vec<Word>, Failure> {
         self.drive(|machine| Ok(machine.run_function(function, arguments)?.into_vec()))
     }

@@ -41,6 +41,7 @@ impl<'a> Session<'a> {
     }
 
     /// Makes an array of 64-bit words, which may be pointers, and gives its address.
+    #[doc(hidden)]
     pub fn place_words(&mut self, words: &[Word]) -> Result<Word, Failure> {
         self.attempt(|Machine { memory, .. }| {
             let size = 8 * words.len() as u64;

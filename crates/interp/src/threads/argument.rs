@@ -1,6 +1,6 @@
 //! The arguments of a kernel, and their text.
 
-use passwright_core::{Float, FloatFormat, word};
+use passwright_core::{Diagnostic, Float, FloatFormat, Position, word};
 
 use crate::choices::mix;
 use crate::memory::{Allocation, Byte, Kind, Memory};
@@ -44,14 +44,18 @@ enum Pointee {
 #[non_exhaustive]
 pub struct Placed {
     /// What it is.
+    #[doc(hidden)]
     pub kind: ArgumentKind,
     /// The address of its value.
+    #[doc(hidden)]
     pub address: Word,
     /// The size of its value.
+    #[doc(hidden)]
     pub size: u64,
     /// The buffers that it leads to, in the order of its text. Local memory is left out.
     pub buffers: Vec<Word>,
     /// The size of the local memory that it leads to.
+    #[doc(hidden)]
     pub local_bytes: u64,
 }
 
@@ -62,7 +66,7 @@ const DEEPEST: usize = 32;
 
 impl Argument {
     /// The most bytes that the text of one argument may stand for.
-    pub const LARGEST: usize = 1 << 28;
+    pub(crate) const LARGEST: usize = 1 << 28;
 
     /// A value with these little-endian bytes, for a parameter of any type of that size.
     pub fn value(bytes: Vec<u8>) -> Self {
@@ -95,13 +99,9 @@ impl Argument {
     /// | `{i32=5;f32[8]=iota}` | A struct with C's layout, here with a pointer in it |
     /// | `{i32=5;f32=1}[8]` | A buffer of structs |
     /// | `u8*24=@raw.bin` | An array, by value |
-    pub fn parse(text: &str, seed: u64) -> Result<Self, String> {
-        Parser { state: mix(seed, 1), left: Self::LARGEST }.argument(text, 0)
-    }
-
-    /// What it is.
-    pub fn kind(&self) -> ArgumentKind {
-        self.kind
+    pub fn parse(text: &str, seed: u64) -> Result<Self, Diagnostic> {
+        let parsed = Parser { state: mix(seed, 1), left: Self::LARGEST }.argument(text, 0);
+        parsed.map_err(|why| Diagnostic::new(Position::UNKNOWN, why))
     }
 
     /// What a variable is set to: the contents if this is a buffer, or else the value.

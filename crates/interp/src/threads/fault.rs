@@ -21,6 +21,7 @@ pub struct Party {
     /// The work-item.
     pub item: WorkItem,
     /// The front end's number for the instruction, unless the work-item has returned.
+    #[doc(hidden)]
     pub place: Option<u32>,
     /// What it does there, such as `writes`.
     pub action: &'static str,
@@ -33,19 +34,23 @@ pub struct Fault {
     /// The kind.
     pub hazard: Hazard,
     /// The linear local id of the work-item that is stopped at the fault.
+    #[doc(hidden)]
     pub thread: u32,
     /// That work-item.
     pub party: Party,
     /// The earlier access of a race, or a work-item that misses a barrier.
     pub other: Option<Party>,
     /// The first byte of a race or a read.
+    #[doc(hidden)]
     pub address: u64,
     /// Whether this is a race of two plain writes, which is harmless if they write the same.
+    #[doc(hidden)]
     pub is_between_writes: bool,
 }
 
 impl Fault {
     /// The fault in words. `memory` names what is at [`address`](Self::address).
+    #[doc(hidden)]
     pub fn describe(&self, memory: &str) -> String {
         let own = format!("{} {}", self.party.item, self.party.action);
         let other = self.other.map(|other| format!(", and {} {}", other.item, other.action));

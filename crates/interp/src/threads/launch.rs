@@ -29,9 +29,9 @@ pub struct Launch {
 
 impl Launch {
     /// The most work-items in one group.
-    pub const LARGEST_GROUP: u64 = 1 << 16;
+    pub(crate) const LARGEST_GROUP: u64 = 1 << 16;
     /// The most groups in one launch.
-    pub const MOST_GROUPS: u64 = u32::MAX as u64;
+    pub(crate) const MOST_GROUPS: u64 = u32::MAX as u64;
 
     /// A launch with OpenCL's rules and warps of 32. Missing dimensions are 1.
     pub fn new(groups: &[u32], group_size: &[u32]) -> Self {
@@ -94,6 +94,7 @@ fn volume(sizes: [u32; 3]) -> u64 {
 
 /// One thread of a launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct WorkItem {
     /// The id of its group.
     pub group: [u32; 3],

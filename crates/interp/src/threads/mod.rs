@@ -1,25 +1,5 @@
-//! Threads, for every form of code: the shape of a launch, its arguments, the scheduler and the
-//! race detector.
-//!
-//! A front end owns its threads' registers. It asks the [`Scheduler`] whose [`Turn`] it is, runs
-//! that thread until it must [`Pause`], and shows the scheduler each access to memory that other
-//! threads can reach.
-//!
-//! ```
-//! use passwright_interp::threads::*;
-//!
-//! // Each of two threads writes the same word of local memory.
-//! let mut scheduler = Scheduler::new(&Launch::new(&[1], &[2])).unwrap();
-//! let write = Touch { address: 64, size: 4, kind: TouchKind::Write, is_local: true, place: 0 };
-//! let mut found = None;
-//! while let Some(turn) = scheduler.next_turn().unwrap() {
-//!     if let Turn::Run(_) = turn {
-//!         found = found.or(scheduler.touch(write).err());
-//!         scheduler.pause(Pause::Returned);
-//!     }
-//! }
-//! assert_eq!(found.unwrap().hazard, Hazard::Race);
-//! ```
+//! Launches of kernels, for every form of code: their shape, their arguments, and what their
+//! threads can do wrong together.
 
 mod argument;
 mod clock;
@@ -31,9 +11,15 @@ mod shadow;
 #[cfg(test)]
 mod tests;
 
-pub use argument::{Argument, ArgumentKind, Placed};
-pub use device::{Bits, Device, Spot, Storage};
+pub use argument::{Argument, Placed};
 pub use fault::{Fault, Hazard, Party};
 pub use launch::{Launch, WorkItem};
-pub use scheduler::{Agreement, Barrier, Pause, Scheduler, Turn};
-pub use shadow::{Touch, TouchKind};
+
+// For the front ends of other passwright crates.
+#[doc(hidden)]
+pub use {
+    argument::ArgumentKind,
+    device::{Bits, Device, Spot, Storage},
+    scheduler::{Agreement, Barrier, Pause, Scheduler, Turn},
+    shadow::{Touch, TouchKind},
+};

@@ -2,6 +2,26 @@
 //!
 //! Groups run one after another, x fastest. In a group each thread runs until it must wait, the
 //! lowest first, so a run is the same every time.
+//!
+//! A front end owns its threads' registers. It asks the [`Scheduler`] whose [`Turn`] it is, runs
+//! that thread until it must [`Pause`], and shows the scheduler each access to memory that other
+//! threads can reach.
+//!
+//! ```
+//! use passwright_interp::threads::*;
+//!
+//! // Each of two threads writes the same word of local memory.
+//! let mut scheduler = Scheduler::new(&Launch::new(&[1], &[2])).unwrap();
+//! let write = Touch { address: 64, size: 4, kind: TouchKind::Write, is_local: true, place: 0 };
+//! let mut found = None;
+//! while let Some(turn) = scheduler.next_turn().unwrap() {
+//!     if let Turn::Run(_) = turn {
+//!         found = found.or(scheduler.touch(write).err());
+//!         scheduler.pause(Pause::Returned);
+//!     }
+//! }
+//! assert_eq!(found.unwrap().hazard, Hazard::Race);
+//! ```
 
 use std::collections::VecDeque;
 use std::rc::Rc;

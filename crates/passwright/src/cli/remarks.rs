@@ -19,7 +19,8 @@ pub fn named<'a>(
     reports: &'a [FunctionReport],
     module: &Module,
 ) -> impl ExactSizeIterator<Item = (String, &'a [PassReport])> {
-    reports.iter().map(|it| (module.context().display_global(it.function), &it.passes[..]))
+    let names = module.functions().iter().map(|it| module.context().display_global(it.global()));
+    names.zip(reports.iter().map(|report| &report.passes[..]))
 }
 
 /// The remarks about one function, each with its pass.

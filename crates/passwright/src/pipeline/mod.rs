@@ -1,27 +1,29 @@
-//! Runs a list of passes on a module.
+//! Runs a list of passes on a module of any form.
 //!
-//! Each function is verified, taken through all the passes and verified again in one go, while it is
-//! in the cache. Functions run in parallel, on rayon's current pool. A pass over the whole module
-//! ends one such stage and starts the next.
+//! Each function is taken through all the passes and verified in one go, while it is in the cache.
+//! Functions run in parallel, on rayon's current pool.
 
+#[cfg(feature = "ir")]
+mod llvm;
 #[cfg(feature = "hexagon")]
 mod mir;
 mod parse;
 #[cfg(feature = "ptx")]
 mod ptx;
+mod report;
+#[cfg(feature = "ir")]
 mod stages;
 #[cfg(feature = "llvm")]
 mod stream;
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use passwright_core::{Changed, Diagnostic, Remark, Remarks};
-use passwright_ir::{Attr, Context, Function, Global, Module, verify_function, verify_globals};
-use rayon::prelude::*;
+use passwright_core::{Changed, Diagnostic, Pass, Remarks};
 
 pub use parse::ParsePipelineError;
+pub use report::{FunctionReport, PassReport, RunError, RunOptions};
 
 use crate::registry::{AnyPass, Form, PassInfo, WORKGROUP};
 
@@ -42,84 +44,21 @@ struct Step {
     pass: AnyPass,
 }
 
-/// How to run a [`Pipeline`].
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct RunOptions {
-    /// Collect remarks.
-    pub remarks: bool,
-    /// Measure each pass.
-    pub time_passes: bool,
-    /// Optimise functions that are marked `optnone` too.
-    pub ignore_optnone: bool,
-}
+/// A function of some form.
+trait Subject: Sized {
+    /// What the functions of a module share.
+    type Shared;
 
-/// What a pipeline did to one defined function.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct FunctionReport {
-    /// The function.
-    pub function: Global,
-    /// Whether the optimisations left it alone because it is `optnone`.
-    pub skipped: bool,
-    /// What each pass that ran on it did, in order.
-    pub passes: Vec<PassReport>,
-}
+    /// `pass`, if it takes one such function at a time.
+    fn pass(pass: &AnyPass) -> Option<&dyn Pass<Self, Self::Shared>>;
+    fn name(&self, shared: &Self::Shared) -> String;
+    fn is_optnone(&self, shared: &Self::Shared) -> bool;
+    fn verify(&self, shared: &Self::Shared) -> Result<(), Diagnostic>;
 
-/// What one pass did to one function.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct PassReport {
-    /// The name of the pass.
-    pub pass: &'static str,
-    /// Whether it edited the function.
-    pub changed: Changed,
-    /// Its remarks, if they were asked for.
-    pub remarks: Vec<Remark>,
-    /// How long it took, or zero if that wasn't asked for.
-    pub time: Duration,
-}
-
-/// Why a pipeline stopped. Of several faults, this is the first in the order of the functions.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RunError {
-    /// The module was not valid to begin with.
-    #[error(transparent)]
-    InvalidInput(Diagnostic),
-    /// A pass can't do its job on this module.
-    #[error(transparent)]
-    Refused(Diagnostic),
-    /// A pass is for another form of code.
-    #[error("`{pass}` runs on {needs}, not on {given}")]
-    WrongForm {
-        /// The name of the pass.
-        pass: &'static str,
-        /// Its form.
-        needs: Form,
-        /// The module's form.
-        given: Form,
-    },
-    /// A pass panicked.
-    #[error("`{pass}` crashed in @{function}: {message}")]
-    Crash {
-        /// The pass, with its options.
-        pass: String,
-        /// The name of the function.
-        function: String,
-        /// What the panic said.
-        message: String,
-    },
-    /// The passes made a function that doesn't verify.
-    #[error("`{pipeline}` left @{function} invalid: {diagnostic}")]
-    InvalidOutput {
-        /// The passes that ran.
-        pipeline: String,
-        /// The name of the function.
-        function: String,
-        /// What the verifier said.
-        diagnostic: Diagnostic,
-    },
+    /// A number that every edit changes, where the form keeps one.
+    fn revision(&self) -> Option<u64> {
+        None
+    }
 }
 
 impl Pipeline {
@@ -132,6 +71,7 @@ impl Pipeline {
     }
 
     /// Whether the module is for another target afterwards, as it is after `workgroup`.
+    #[doc(hidden)]
     pub fn changes_target(&self) -> bool {
         self.names().any(|name| name == WORKGROUP)
     }
@@ -153,6 +93,7 @@ impl Pipeline {
     }
 
     /// Whether every pass runs on code of the form `given`.
+    #[doc(hidden)]
     pub fn require(&self, given: Form) -> Result<(), RunError> {
         match self.steps.iter().map(|step| step.info).find(|info| info.form != given) {
             Some(info) => Err(RunError::WrongForm { pass: info.name, needs: info.form, given }),
@@ -160,72 +101,37 @@ impl Pipeline {
         }
     }
 
-    /// Verifies `module`, runs the passes and verifies the result. After an error, the module may be
-    /// half rewritten.
-    pub fn run(
+    /// Runs the passes on a valid function, and verifies what they make of it.
+    fn transform<F: Subject>(
         &self,
-        module: &mut Module,
-        options: RunOptions,
-    ) -> Result<Vec<FunctionReport>, RunError> {
-        self.require(Form::Llvm)?;
-        verify_globals(module).map_err(RunError::InvalidInput)?;
-        if self.steps.iter().any(|step| matches!(step.pass, AnyPass::Module(_))) {
-            return self.run_in_stages(module, options);
-        }
-        self.run_on_functions(module, options)
-    }
-
-    fn run_on_functions(
-        &self,
-        module: &mut Module,
-        options: RunOptions,
-    ) -> Result<Vec<FunctionReport>, RunError> {
-        let (functions, cx) = module.functions_mut();
-        // Functions differ too much in size for rayon's even split.
-        let functions = functions.par_iter_mut().with_max_len(16);
-        let reports: Vec<_> =
-            functions.map(|function| self.run_on(function, cx, options)).collect();
-        reports.into_iter().collect()
-    }
-
-    fn run_on(
-        &self,
-        function: &mut Function,
-        cx: &Context,
+        id: usize,
+        function: &mut F,
+        shared: &F::Shared,
         options: RunOptions,
     ) -> Result<FunctionReport, RunError> {
-        verify_function(function, cx).map_err(RunError::InvalidInput)?;
-        let (global, verified) = (function.global(), function.revision());
+        let verified = function.revision();
         let skipped = self.steps.iter().any(|step| !step.info.is_lowering)
             && !options.ignore_optnone
-            && cx.function_has(global, Attr::OptNone);
-        let steps = self.steps.iter().filter(|step| !skipped || step.info.is_lowering);
-        let passes = steps.map(|step| step.run(function, cx, options)).collect::<Result<_, _>>()?;
-        if function.revision() != verified {
-            verify_function(function, cx).map_err(|diagnostic| RunError::InvalidOutput {
+            && function.is_optnone(shared);
+        let mut passes = Vec::with_capacity(self.steps.len());
+        for step in self.steps.iter().filter(|step| !skipped || step.info.is_lowering) {
+            let pass = F::pass(&step.pass).expect("the forms were checked, and stages split");
+            let report = step.observe(options, |remarks| pass.run(function, shared, remarks));
+            passes.push(report.map_err(|message| step.crash(function.name(shared), message))?);
+        }
+        // A faulty pass may not admit to a change.
+        if !passes.is_empty() && (verified.is_none() || function.revision() != verified) {
+            function.verify(shared).map_err(|diagnostic| RunError::InvalidOutput {
                 pipeline: self.to_string(),
-                function: cx.display_global(global),
+                function: function.name(shared),
                 diagnostic,
             })?;
         }
-        Ok(FunctionReport { function: global, skipped, passes })
+        Ok(FunctionReport { id, skipped, passes })
     }
 }
 
 impl Step {
-    fn run(
-        &self,
-        function: &mut Function,
-        cx: &Context,
-        options: RunOptions,
-    ) -> Result<PassReport, RunError> {
-        let report = match &self.pass {
-            AnyPass::Llvm(pass) => self.observe(options, |remarks| pass.run(function, cx, remarks)),
-            _ => unreachable!("the forms were checked, and a module pass is a stage of its own"),
-        };
-        report.map_err(|message| self.crash(cx.display_global(function.global()), message))
-    }
-
     fn crash(&self, function: String, message: String) -> RunError {
         RunError::Crash { pass: self.text.clone(), function, message }
     }
@@ -257,38 +163,5 @@ impl fmt::Display for Pipeline {
 impl fmt::Debug for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Pipeline({self})")
-    }
-}
-
-#[cfg(all(test, feature = "llvm"))]
-mod tests {
-    use std::sync::Arc;
-
-    use super::*;
-
-    fn fault_of(pass: fn(&mut Function, &Context, &mut Remarks) -> Changed) -> String {
-        static INFO: PassInfo = PassInfo::new("broken", "", &[], |_| unreachable!());
-        let steps =
-            vec![Step { info: &INFO, text: "broken".into(), pass: AnyPass::Llvm(Arc::new(pass)) }];
-        let text = b"define void @f() { ret void }\ndefine void @g() { ret void }";
-        let mut module = passwright_llvm::read(text).unwrap();
-        Pipeline { steps, triple: None }
-            .run(&mut module, RunOptions::default())
-            .unwrap_err()
-            .to_string()
-    }
-
-    #[test]
-    fn a_crash_names_the_pass_and_the_first_function() {
-        assert_eq!(fault_of(|_, _, _| panic!("oops")), "`broken` crashed in @f: oops");
-    }
-
-    #[test]
-    fn the_result_is_verified_even_if_the_pass_admits_no_change() {
-        let fault = fault_of(|function, _, _| {
-            function.add_block();
-            Changed::No
-        });
-        assert!(fault.starts_with("`broken` left @f invalid: "), "{fault}");
     }
 }

@@ -1,32 +1,33 @@
 //! Runs a pipeline on PTX.
 
-use passwright_core::{Changed, Pass};
+use passwright_core::{Diagnostic, Pass};
 use passwright_ptx::{Context, Function, Module, Specialize};
 use rayon::prelude::*;
 
-use super::{PassReport, Pipeline, RunError, RunOptions};
+use super::{FunctionReport, Pipeline, RunError, RunOptions, Subject};
 use crate::registry::{AnyPass, Form};
 
 impl Pipeline {
-    /// Runs the passes on `module` and verifies the result. It gives what each pass did to each
-    /// function. If the options of `specialize` don't fit the module, nothing has changed.
+    /// Runs the passes on `module` and verifies the result. If the options of `specialize` don't
+    /// fit the module, nothing has changed.
     pub fn run_ptx(
         &self,
         module: &mut Module,
         options: RunOptions,
-    ) -> Result<Vec<Vec<PassReport>>, RunError> {
+    ) -> Result<Vec<FunctionReport>, RunError> {
         self.require(Form::Ptx)?;
         self.specializations()
             .try_for_each(|pass| pass.validate(module))
             .map_err(RunError::InvalidInput)?;
         let (functions, cx) = module.functions_mut();
-        let functions = functions.par_iter_mut().with_max_len(1);
+        let functions = functions.par_iter_mut().with_max_len(1).enumerate();
         let reports: Vec<_> =
-            functions.map(|function| self.run_on_ptx(function, cx, options)).collect();
+            functions.map(|(id, function)| self.transform(id, function, cx, options)).collect();
         reports.into_iter().collect()
     }
 
     /// The passes that make a kernel right only for some launches.
+    #[doc(hidden)]
     pub fn specializations(&self) -> impl Iterator<Item = &Specialize> {
         self.steps.iter().filter_map(|step| match &step.pass {
             AnyPass::Specialize(pass) => Some(pass),
@@ -35,33 +36,32 @@ impl Pipeline {
     }
 
     /// The number and the bytes of each parameter of `function` that the passes fix.
+    #[doc(hidden)]
     pub fn fixed_params(&self, function: &Function) -> Vec<(usize, Vec<u8>)> {
         self.specializations().flat_map(|pass| pass.fixed_params(function)).collect()
     }
+}
 
-    fn run_on_ptx(
-        &self,
-        function: &mut Function,
-        cx: &Context,
-        options: RunOptions,
-    ) -> Result<Vec<PassReport>, RunError> {
-        let mut reports = Vec::new();
-        for step in &self.steps {
-            let pass: &dyn Pass<Function, Context> = match &step.pass {
-                AnyPass::Ptx(pass) => &**pass,
-                AnyPass::Specialize(pass) => pass,
-                _ => unreachable!("the forms were checked"),
-            };
-            let report = step.observe(options, |remarks| pass.run(function, cx, remarks));
-            reports.push(report.map_err(|message| step.crash(function.name().into(), message))?);
+impl Subject for Function {
+    type Shared = Context;
+
+    fn pass(pass: &AnyPass) -> Option<&dyn Pass<Self, Context>> {
+        match pass {
+            AnyPass::Ptx(pass) => Some(&**pass),
+            AnyPass::Specialize(pass) => Some(pass),
+            _ => None,
         }
-        if reports.iter().any(|report| report.changed == Changed::Yes) {
-            function.verify().map_err(|diagnostic| RunError::InvalidOutput {
-                pipeline: self.to_string(),
-                function: function.name().into(),
-                diagnostic,
-            })?;
-        }
-        Ok(reports)
+    }
+
+    fn name(&self, _: &Context) -> String {
+        self.name().into()
+    }
+
+    fn is_optnone(&self, _: &Context) -> bool {
+        false
+    }
+
+    fn verify(&self, _: &Context) -> Result<(), Diagnostic> {
+        self.verify()
     }
 }

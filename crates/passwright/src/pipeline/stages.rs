@@ -1,4 +1,4 @@
-//! Runs a pipeline that has passes over the whole module.
+//! Runs a pipeline that has passes over the whole module. Each ends one stage and starts the next.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -8,20 +8,6 @@ use passwright_ir::{Attr, Module, verify};
 
 use super::{FunctionReport, PassReport, Pipeline, RunError, RunOptions, Step};
 use crate::registry::{AnyPass, ModulePass, Setting};
-
-impl FunctionReport {
-    /// The reports of `later`, each after what `earlier` says of the same function.
-    pub fn join(earlier: Vec<Self>, mut later: Vec<Self>) -> Vec<Self> {
-        let mut earlier: HashMap<_, _> = earlier.into_iter().map(|it| (it.function, it)).collect();
-        for report in &mut later {
-            if let Some(first) = earlier.remove(&report.function) {
-                report.skipped |= first.skipped;
-                report.passes.splice(0..0, first.passes);
-            }
-        }
-        later
-    }
-}
 
 impl Pipeline {
     pub(super) fn run_in_stages(
@@ -77,7 +63,11 @@ impl Pipeline {
                 let time = std::mem::replace(&mut time, Duration::ZERO);
                 PassReport { pass: step.info.name, changed, remarks, time }
             });
-            FunctionReport { function, skipped, passes: own.into_iter().collect() }
+            FunctionReport {
+                id: function.as_u32() as usize,
+                skipped,
+                passes: own.into_iter().collect(),
+            }
         };
         Ok(module.functions().iter().map(report).collect())
     }

@@ -86,7 +86,12 @@ fn debug_information_never_changes_the_code() {
 
 #[test]
 fn each_pass_has_a_fuzz_target_and_a_mutant() {
-    let fuzz = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fuzz");
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    // A package has this file, and nothing else of the repository.
+    if here.join("Cargo.toml.orig").exists() {
+        return;
+    }
+    let fuzz = here.join("../../fuzz");
     let read = |path: &str| std::fs::read_to_string(fuzz.join(path)).unwrap_or_default();
     for name in passes().iter().map(|pass| pass.name) {
         let path = format!("fuzz_targets/{name}.rs");

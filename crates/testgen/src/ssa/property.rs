@@ -9,6 +9,7 @@ use crate::{Fault, Property};
 impl<'a> Property<'a, Module> {
     /// The inputs that are tried on each function, unless a checker is given. A generated function
     /// is small, and another program finds more than another input does.
+    #[doc(hidden)]
     pub const RUNS: u32 = 48;
 
     /// The property of a function pass.

@@ -67,7 +67,7 @@ pub(super) fn trial(
             (_, Some(Attribute::Number(_, bytes))) => maker.value(ty, bytes, DEEPEST),
             _ => maker.value(ty, BYTES, DEEPEST),
         };
-        arguments.push(Argument::parse(&text, index as u64)?);
+        arguments.push(Argument::parse(&text, index as u64).map_err(|why| why.message)?);
         description.push(format!("--arg '{text}'"));
     }
     Ok(Trial { description, ..Trial::new(launch, arguments) })

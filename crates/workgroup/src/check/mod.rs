@@ -98,6 +98,7 @@ impl<'a> Conversion<'a> {
     }
 
     /// Compares the two on one launch.
+    #[doc(hidden)]
     pub fn check_on(&self, kernel: Global, trial: Trial) -> Report {
         self.run_trials(kernel, [Ok(trial)].into_iter(), 1)
     }

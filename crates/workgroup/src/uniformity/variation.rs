@@ -27,7 +27,7 @@ impl Variation {
     }
 
     /// The stride of each local id, unless the value is varying.
-    pub fn strides(self) -> Option<[Option<i64>; 3]> {
+    pub(crate) fn strides(self) -> Option<[Option<i64>; 3]> {
         match self {
             Uniform => Some([Some(0); 3]),
             Linear(strides) => Some(strides),

@@ -97,7 +97,7 @@ impl Finding for Aliases<'_> {
                     None => groups.push((answer, format!("#{j}"))),
                 }
             }
-            for (Answer { alias, reason }, numbers) in groups {
+            for (Answer { alias, reason, .. }, numbers) in groups {
                 writeln!(out, "    {alias:7} {numbers}: {reason}")?;
             }
         }

@@ -29,6 +29,7 @@ pub fn run(arguments: &Arguments, input: &Input, start: Instant) -> Result {
         let ran = stage.run_mir(&mut module, arguments.run_options());
         let ran = ran.map_err(|fault| input.run_error(fault))?;
         for ((function, all), new) in module.functions().iter().zip(&mut reports).zip(ran) {
+            let new = (!new.skipped).then_some(new.passes);
             *all = all.take().zip(new).map(|(all, new)| [all, new].concat());
             if arguments.print_after_all && all.is_some() {
                 say(format_args!("; After {stage} on {:?}\n{function}\n", function.name()));

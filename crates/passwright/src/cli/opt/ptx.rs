@@ -30,7 +30,7 @@ pub fn run(arguments: &Arguments, input: &Input, start: Instant) -> Result {
         let before = arguments.check.then(|| module.clone());
         let ran = stage.run_ptx(&mut module, arguments.run_options());
         let ran = ran.map_err(|fault| input.run_error(fault))?;
-        reports.iter_mut().zip(ran).for_each(|(all, new)| all.extend(new));
+        reports.iter_mut().zip(ran).for_each(|(all, new)| all.extend(new.passes));
         for function in module.functions().iter().filter(|_| arguments.print_after_all) {
             say(format_args!(
                 "// After {stage} on {:?}{}\n",

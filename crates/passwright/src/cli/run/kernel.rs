@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use passwright::interp::{Failure, Interpreter, Limits};
 use passwright::ir::{Global, Module};
 use passwright::workgroup::{
-    Conversion, Language, LocalSize, Semantics, Trial, Workgroup, builtins, kernels,
+    Conversion, Language, LocalSize, Semantics, Trial, Workgroup, define_builtins, kernels,
 };
 
 use super::launch::{Options, Request};
@@ -29,7 +29,7 @@ pub fn prepare(module: &mut Module, name: &str, input: &Input) -> Result<Global>
         }
     })?;
     let kernel = kernels(module)[index];
-    builtins::define(module, &[kernel]).map_err(|fault| input.error(fault))?;
+    define_builtins(module, &[kernel]).map_err(|fault| input.error(fault))?;
     Ok(kernel)
 }
 

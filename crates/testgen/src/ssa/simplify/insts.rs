@@ -1,6 +1,7 @@
 //! Simplifications of single instructions.
 
 use passwright_core::Flags;
+use passwright_ir::syntax::is_name_byte;
 use passwright_ir::{Context, Function, Inst, Op, Type, Value};
 
 use super::globals::drop_attributes;
@@ -106,5 +107,18 @@ pub(super) fn drop_qualifiers(function: &mut Function, cx: &Context, sites: &mut
                 *site = cx.call_site(info);
             }
         });
+    }
+}
+
+/// A name that needs quotes distracts from the fault. The others help to find it in the source.
+pub(super) fn drop_quoted_names(function: &mut Function, _: &Context, sites: &mut Sites) {
+    let (params, blocks) = (function.params().map(Value::from), function.blocks().map(Value::from));
+    let values: Vec<_> =
+        params.chain(blocks).chain(function.all_insts().map(Value::from)).collect();
+    for value in values {
+        let is_plain = function.name(value).iter().all(|&byte| is_name_byte(byte));
+        if !is_plain && sites.take() {
+            function.set_name(value, "");
+        }
     }
 }

@@ -51,6 +51,7 @@ impl Program for Module {
         signatures::drop_result,
         signatures::drop_params,
         globals::drop_qualifiers,
+        each_function!(insts::drop_quoted_names),
     ];
 
     fn verify(&self) -> Result<(), Diagnostic> {
