@@ -1,6 +1,8 @@
 //! The commands of `cargo xtask`, and the helpers that judges and benchmarks share.
 
+pub mod api;
 pub mod bench;
+pub mod builds;
 pub mod corpus;
 pub mod cuda;
 pub mod five_kernels;
@@ -8,6 +10,7 @@ pub mod fuzz;
 pub mod interleave;
 pub mod judge;
 pub mod lint;
+pub mod package;
 pub mod parallel;
 pub mod process;
 pub mod test;

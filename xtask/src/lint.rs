@@ -1,11 +1,12 @@
-//! Formatters, linters and type checkers, for Rust and for the scripts.
+//! Formatters, linters and type checkers, for Rust and for the scripts, and the checks of what we
+//! promise to users.
 
 use anyhow::{Result, ensure};
 
-use crate::fuzz;
 use crate::process::Run;
 use crate::tools::{CARGO_DENY, MYPY, RUFF, SHELLCHECK};
 use crate::workspace::{cargo, root, source_files};
+use crate::{api, builds, fuzz};
 
 /// `cargo xtask lint`
 pub fn run(args: &[String]) -> Result<()> {
@@ -15,6 +16,8 @@ pub fn run(args: &[String]) -> Result<()> {
     let deny = ["--", "-D", "warnings"];
     cargo().args(clippy).args(["--exclude", fuzz::PACKAGE]).args(deny).run()?;
     cargo().args(["clippy", "--no-default-features", "-p", fuzz::PACKAGE]).args(deny).run()?;
+    api::check()?;
+    builds::check()?;
     for (tool, args, files) in [
         (CARGO_DENY, &["check", "bans", "licenses", "sources"][..], Vec::new()),
         (SHELLCHECK, &[], source_files(&["*.sh", ".ci/run"])?),

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use xtask::{bench, fuzz, judge, lint, test};
+use xtask::{api, bench, fuzz, judge, lint, package, test};
 
 /// One `cargo xtask` command.
 struct Task {
@@ -21,7 +21,9 @@ const TASKS: &[Task] = &[
     Task { name: "fuzz", arguments: "[TARGET...] [--seconds N] [--list]", about: "run fuzz targets, and reduce what they find", run: fuzz::run },
     Task { name: "judge", arguments: "[NAME...] [--sample] [--list]", about: "check our answers with outside tools", run: judge::run },
     Task { name: "bench", arguments: "[NAME...] [--list]", about: "measure speed and memory beside a peer", run: bench::run },
-    Task { name: "lint", arguments: "", about: "rustfmt, clippy, cargo-deny, shellcheck, ruff and mypy", run: lint::run },
+    Task { name: "lint", arguments: "", about: "the linters, the docs, the API snapshot, and each feature on the oldest Rust", run: lint::run },
+    Task { name: "api", arguments: "", about: "rewrite the snapshot of the public API, and show what changed", run: api::run },
+    Task { name: "package", arguments: "", about: "package the crates, then build, test and install from the packages", run: package::run },
 ];
 
 fn main() -> ExitCode {

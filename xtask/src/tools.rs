@@ -40,7 +40,10 @@ tools! {
     QEMU_RISCV64 = "qemu-riscv64" from "the Debian package qemu-user";
     QEMU_X86_64 = "qemu-x86_64" from "the Debian package qemu-user";
     RUFF = "ruff" from "the PyPI package ruff";
+    RUSTC = "rustc" from "Rust";
+    RUSTUP = "rustup" from "rustup";
     SHELLCHECK = "shellcheck" from "the Debian package shellcheck";
+    TAR = "tar" from "the Debian package tar";
     TASKSET = "taskset" from "the Debian package util-linux";
 }
 

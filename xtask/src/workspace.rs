@@ -5,9 +5,10 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
 use crate::process::Run;
-use crate::tools::GIT;
+use crate::tools::{GIT, RUSTC, RUSTUP};
 
 /// The repository's root.
 pub fn root() -> &'static Path {
@@ -30,6 +31,48 @@ pub fn cargo() -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.current_dir(root());
     command
+}
+
+/// The same, with the oldest Rust that the crates say they build with.
+pub fn oldest_cargo() -> Result<Command> {
+    const OLDEST: &str = env!("CARGO_PKG_RUST_VERSION");
+    if RUSTC.command()?.arg("--version").text()?.starts_with(&format!("rustc {OLDEST}.")) {
+        return Ok(cargo());
+    }
+    let mut command = RUSTUP.command()?;
+    command.current_dir(root()).args(["run", "--install", &format!("{OLDEST}.0"), "cargo"]);
+    Ok(command)
+}
+
+/// A crate that is meant for a registry.
+pub struct Package {
+    /// Its name, such as `passwright-flow`.
+    pub name: String,
+    /// Its version.
+    pub version: String,
+    /// Whether some feature is on by default.
+    pub has_default_features: bool,
+    /// Its features, without `default`.
+    pub features: Vec<String>,
+}
+
+/// The crates without `publish = false`.
+pub fn published() -> Result<Vec<Package>> {
+    let metadata = cargo().args(["metadata", "--format-version=1", "--no-deps"]).text()?;
+    let metadata: Value = serde_json::from_str(&metadata)?;
+    let packages = metadata["packages"].as_array().context("cargo listed no packages")?;
+    let package = |json: &Value| {
+        let text = |key: &str| json[key].as_str().map(str::to_owned);
+        let features = json["features"].as_object()?.keys().filter(|name| *name != "default");
+        Some(Package {
+            name: text("name")?,
+            version: text("version")?,
+            has_default_features: json["features"]["default"].is_array(),
+            features: features.cloned().collect(),
+        })
+    };
+    let published = packages.iter().filter(|json| json["publish"].is_null());
+    published.map(package).collect::<Option<_>>().context("can't read cargo's list of packages")
 }
 
 /// A command that runs `$PASSWRIGHT_BIN`, or else a release build, which the first call makes.
