@@ -201,3 +201,43 @@ fn no_loop_ends_where_a_work_item_may_hold_a_lock() {
         ran.stderr
     );
 }
+
+/// Fresh memory is `undef`, which a mask makes 0. The poison of an earlier turn would stay poison.
+#[test]
+fn no_turn_sees_the_poison_that_the_last_one_left() {
+    let barrier = "call spir_func void @_Z7barrierj(i32 1)";
+    let start = "call void @llvm.lifetime.start.p0(ptr %slot)";
+    // Work-items take turns, then groups do, and then the lifetimes of one slot.
+    for (first, between, rounds) in [("", "", 1), ("", barrier, 1), (start, "", 2)] {
+        let text = format!(
+            "{PRELUDE}
+            define spir_kernel void @k(ptr addrspace(1) %out) {{
+            entry:
+              %slot = alloca [64 x i64]
+              %id = call spir_func i64 @_Z12get_local_idj(i32 0)
+              %none = lshr i64 %id, 20
+              br label %round
+            round:
+              %count = phi i32 [ 1, %entry ], [ %next, %round ]
+              {first}
+              %at = getelementptr i64, ptr %slot, i64 %none
+              %old = load i64, ptr %at
+              {between}
+              store i64 poison, ptr %at
+              %zero = and i64 %old, %none
+              %to = getelementptr i64, ptr addrspace(1) %out, i64 %id
+              store i64 %zero, ptr addrspace(1) %to
+              %next = add i32 %count, 1
+              %again = icmp ult i32 %count, {rounds}
+              br i1 %again, label %round, label %done
+            done:
+              ret void
+            }}"
+        );
+        let ran = passwright(
+            &["opt", "-", "-p", "workgroup<local-size=2>", "--check", "--runs=64"],
+            &text,
+        );
+        assert!(ran.stderr.contains("1 agree,"), "{first} {between}: {}", ran.stderr);
+    }
+}

@@ -24,12 +24,13 @@ pub(super) enum Copies {
 }
 
 /// Memory that `slot` stands for until it is placed.
+#[derive(Clone, Copy)]
 pub(super) struct Area {
     pub slot: Inst,
     /// One copy, padded so that the next is aligned.
     pub ty: Type,
     pub copies: Copies,
-    bytes: u64,
+    pub bytes: u64,
     align: u64,
 }
 

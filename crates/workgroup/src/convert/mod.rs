@@ -25,6 +25,7 @@ mod cuts;
 mod entry;
 mod flatten;
 mod frame;
+mod fresh;
 mod guards;
 mod interchange;
 mod loops;
@@ -202,7 +203,7 @@ impl Group<'_> {
         let mut pieces = pieces::cut(&mut self.function, cx, self.runtime, &form, cuts);
 
         let uniformity = Uniformity::of_kernel(&self.function, module);
-        let shared = private::place_slots(self, cx, &pieces);
+        let private::Slots { areas, mut shared } = private::place_slots(self, cx, &pieces);
         let mut kinds = values::classify(self, cx, &pieces, &uniformity);
         let mut schedule = None;
         for piece in pieces.list.iter_mut().filter(|piece| !piece.barriers.is_empty()) {
@@ -218,6 +219,9 @@ impl Group<'_> {
             guard.narrow(&mut self.function, cx, &form, &mut pieces);
         }
         values::erase_unused(&mut self.function, cx, &pieces);
+        let homes =
+            areas.into_iter().map(|(area, home)| (area, home.map(|it| pieces.list[it].blocks[0])));
+        fresh::start_turns(&mut self.function, cx, homes, form.items, &mut shared);
         loops::wrap_all(&mut self.function, cx, &form, &pieces, &shared);
         Ok(())
     }

@@ -8,7 +8,7 @@ use passwright_ir::{
 };
 use passwright_scalar::{eliminate_dead_code, promote_allocas, propagate_constants, simplify_cfg};
 
-use super::{Group, query};
+use super::{Group, fresh, query};
 use crate::Primitive;
 use crate::edit::{edges_by_target, funnel, reopen, split_before, terminator};
 use crate::kernel::warp_size;
@@ -46,7 +46,7 @@ pub(super) fn prepare(group: &mut Group<'_>, cx: &Context) -> Result<Form, Diagn
         }
     }
     promote_allocas(function, cx, &mut Remarks::default());
-    drop_lifetime_markers(function, cx);
+    fresh::replace_lifetime_markers(function, cx);
     clean(function, cx);
 
     let entry = function.reserve_block();
@@ -78,17 +78,6 @@ pub(super) fn prepare(group: &mut Group<'_>, cx: &Context) -> Result<Form, Diagn
 pub(super) fn clean(function: &mut Function, cx: &Context) {
     for pass in [propagate_constants, eliminate_dead_code, simplify_cfg] {
         pass(function, cx, &mut Remarks::default());
-    }
-}
-
-/// The slots that are left become parts of the group's memory, which can have no markers.
-fn drop_lifetime_markers(function: &mut Function, cx: &Context) {
-    for inst in function.all_insts().collect::<Vec<_>>() {
-        if let Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) =
-            function.intrinsic(cx, inst)
-        {
-            function.erase(inst);
-        }
     }
 }
 

@@ -8,11 +8,18 @@ use super::Group;
 use super::frame::{Area, Copies};
 use super::pieces::Pieces;
 
-/// Makes an area of each slot. Gives the accesses of the slots that work-items use in turn, which
-/// therefore can't run in parallel.
-pub(super) fn place_slots(group: &mut Group<'_>, cx: &Context, pieces: &Pieces) -> EntitySet<Inst> {
+/// Where the slots went.
+pub(super) struct Slots {
+    /// Each area, and the piece that has it if work-items use it in turn.
+    pub areas: Vec<(Area, Option<usize>)>,
+    /// The accesses of those, which therefore can't run in parallel.
+    pub shared: EntitySet<Inst>,
+}
+
+/// Makes an area of each slot.
+pub(super) fn place_slots(group: &mut Group<'_>, cx: &Context, pieces: &Pieces) -> Slots {
     let function = &group.function;
-    let (cycles, mut shared) = (Cycles::new(function), EntitySet::new());
+    let (cycles, mut shared, mut areas) = (Cycles::new(function), EntitySet::new(), Vec::new());
     for slot in function.insts(function.entry()) {
         let Op::Alloca(alloca) = function.op(slot) else { continue };
         // Nothing in it outlives a work-item's turn if one piece has it, and that runs once.
@@ -24,10 +31,12 @@ pub(super) fn place_slots(group: &mut Group<'_>, cx: &Context, pieces: &Pieces) 
                 && homes.all(|other| other == home)
         });
         let copies = if users.is_some() { Copies::One } else { Copies::PerItem };
+        let home = users.iter().flatten().find_map(|&user| pieces.number(function.block_of(user)));
         shared.extend(users.into_iter().flatten());
-        group.areas.push(Area::new(cx, slot, alloca.ty, alloca.align, copies));
+        areas.push((Area::new(cx, slot, alloca.ty, alloca.align, copies), home));
     }
-    shared
+    group.areas.extend(areas.iter().map(|&(area, _)| area));
+    Slots { areas, shared }
 }
 
 /// The instructions that use the address of `slot`, unless it goes where they can't be followed.
