@@ -17,7 +17,15 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 
 /// Names are ASCII, so only a string can lose a byte here.
 pub(super) fn owned(bytes: &[u8]) -> Box<str> {
-    String::from_utf8_lossy(bytes).into()
+    if bytes.is_ascii() {
+        return String::from_utf8_lossy(bytes).into();
+    }
+    // `ptxas` takes nothing but ASCII, so nvcc escapes the rest of a file's name like this.
+    let escape = |&byte: &u8| match byte {
+        0..128 => char::from(byte).to_string(),
+        _ => format!("\\{byte:o}"),
+    };
+    bytes.iter().map(escape).collect::<String>().into()
 }
 
 /// `bytes` in backticks, cut short if it is long.
