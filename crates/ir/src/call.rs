@@ -4,9 +4,9 @@ use passwright_core::keywords;
 
 use crate::intrinsic::Behaviour;
 use crate::{
-    Attr, Attribute, AttributeList, AttributeSet, CallingConvention, Captures, ConstantKind,
-    Context, Function, Global, InlineAsm, Inst, Intrinsic, MemoryEffects, MemoryUse, Signature,
-    Symbol, Type, Value,
+    Attr, Attribute, AttributeList, AttributeSet, CallSite, CallingConvention, Captures,
+    ConstantKind, Context, Function, Global, InlineAsm, Inst, Intrinsic, MemoryEffects, MemoryUse,
+    Signature, Symbol, Type, Value,
 };
 
 keywords! {
@@ -54,12 +54,15 @@ pub struct Call<'a> {
 
 impl Function {
     /// `inst` as a call, if it is a `call`, `invoke` or `callbr`.
-    #[inline]
+    #[inline(always)]
     pub fn call<'a>(&'a self, cx: &'a Context, inst: Inst) -> Option<Call<'a>> {
-        let op = self.op(inst);
-        let info = cx.call_info(op.call_site()?);
+        self.call_with(cx, inst, self.op(inst).call_site()?)
+    }
+
+    fn call_with<'a>(&'a self, cx: &'a Context, inst: Inst, site: CallSite) -> Option<Call<'a>> {
+        let info = cx.call_info(site);
         let mut operands = self.operands(inst);
-        if op.is_terminator() {
+        if self.op(inst).is_terminator() {
             let successors = operands.iter().rev().take_while(|value| value.as_block().is_some());
             operands = &operands[..operands.len() - successors.count()];
         }

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use cranelift_entity::SecondaryMap;
 use passwright_core::{Diagnostic, Position, Target};
 
 use crate::attributes::AttributeSetData;
@@ -31,12 +30,17 @@ pub struct Context {
     pub(crate) types: Interner<TypeEntry>,
     pub(crate) constants: Interner<ConstantData>,
     pub(crate) attribute_sets: Interner<AttributeSetData>,
+    /// The numbered nodes of the input, which have the first ids, and where each is.
+    pub(crate) input_nodes: Vec<(NodeData, Position)>,
+    /// The id of the first of `nodes`.
+    pub(crate) first_made_node: u32,
     pub(crate) nodes: Interner<OnceLock<NodeData>>,
     pub(crate) attachments: Interner<Box<[(AttachmentKind, Node)]>>,
-    pub(crate) node_positions: SecondaryMap<Node, Position>,
+
     symbols: Interner<Box<[u8]>>,
     indices: Interner<Box<[u32]>>,
-    call_sites: Interner<CallInfo>,
+    /// Each with a mark once its attributes are known to suit its signature.
+    pub(crate) call_sites: Interner<(CallInfo, OnceLock<()>)>,
 }
 
 impl Context {
@@ -49,9 +53,11 @@ impl Context {
             types: Interner::new(),
             constants: Interner::new(),
             attribute_sets: Interner::new(),
+            input_nodes: Vec::new(),
+            first_made_node: 0,
             nodes: Interner::new(),
             attachments: Interner::new(),
-            node_positions: SecondaryMap::new(),
+
             symbols: Interner::new(),
             indices: Interner::new(),
             call_sites: Interner::new(),
@@ -103,6 +109,7 @@ impl Context {
     fn replace_layout(&mut self, layout: DataLayout) {
         self.layout = layout;
         self.types.for_each_mut(TypeEntry::forget_layout);
+        self.call_sites.for_each_mut(|(_, checked)| _ = checked.take());
     }
 
     /// The module's triple, with the CPU and features from the attributes of `function`.
@@ -141,13 +148,17 @@ impl Context {
     /// Interns the description of a call.
     #[inline]
     pub fn call_site(&self, info: CallInfo) -> CallSite {
-        CallSite(self.call_sites.intern(info))
+        CallSite(self.call_sites.intern_with(
+            info,
+            |(known, _), info| known == info,
+            |info| (info, OnceLock::new()),
+        ))
     }
 
     /// The description of a call.
     #[inline]
     pub fn call_info(&self, site: CallSite) -> &CallInfo {
-        self.call_sites.get(site.0)
+        &self.call_sites.get(site.0).0
     }
 }
 

@@ -75,8 +75,17 @@ impl Function {
     }
 
     /// Whether `inst` must stay even when nothing uses its result.
-    #[inline]
+    #[inline(always)]
     pub fn has_side_effects(&self, cx: &Context, inst: Inst) -> bool {
+        match self.op(inst) {
+            Op::Int(_) | Op::Cast(_) | Op::ICmp(_) | Op::GetElementPtr(_) | Op::Phi => false,
+            Op::Load(access) if !access.volatile && !access.is_ordered() => false,
+            Op::Store(_) => true,
+            _ => self.other_has_side_effects(cx, inst),
+        }
+    }
+
+    fn other_has_side_effects(&self, cx: &Context, inst: Inst) -> bool {
         let kept_asm = || {
             self.call(cx, inst)
                 .and_then(|call| call.inline_asm())

@@ -72,6 +72,18 @@ pub enum ValueKind {
 }
 
 impl Value {
+    /// A number below 4 for the kind of this value.
+    #[inline]
+    pub(crate) fn tag(self) -> usize {
+        (self.0 & 3) as usize
+    }
+
+    /// The index of this value among those of its kind.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        (self.0 >> 2) as usize
+    }
+
     /// What this value is.
     #[inline]
     pub fn kind(self) -> ValueKind {

@@ -64,10 +64,30 @@ impl Parser<'_> {
         let may_start_one =
             self.lex.peek().is_ascii_lowercase() && !self.lex.peek_at(1).is_ascii_digit();
         if may_start_one || self.lex.peek() == b'"' {
-            self.attribute_set(place).map(|(set, _)| set)
+            self.remembered_attributes(place)
         } else {
             Ok(AttributeSet::EMPTY)
         }
+    }
+
+    fn remembered_attributes(&mut self, place: AttrPlaces) -> Result<AttributeSet> {
+        const LONGEST: usize = 128;
+        let (start, rest) = (self.lex.at, self.lex.rest());
+        // Outside a string, the parser looks no further than one of these to see that a set ends.
+        let end = memchr::memchr3(b'%', b'@', b',', &rest[..rest.len().min(LONGEST)]);
+        let piece = end.map(|end| &rest[..=end]);
+        if let Some((known_place, len, set)) = piece.and_then(|it| self.recent.attributes.get(it))
+            && known_place == place
+        {
+            self.lex.at += len as usize;
+            return Ok(set);
+        }
+        let (set, _) = self.attribute_set(place)?;
+        let len = self.lex.at - start;
+        if let Some(piece) = piece.filter(|piece| len < piece.len() && !piece.contains(&b'"')) {
+            self.recent.attributes.insert(piece, (place, len as u32, set));
+        }
+        Ok(set)
     }
 
     /// The attributes of a function or a call, and the alignment that can hide among them.

@@ -28,9 +28,39 @@ impl Parser<'_> {
 
     /// A constant of type `ty`.
     pub fn constant(&mut self, ty: Type) -> Result<Constant> {
+        match self.lex.peek() {
+            b'0'..=b'9' if let Some(constant) = self.small_int(ty) => Ok(constant),
+            b'@' | b'n' | b't' | b'f' | b'-' => self.remembered_constant(ty),
+            _ => self.new_constant(ty),
+        }
+    }
+
+    /// A constant that is often a single word.
+    #[inline(never)]
+    fn remembered_constant(&mut self, ty: Type) -> Result<Constant> {
+        let len = 1 + self.lex.run_after(1).len();
+        let (word, mut after) = (&self.lex.rest()[..len], self.lex);
+        // With anything else after it, the word could be a label or a part of a float.
+        let stands_alone = len > 1 && !matches!(self.lex.peek_at(len), b':' | b'+');
+        after.advance(len);
+        if let Some((known_ty, constant)) = self.recent.constants.get(word)
+            && known_ty == ty
+            && stands_alone
+        {
+            self.lex = after;
+            return Ok(constant);
+        }
+        let constant = self.new_constant(ty)?;
+        if stands_alone && self.lex.at == after.at {
+            self.recent.constants.insert(word, (ty, constant));
+        }
+        Ok(constant)
+    }
+
+    #[inline(never)]
+    fn new_constant(&mut self, ty: Type) -> Result<Constant> {
         let (start, cx) = (self.lex.at, self.cx);
         match (self.lex.peek(), self.lex.peek_at(1)) {
-            (b'0'..=b'9', _) if let Some(constant) = self.small_int(ty) => Ok(constant),
             (b'0'..=b'9' | b'-' | b'+', _) | (b'u' | b's', b'0') => match *cx.type_data(ty) {
                 TypeData::Int(width) => Ok(cx.int_constant(self.integer(width)?)),
                 TypeData::Float(format) => Ok(cx.float_constant(self.float(format)?)),
@@ -65,10 +95,10 @@ impl Parser<'_> {
             self.lex.digits_after(0).filter(|&(_, len)| !is_name_byte(self.lex.peek_at(len)))?;
         let number = u32::try_from(number).ok()?;
         self.lex.advance(len);
-        if self.recent_ints.is_empty() {
-            self.recent_ints.resize(SLOTS, None);
+        if self.recent.ints.is_empty() {
+            self.recent.ints.resize(SLOTS, None);
         }
-        let slot = &mut self.recent_ints[(number as usize * 5 + class * 127) % SLOTS];
+        let slot = &mut self.recent.ints[(number as usize * 5 + class * 127) % SLOTS];
         match *slot {
             Some((known_ty, known, constant)) if (known_ty, known) == (ty, number) => {
                 Some(constant)

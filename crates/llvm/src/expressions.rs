@@ -7,6 +7,7 @@ use passwright_ir::{
 use smallvec::SmallVec;
 
 use crate::lexer::{Result, error_at};
+use crate::limits;
 use crate::parser::Parser;
 
 impl Parser<'_> {
@@ -20,6 +21,15 @@ impl Parser<'_> {
                 .filter(|&number| number != Indices::POISON_LANE),
             None => cx.is_undef_or_poison(lane).then_some(Indices::POISON_LANE),
         };
+        let is_written_out = matches!(cx.constant_kind(mask), Some(ConstantKind::Aggregate(_)));
+        let lanes = cx.as_vector(self.type_of(mask)).map_or(0, |vector| vector.lanes);
+        if !is_written_out && lanes > limits::SPLAT_MASK_LANES {
+            let limit = limits::SPLAT_MASK_LANES;
+            return Err(error_at(
+                at,
+                format!("this mask repeats one lane more than the limit of {limit} times"),
+            ));
+        }
         let indices = cx
             .as_vector(self.type_of(mask))
             .filter(|vector| vector.element == Type::I32)

@@ -6,6 +6,8 @@ use std::borrow::Cow;
 use passwright_core::{Diagnostic, Position};
 use passwright_ir::syntax::is_name_byte;
 
+use crate::scan;
+
 /// Boxed, so that a result fits in registers.
 pub(crate) type Error = Box<Diagnostic>;
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -66,6 +68,18 @@ impl<'a> Lexer<'a> {
         self.text.get(self.at + ahead).copied().unwrap_or(0)
     }
 
+    /// The eight bytes that start `skip` bytes ahead, with zeros past the end.
+    #[inline(always)]
+    pub fn window(&self, skip: usize) -> u64 {
+        scan::window(self.text, self.at + skip)
+    }
+
+    /// The text from `start` to the cursor.
+    #[inline]
+    pub fn since(&self, start: usize) -> &'a [u8] {
+        &self.text[start..self.at]
+    }
+
     #[inline]
     pub fn position(&self) -> Position {
         Position::at(self.at)
@@ -75,25 +89,32 @@ impl<'a> Lexer<'a> {
     #[inline(always)]
     pub fn advance(&mut self, len: usize) {
         self.at += len;
-        // Without a branch on the space, which is there about half the time.
-        self.at += usize::from(self.peek() == b' ');
-        if MAY_START_SPACE[usize::from(self.peek())] {
-            self.skip_space();
+        let at = scan::narrow(self.at);
+        if let Some(&[first, second]) = self.text.get(at..at + 2) {
+            // Without a branch on the space, which is there about half the time.
+            self.at += usize::from(first == b' ');
+            if !may_start_space(if first == b' ' { second } else { first }) {
+                return;
+            }
         }
+        self.skip_space();
     }
 
     #[inline(never)]
     fn skip_space(&mut self) {
         // The start of the next instruction.
         if let [b'\n', b' ', b' ', next, ..] = *self.rest()
-            && !MAY_START_SPACE[usize::from(next)]
+            && !may_start_space(next)
         {
             self.at += 3;
             return;
         }
         loop {
             match self.rest() {
-                [b' ' | b'\n' | b'\t' | b'\r' | 0, ..] => self.at += 1,
+                [] | [b'\n'] => return self.at = self.at.max(self.text.len()),
+                [b'\n', b'!', ..] => return self.at += 1,
+                [b' ', ..] => self.at += scan::spaces(self.window(0)),
+                [b'\n' | b'\t' | b'\r' | 0, ..] => self.at += 1,
                 rest @ [b';', ..] => {
                     self.at += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())
                 }
@@ -128,8 +149,14 @@ impl<'a> Lexer<'a> {
     /// The run of name bytes that starts `skip` bytes ahead.
     #[inline]
     pub fn run_after(&self, skip: usize) -> &'a [u8] {
-        let rest = self.text.get(self.at + skip..).unwrap_or_default();
-        &rest[..rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len())]
+        let (start, mut len) = (self.at + skip, 0);
+        loop {
+            let more = scan::name_bytes(scan::window(self.text, start + len));
+            len += more;
+            if more < 8 {
+                return self.text.get(start..start + len).unwrap_or_default();
+            }
+        }
     }
 
     /// The keyword at the cursor. A label is no keyword.
@@ -141,8 +168,11 @@ impl<'a> Lexer<'a> {
 
     #[inline(always)]
     pub fn is_word(&self, word: &str) -> bool {
-        let next = self.peek_at(word.len());
-        self.rest().starts_with(word.as_bytes()) && !is_name_byte(next) && next != b':'
+        let at = scan::narrow(self.at);
+        self.text.get(at..at + word.len()) == Some(word.as_bytes()) && {
+            let next = self.peek_at(word.len());
+            !is_name_byte(next) && next != b':'
+        }
     }
 
     #[inline(always)]
@@ -189,8 +219,25 @@ impl<'a> Lexer<'a> {
     }
 
     /// The value and the length of the digits `skip` bytes ahead, unless there are none or too many.
-    #[inline]
+    #[inline(always)]
     pub fn digits_after(&self, skip: usize) -> Option<(u64, usize)> {
+        match scan::short_number(self.window(skip)) {
+            Some((value, len)) => Some((value.into(), len)),
+            None => self.many_digits_after(skip),
+        }
+    }
+
+    /// The value and the length of the token at the cursor, if it is `sigil` and a few digits.
+    #[inline(always)]
+    pub fn short_number_after(&self, sigil: u8) -> Option<(u32, usize)> {
+        let window = self.window(0);
+        // A seventh digit would hide whether there is an eighth.
+        let (value, len) = scan::short_number(window >> 8)?;
+        (window as u8 == sigil && len < 7).then_some((value, len + 1))
+    }
+
+    #[inline(never)]
+    fn many_digits_after(&self, skip: usize) -> Option<(u64, usize)> {
         let (mut value, mut len) = (0u64, 0);
         while let digit @ 0..=9 = self.peek_at(skip + len).wrapping_sub(b'0') {
             value = value.checked_mul(10)?.checked_add(digit.into())?;
@@ -200,12 +247,12 @@ impl<'a> Lexer<'a> {
     }
 
     /// An unsigned number that fits `T`.
-    #[inline]
+    #[inline(always)]
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
         self.number_after(0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number_after<T: TryFrom<u64>>(&mut self, skip: usize) -> Result<T> {
         match self.digits_after(skip).and_then(|(value, len)| Some((T::try_from(value).ok()?, len)))
         {
@@ -213,10 +260,15 @@ impl<'a> Lexer<'a> {
                 self.advance(skip + len);
                 Ok(value)
             }
-            None if self.peek_at(skip).is_ascii_digit() => {
-                Err(self.error("this number is too large"))
-            }
-            None => Err(self.expected("a number")),
+            None => Err(self.no_number(skip)),
+        }
+    }
+
+    #[cold]
+    fn no_number(&self, skip: usize) -> Error {
+        match self.peek_at(skip) {
+            b'0'..=b'9' => self.error("this number is too large"),
+            _ => self.expected("a number"),
         }
     }
 
@@ -243,14 +295,26 @@ impl<'a> Lexer<'a> {
         self.string_after(0)
     }
 
+    /// The string that starts `skip` bytes ahead, if it has no escape and no NUL.
+    #[inline]
+    fn plain_string_after(&mut self, skip: usize) -> Option<&'a [u8]> {
+        let rest = self.rest().get(skip..)?.strip_prefix(b"\"")?;
+        let len = memchr::memchr3(b'"', b'\\', 0, rest).filter(|&len| rest[len] == b'"')?;
+        self.advance(skip + len + 2);
+        Some(&rest[..len])
+    }
+
     pub fn string_after(&mut self, skip: usize) -> Result<Cow<'a, [u8]>> {
+        if let Some(plain) = self.plain_string_after(skip) {
+            return Ok(plain.into());
+        }
         let raw = self.raw_string_after(skip)?;
         self.advance(skip + raw.len() + 2);
         Ok(unescape(raw))
     }
 
     /// The name after the sigil at the cursor.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self) -> Result<Name<'a>> {
         if self.peek_at(1).is_ascii_digit() {
             return self.number_after(1).map(Name::Number);
@@ -259,6 +323,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn text_name(&mut self, skip: usize) -> Result<Cow<'a, [u8]>> {
+        if let Some(quoted) = self.plain_string_after(skip) {
+            return Ok(quoted.into());
+        }
         let (start, plain) = (self.at, self.run_after(skip));
         if !plain.is_empty() {
             self.advance(skip + plain.len());
@@ -268,7 +335,7 @@ impl<'a> Lexer<'a> {
             return Err(self.expected("a name"));
         }
         let name = self.string_after(skip)?;
-        if name.contains(&0) {
+        if memchr::memchr(0, &name).is_some() {
             Err(error_at(start, "a name can't hold a NUL byte"))
         } else {
             Ok(name)
@@ -294,6 +361,12 @@ impl<'a> Lexer<'a> {
     /// The label that starts a block, if there is one.
     #[inline]
     pub fn block_label(&mut self) -> Result<Option<Name<'a>>> {
+        if let Some((number, len)) = scan::short_number(self.window(0))
+            && self.peek_at(len) == b':'
+        {
+            self.advance(len + 1);
+            return Ok(Some(Name::Number(number)));
+        }
         let len = if self.peek() == b'"' {
             self.raw_string_after(0)?.len() + 2
         } else {
@@ -321,10 +394,10 @@ impl<'a> Lexer<'a> {
     #[inline]
     pub fn metadata_name(&mut self) -> Cow<'a, [u8]> {
         let rest = &self.rest()[1..];
-        let len = rest
-            .iter()
-            .position(|&byte| !is_name_byte(byte) && byte != b'\\')
-            .unwrap_or(rest.len());
+        let mut len = self.run_after(1).len();
+        while rest.get(len) == Some(&b'\\') {
+            len += 1 + self.run_after(len + 2).len();
+        }
         self.advance(1 + len);
         unescape(&rest[..len])
     }
@@ -371,6 +444,11 @@ impl<'a> Lexer<'a> {
     }
 }
 
+#[inline(always)]
+pub(crate) const fn may_start_space(byte: u8) -> bool {
+    MAY_START_SPACE[byte as usize]
+}
+
 const MAY_START_SPACE: [bool; 256] = {
     let mut table = [false; 256];
     let (bytes, mut index) = (b" \n\t\r\0;/", 0);
@@ -384,7 +462,7 @@ const MAY_START_SPACE: [bool; 256] = {
 /// Replaces `\\` and `\XX`. Any other backslash stands for itself.
 #[inline]
 fn unescape(mut raw: &[u8]) -> Cow<'_, [u8]> {
-    if !raw.contains(&b'\\') {
+    if memchr::memchr(b'\\', raw).is_none() {
         return raw.into();
     }
     let hex = |digit: &u8| char::from(*digit).to_digit(16).map(|value| value as u8);

@@ -14,3 +14,5 @@ pub const INTEGER_DIGITS: usize = 100_000;
 pub const VECTOR_LANES: u32 = 1 << 20;
 /// The number of types that a type alias can stand for, once the aliases in it are expanded.
 pub const ALIAS_SIZE: u64 = 1 << 12;
+/// The lanes of a shuffle mask whose lanes are all the same, such as `zeroinitializer`.
+pub const SPLAT_MASK_LANES: u32 = 16_384;

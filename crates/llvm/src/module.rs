@@ -3,10 +3,12 @@
 use hashbrown::HashMap;
 use passwright_core::{Diagnostic, Position};
 use passwright_ir::syntax::AttrPlaces;
-use passwright_ir::{ComdatSelection, Global, GlobalData, Module, Node, NodeKind, Symbol, Type};
+use passwright_ir::{
+    ComdatSelection, Global, GlobalData, Module, Node, NodeData, NodeKind, Symbol, Type,
+};
 use rayon::prelude::*;
 
-use crate::body::{self, Body, Locals};
+use crate::body::{self, Body, Lifespan, Locals};
 use crate::lexer::{Lexer, Name, Result, error_at};
 use crate::names::Names;
 use crate::outline::{Bodies, Unread};
@@ -64,13 +66,13 @@ pub(crate) enum Depth {
 #[derive(Clone, Copy)]
 enum Task {
     Global(Item, Global),
-    Node(Item, Node),
+
     Other(Item),
 }
 
 impl Task {
     fn item(self) -> Item {
-        let (Self::Global(item, _) | Self::Node(item, _) | Self::Other(item)) = self;
+        let (Self::Global(item, _) | Self::Other(item)) = self;
         item
     }
 }
@@ -92,10 +94,10 @@ pub(crate) fn read_items<'a>(
 ) -> Result<(Module, Bodies<'a>)> {
     let mut module = Module::new();
     let mut names = Names::default();
-    let rare: Vec<Item> =
-        items.iter().copied().filter(|item| item.kind != ItemKind::Node).collect();
+    let nodes = items.iter().map(|item| item.nodes).sum();
+    module.context_mut().reserve_input_nodes(nodes);
     let of_kind =
-        |kind| rare.iter().filter(move |item| item.kind == kind).map(|item| item.lexer(text));
+        |kind| items.iter().filter(move |item| item.kind == kind).map(|item| item.lexer(text));
 
     of_kind(ItemKind::Unknown)
         .try_for_each(|lex| Parser::new(module.context(), &names, lex).end_of_item())?;
@@ -112,13 +114,27 @@ pub(crate) fn read_items<'a>(
         bytes += task.item().range().len().min(if is_skipped { HEADER_BYTES } else { usize::MAX });
         bytes >= BATCH_BYTES && std::mem::take(&mut bytes) > 0
     };
+    let blanks = rayon::iter::repeat_n((NodeData::tuple([]), Position::UNKNOWN), nodes as usize);
+    let mut nodes: Vec<_> = blanks.with_min_len(1 << 14).collect();
+    let mut unclaimed = &mut nodes[..];
+    let with_nodes = |tasks: &'_ [Task]| {
+        let count = tasks.iter().map(|task| task.item().nodes as usize).sum();
+        unclaimed.split_off_mut(..count).expect("every node was counted")
+    };
     let batches: Vec<&[Task]> = tasks.split_inclusive(is_last_of_batch).collect();
-    let batches: Vec<Result<Batch<'a>>> = batches
-        .par_iter()
+    let shares: Vec<_> = batches.iter().copied().map(with_nodes).collect();
+    let batches: Vec<Result<Batch<'a>>> = (batches, shares)
+        .into_par_iter()
         .with_max_len(1)
-        .map(|tasks| read_batch(&module, &names, text, tasks, depth))
+        .map(|(tasks, nodes)| read_batch(&module, &names, text, tasks, nodes, depth))
         .collect();
+    module.context_mut().define_input_nodes(nodes);
     let mut batches: Vec<_> = batches.into_iter().collect::<Result<_>>()?;
+    if depth == Depth::Outline
+        && let Some(&(.., at)) = batches.iter().find_map(|it| it.deferred.block_addresses.first())
+    {
+        return Err(error_at(at, "this needs the bodies of the functions"));
+    }
     let unread = batches.iter_mut().flat_map(|batch| std::mem::take(&mut batch.unread)).collect();
     Ok((assemble(module, batches)?, Bodies { names, unread }))
 }
@@ -195,18 +211,21 @@ fn register(
 ) -> Result<Vec<Task>> {
     let cx = module.context_mut();
     let mut tasks = Vec::with_capacity(items.len());
-    let mut next_number = 0;
+    let (mut next_number, mut next_node) = (0, 0);
     for &item in items {
         let mut lex = item.lexer(text);
         tasks.push(match item.kind {
-            ItemKind::Node => {
-                let (start, number) = (lex.at, lex.number_after(1)?);
-                if names.nodes.get(number).is_some() {
-                    return Err(error_at(start, format!("`!{number}` is defined twice")));
+            ItemKind::Nodes => {
+                let start = lex.at;
+                lex.number_after::<u32>(1)?;
+                for number in (0..item.nodes).map(|index| item.first_node + index) {
+                    if names.nodes.get(number).is_some() {
+                        return Err(error_at(start, format!("`!{number}` is defined twice")));
+                    }
+                    names.nodes.insert(number, Node::from_u32(next_node));
+                    next_node += 1;
                 }
-                let node = cx.reserve_node_at(Position::at(start));
-                names.nodes.insert(number, node);
-                Task::Node(item, node)
+                Task::Other(item)
             }
             ItemKind::Variable | ItemKind::Function => {
                 while lex.peek() != b'@' && !lex.is_done() {
@@ -246,26 +265,28 @@ fn read_batch<'a>(
     names: &Names<'_>,
     text: &'a [u8],
     tasks: &[Task],
+    nodes: &mut [(NodeData, Position)],
     depth: Depth,
 ) -> Result<Batch<'a>> {
     let cx = module.context();
     let mut parser = Parser::new(cx, names, Lexer::new(&[], 0));
     let mut locals = Locals::default();
-    let mut batch = Batch::default();
+    let (mut batch, mut nodes) = (Batch::default(), nodes.iter_mut());
     for &task in tasks {
         parser.lex = task.item().lexer(text);
         match (task, task.item().kind) {
-            (Task::Node(_, node), _) => {
-                parser.lex.number_after::<u32>(1)?;
-                parser.lex.expect(b'=')?;
-                cx.define_node(node, parser.node_definition()?);
+            (_, ItemKind::Nodes) => {
+                for (index, node) in (0..task.item().nodes).zip(&mut nodes) {
+                    let position = parser.lex.position();
+                    *node = (parser.node_definition(task.item().first_node + index)?, position);
+                }
             }
             (Task::Global(_, global), ItemKind::Function) => {
                 let (data, param_names) = parser.function_header(global)?;
                 let params = cx.as_signature(data.value_type).map_or(&[][..], |it| it.params());
                 let body = match param_names {
                     Some(names) if depth == Depth::Whole => {
-                        Some(parser.body(global, params, names, &mut locals)?)
+                        Some(parser.body(global, params, names, &mut locals, Lifespan::Long)?)
                     }
                     Some(names) => {
                         let lex = Lexer::new(&text[..task.item().range().end], parser.lex.at);

@@ -34,24 +34,40 @@ impl<T> Default for Numbered<T> {
 }
 
 impl<T: Copy> Numbered<T> {
-    #[inline]
+    /// What `get` finds, nearly always.
+    #[inline(always)]
+    pub fn get_quickly(&self, number: u32) -> Option<T> {
+        *self.dense.get(number as usize)?
+    }
+
+    #[inline(always)]
     pub fn get(&self, number: u32) -> Option<T> {
-        self.dense
-            .get(number as usize)
-            .copied()
-            .flatten()
-            .or_else(|| self.sparse.get(&number).copied())
+        match self.get_quickly(number) {
+            None if !self.sparse.is_empty() => self.get_sparse(number),
+            found => found,
+        }
+    }
+
+    #[cold]
+    fn get_sparse(&self, number: u32) -> Option<T> {
+        self.sparse.get(&number).copied()
     }
 
     /// Sets `number`, which `get` must not find yet.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, number: u32, value: T) {
-        let index = number as usize;
         self.count += 1;
-        if index == self.dense.len() {
-            self.dense.push(Some(value));
-        } else if index < self.dense.len() + 4096 && index < 64 * self.count + 4096 {
-            self.dense.resize(self.dense.len().max(index + 1), None);
+        match self.dense.get_mut(number as usize) {
+            Some(slot) => *slot = Some(value),
+            None => self.insert_beyond(number, value),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_beyond(&mut self, number: u32, value: T) {
+        let index = number as usize;
+        if index < self.dense.len() + 4096 && index < 64 * self.count + 4096 {
+            self.dense.resize(index + 32 + self.count / 8, None);
             self.dense[index] = Some(value);
         } else {
             self.sparse.insert(number, value);

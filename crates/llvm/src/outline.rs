@@ -6,7 +6,7 @@
 
 use passwright_ir::{Context, Function, Global, Module};
 
-use crate::body::{Locals, ParamNames};
+use crate::body::{LINE_BYTES, Lifespan, Locals, ParamNames};
 use crate::lexer::Lexer;
 use crate::module::{Depth, read_items, start_of};
 use crate::names::Names;
@@ -31,9 +31,7 @@ pub struct Bodies<'a> {
 /// The module in `text`, with an empty body for each defined function.
 pub fn read_outline(text: &[u8]) -> Option<(Module, Bodies<'_>)> {
     let start = start_of(text).ok()?;
-    if memchr::memmem::find(text, b"blockaddress").is_some() {
-        return None;
-    }
+
     let items = split::by_lines(text, start);
     // A summary is kept only if no body changes.
     if items.iter().any(|item| item.kind == split::ItemKind::Summary) {
@@ -47,9 +45,9 @@ impl Bodies<'_> {
         self.unread.get(self.unread.binary_search_by_key(&global, |it| it.global).ok()?)
     }
 
-    /// The length of the text of the body of `global`.
-    pub fn bytes(&self, global: Global) -> usize {
-        self.find(global).map_or(0, |body| body.lex.rest().len())
+    /// About how many lines the body of `global` has.
+    pub fn lines(&self, global: Global) -> usize {
+        self.find(global).map_or(0, |body| body.lex.rest().len() / LINE_BYTES)
     }
 
     /// What reads bodies on one thread. `cx` is that of the outline.
@@ -60,11 +58,13 @@ impl Bodies<'_> {
             let unread = self.find(global)?;
             parser.lex = unread.lex;
             let (params, names) = (cx.signature(global).params(), unread.param_names.clone());
-            let Ok(body) = parser.body(global, params, names, &mut locals) else {
+            let Ok(body) = parser.body(global, params, names, &mut locals, Lifespan::Short) else {
                 (parser, locals) = (Parser::new(cx, &self.names, unread.lex), Locals::default());
                 return None;
             };
-            let is_sound = parser.deferred.check_addresses(cx).is_ok();
+            let deferred = &parser.deferred;
+            let is_sound =
+                deferred.block_addresses.is_empty() && deferred.check_addresses(cx).is_ok();
             parser.deferred.addresses.clear();
             (is_sound && parser.lex.is_done()).then_some(body.function)
         }

@@ -1,12 +1,27 @@
 //! The state of one parsing task, and the pieces of grammar that everything uses.
 
 use passwright_core::{AddressSpace, Flags};
-use passwright_ir::syntax::FLAG_KEYWORDS;
-use passwright_ir::{Align, Attribute, Constant, Context, Global, NodeOperand, Op, Symbol, Type};
+use passwright_ir::syntax::AttrPlaces;
+use passwright_ir::syntax::{FLAG_KEYWORDS, is_name_byte};
+use passwright_ir::{
+    Align, AttachmentKind, Attachments, Attribute, AttributeSet, Constant, Context, Field, Global,
+    Node, NodeOperand, Op, Symbol, Type,
+};
 
 use crate::lexer::{Error, Lexer, Result, error_at};
 use crate::limits;
 use crate::names::Names;
+use crate::recent::Recent;
+use crate::scan::Pattern;
+
+const FLAG_PATTERNS: [(Pattern, Flags); FLAG_KEYWORDS.len()] = {
+    let (mut table, mut index) = ([(Pattern::NEVER, Flags::empty()); FLAG_KEYWORDS.len()], 0);
+    while index < table.len() {
+        table[index] = (Pattern::new(FLAG_KEYWORDS[index].0.as_bytes()), FLAG_KEYWORDS[index].1);
+        index += 1;
+    }
+    table
+};
 
 pub(crate) struct Parser<'a> {
     pub lex: Lexer<'a>,
@@ -16,9 +31,24 @@ pub(crate) struct Parser<'a> {
     /// Stacks for lists that are being read, so that each doesn't allocate.
     pub attribute_stack: Vec<Attribute>,
     pub operand_stack: Vec<NodeOperand>,
-    /// Small integers that were read lately, which spares most a trip to the shared table.
-    pub recent_ints: Vec<Option<(Type, u32, Constant)>>,
+    pub recent: Pieces<'a>,
     depth: u32,
+}
+
+/// What was read lately.
+#[derive(Default)]
+pub(crate) struct Pieces<'a> {
+    pub ints: Vec<Option<(Type, u32, Constant)>>,
+    pub attachments: Vec<Option<(AttachmentKind, Node, Attachments)>>,
+    /// The labels of fields, by their first five bytes.
+    pub labels: Vec<(Pattern, Field)>,
+    /// Addresses and keywords, with the type that they were given.
+    pub constants: Recent<'a, (Type, Constant)>,
+    /// What starts with attributes, with their place and their length.
+    pub attributes: Recent<'a, (AttrPlaces, u32, AttributeSet)>,
+    /// The values of fields that are words or flags.
+    pub words: Recent<'a, (Field, Symbol)>,
+    pub expressions: Recent<'a, Node>,
 }
 
 /// What can only be checked when every item has been read.
@@ -61,7 +91,7 @@ impl<'a> Parser<'a> {
             deferred: Deferred::default(),
             attribute_stack: Vec::new(),
             operand_stack: Vec::new(),
-            recent_ints: Vec::new(),
+            recent: Pieces::default(),
             depth: 0,
         }
     }
@@ -132,10 +162,13 @@ impl<'a> Parser<'a> {
     #[inline]
     pub fn alignment(&mut self) -> Result<Align> {
         let start = self.lex.at;
-        let bytes = if self.lex.peek() == b'(' {
-            self.in_parentheses(|p| p.lex.number())?
-        } else {
-            self.lex.number()?
+        let bytes = match *self.lex.rest() {
+            [digit @ b'0'..=b'9', next, ..] if !next.is_ascii_digit() => {
+                self.lex.advance(1);
+                u64::from(digit - b'0')
+            }
+            [b'(', ..] => self.in_parentheses(|p| p.lex.number())?,
+            _ => self.lex.number()?,
         };
         Align::new(bytes)
             .ok_or_else(|| error_at(start, "an alignment is a power of two, at most 2^32"))
@@ -168,20 +201,30 @@ impl<'a> Parser<'a> {
     }
 
     /// The flags that follow the opcode of `op`.
-    #[inline]
+    #[inline(always)]
     pub fn flags(&mut self, op: Op) -> Flags {
-        let (allowed, mut flags) = (op.allowed_flags(), Flags::empty());
-        // Most often a type follows, and no flag starts as `i32`, `ptr` or `%T` does.
-        while !allowed.is_empty()
-            && self.lex.peek_at(1).is_ascii_lowercase()
-            && self.lex.peek() != b'p'
-        {
-            let find = |word: &[u8]| {
-                FLAG_KEYWORDS
-                    .iter()
-                    .find(|(text, flag)| allowed.contains(*flag) && text.as_bytes() == word)
-            };
-            let Some(&(_, flag)) = self.lex.keyword(find) else { break };
+        if self.may_be_at_flag() { self.some_flags(op.allowed_flags()) } else { Flags::empty() }
+    }
+
+    /// Most often a type follows, and no flag starts as `i32`, `ptr` or `%T` does.
+    #[inline(always)]
+    fn may_be_at_flag(&self) -> bool {
+        matches!(self.lex.rest(), [b'a'..=b'o' | b'q'..=b'z', b'a'..=b'z', ..])
+    }
+
+    fn some_flags(&mut self, allowed: Flags) -> Flags {
+        let mut flags = Flags::empty();
+        while self.may_be_at_flag() {
+            let window = self.lex.window(0);
+            // No flag starts as another does.
+            let starts_here = |word: &Pattern| word.matches(window, || self.lex.window(8));
+            let found = FLAG_PATTERNS.iter().find(|(word, _)| starts_here(word));
+            let Some(&(Pattern { len, .. }, flag)) = found else { break };
+            let next = self.lex.peek_at(len);
+            if !allowed.contains(flag) || is_name_byte(next) || next == b':' {
+                break;
+            }
+            self.lex.advance(len);
             flags |= flag;
         }
         flags

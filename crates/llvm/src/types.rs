@@ -1,19 +1,73 @@
 //! Types. A typed pointer becomes `ptr`.
 
-use passwright_ir::syntax::{FLOAT_KEYWORDS, is_name_byte};
+use passwright_ir::syntax::FLOAT_KEYWORDS;
 use passwright_ir::{Packing, Type, TypeData, VectorType};
 use smallvec::SmallVec;
 
-use crate::lexer::{Result, error_at};
+use crate::lexer::{Result, error_at, may_start_space};
 use crate::limits;
 use crate::parser::Parser;
 
 pub(crate) type TypeList = SmallVec<[Type; 8]>;
 
+const START_MASK: u32 = 0xff_ffff;
+
+const fn common_type_slot(start: u32) -> usize {
+    ((start & START_MASK).wrapping_mul(0x1132_d8fb) >> 28) as usize
+}
+
+/// The types that most operands have, by their first three bytes, with their lengths.
+const COMMON_TYPES: [(u32, u8, Type); 16] = {
+    #[rustfmt::skip]
+    let rows = [
+        (b"ptr", 3, Type::PTR), (b"i64", 3, Type::I64), (b"i32", 3, Type::I32),
+        (b"i16", 3, Type::I16), (b"i8 ", 2, Type::I8), (b"i8,", 2, Type::I8),
+        (b"i1 ", 2, Type::I1), (b"i1,", 2, Type::I1),
+    ];
+    let (mut table, mut index) = ([(u32::MAX, 0, Type::VOID); 16], 0);
+    while index < rows.len() {
+        let (&[a, b, c], len, ty) = rows[index];
+        let start = u32::from_le_bytes([a, b, c, 0]);
+        assert!(table[common_type_slot(start)].1 == 0, "each row needs a slot of its own");
+        table[common_type_slot(start)] = (start, len, ty);
+        index += 1;
+    }
+    table
+};
+
+/// What may start a space or a suffix, after a type and one space.
+const MAY_CONTINUE_TYPE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 128 {
+        table[byte as usize] = may_start_space(byte) || matches!(byte, b'*' | b'(' | b'a');
+        byte += 1;
+    }
+    table
+};
+
 impl Parser<'_> {
     /// A type that a value can have.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&mut self) -> Result<Type> {
+        self.common_type().map_or_else(|| self.other_type(), Ok)
+    }
+
+    /// The type at the cursor, if it is one of [`COMMON_TYPES`] and no suffix can follow.
+    #[inline(always)]
+    fn common_type(&mut self) -> Option<Type> {
+        let window = self.lex.window(0);
+        let (start, len, ty) = COMMON_TYPES[common_type_slot(window as u32)];
+        let [after, next, ..] = (window >> (8 * len)).to_le_bytes();
+        let ends = after == b',' || after == b' ' && !MAY_CONTINUE_TYPE[usize::from(next)];
+        if window as u32 & START_MASK != start || !ends {
+            return None;
+        }
+        self.lex.at += usize::from(len) + usize::from(after == b' ');
+        Some(ty)
+    }
+
+    #[inline(never)]
+    fn other_type(&mut self) -> Result<Type> {
         let start = self.lex.at;
         match self.any_type()? {
             Type::VOID => Err(error_at(start, "only a function's result can be `void`")),
@@ -22,25 +76,11 @@ impl Parser<'_> {
     }
 
     /// A type, which may be `void`.
-    #[inline]
     pub fn any_type(&mut self) -> Result<Type> {
-        let ty = match *self.lex.rest() {
-            [b'p', b't', b'r', b' ' | b',', next, ..]
-                if next > b'$' && next != b'a' && next != b'*' && next != b';' =>
-            {
-                self.lex.advance(3);
-                Type::PTR
-            }
-            [b'i', b'3', b'2', next, ..] if !is_name_byte(next) => {
-                self.lex.advance(3);
-                Type::I32
-            }
-            [b'i', b'6', b'4', next, ..] if !is_name_byte(next) => {
-                self.lex.advance(3);
-                Type::I64
-            }
-            _ => self.base_type()?,
-        };
+        if let Some(ty) = self.common_type() {
+            return Ok(ty);
+        }
+        let ty = self.base_type()?;
         let has_suffix = matches!(self.lex.peek(), b'*' | b'(') || self.lex.is_word("addrspace");
         if has_suffix { self.type_suffixes(ty) } else { Ok(ty) }
     }

@@ -15,11 +15,12 @@
 //! of the graph is acyclic. A branch is then live exactly if its successors disagree on which live
 //! block runs next, and a sweep in postorder finds that without post-dominators.
 
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::EntityRef;
 use passwright_core::{Changed, Remarks};
 use passwright_ir::{Block, Context, Function, Inst, Op};
 
 use crate::edit::{Reach, keep_only_edge, terminator};
+use crate::marks::Marks;
 
 /// A sweep can make a block live that it has already passed, but only through a phi at the head of a
 /// loop. Code that needs more sweeps than this keeps all its branches, so the pass stays linear.
@@ -67,9 +68,9 @@ pub fn eliminate_dead_code(
 
 struct Marker<'a> {
     function: &'a Function,
-    insts: EntitySet<Inst>,
+    insts: Marks<Inst>,
     /// The blocks of which it matters whether they run.
-    blocks: EntitySet<Block>,
+    blocks: Marks<Block>,
     /// By block: the first live block that runs from there on, as of the last sweep.
     next_live: Vec<Block>,
     pending: Vec<Inst>,
@@ -79,8 +80,8 @@ impl<'a> Marker<'a> {
     fn new(function: &'a Function) -> Self {
         Self {
             function,
-            insts: EntitySet::with_capacity(function.inst_bound()),
-            blocks: EntitySet::with_capacity(function.block_bound()),
+            insts: Marks::new(function.inst_bound()),
+            blocks: Marks::new(function.block_bound()),
             next_live: vec![function.entry(); function.block_bound()],
             pending: Vec::new(),
         }

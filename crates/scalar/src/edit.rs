@@ -1,11 +1,11 @@
 //! Edits that several passes make. Each keeps phis, loop metadata and branch weights in step.
 
-use cranelift_entity::EntitySet;
 use passwright_ir::{
     AttachmentKind, Block, Builder, Constant, Context, Function, InsertPoint, Inst, Op, Type, Value,
 };
 use smallvec::SmallVec;
 
+use crate::marks::Marks;
 use crate::weights;
 
 pub(crate) fn terminator(function: &Function, block: Block) -> Inst {
@@ -114,7 +114,7 @@ pub(crate) fn erase_if_unused(function: &mut Function, cx: &Context, value: impl
 }
 
 /// Removes the blocks that are not in `kept`, which no edge from a kept block may enter.
-pub(crate) fn remove_other_blocks(function: &mut Function, kept: &EntitySet<Block>) {
+pub(crate) fn remove_other_blocks(function: &mut Function, kept: &Marks<Block>) {
     let mut next = Some(function.entry());
     while let Some(block) = next {
         next = function.next_block(block);
@@ -126,7 +126,7 @@ pub(crate) fn remove_other_blocks(function: &mut Function, kept: &EntitySet<Bloc
 
 /// The reachable blocks, by a depth-first search. This is much cheaper than the dominator tree.
 pub(crate) struct Reach {
-    pub blocks: EntitySet<Block>,
+    pub blocks: Marks<Block>,
     /// Each block after its successors, except along the edges in `back_edges`.
     pub postorder: Vec<Block>,
     /// The source and the target of each edge that closes a cycle.
@@ -136,8 +136,7 @@ pub(crate) struct Reach {
 impl Reach {
     pub fn new(function: &Function) -> Self {
         let bound = function.block_bound();
-        let (mut blocks, mut finished) =
-            (EntitySet::with_capacity(bound), EntitySet::with_capacity(bound));
+        let (mut blocks, mut finished) = (Marks::new(bound), Marks::new(bound));
         let (mut postorder, mut back_edges) = (Vec::with_capacity(bound), Vec::new());
         // Backwards, so that the reverse postorder has the first successor first.
         let visit = |block| (block, function.successors(block).rev());

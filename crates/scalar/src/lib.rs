@@ -30,6 +30,7 @@ mod fold;
 mod gep;
 mod inline;
 mod interval;
+mod marks;
 mod mem2reg;
 mod osr;
 mod sccp;

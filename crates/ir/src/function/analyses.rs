@@ -19,8 +19,15 @@ struct Cached {
 }
 
 impl Analyses {
-    #[inline]
+    #[inline(always)]
     pub fn clear(&mut self) {
+        if self.0.get_mut().is_some() {
+            self.drop_all();
+        }
+    }
+
+    #[inline(never)]
+    fn drop_all(&mut self) {
         self.0.take();
     }
 

@@ -93,8 +93,15 @@ impl Function {
         self.insts[first].order < self.insts[second].order
     }
 
+    /// Whether `first` is strictly before `second`, in the same block.
+    #[inline(always)]
+    pub(crate) fn is_earlier_in_block(&self, first: Inst, second: Inst) -> bool {
+        let (first, second) = (&self.insts[first], &self.insts[second]);
+        (first.block == second.block) & (first.order < second.order)
+    }
+
     /// Adds an instruction. A [`Builder`](crate::Builder) works out `data` for most.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, at: InsertPoint, data: InstData, operands: &[Value]) -> Inst {
         let inst = self.insts.push(InstNode {
             data,
@@ -149,7 +156,7 @@ impl Function {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&mut self, inst: Inst, at: InsertPoint) {
         let (block, prev, next) = self.neighbours(at);
         let node = &mut self.insts[inst];

@@ -155,13 +155,17 @@ impl Function {
     }
 
     /// Gives the new instruction `inst`, whose operands start at the end of the pool, its operands.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attach_operands(&mut self, inst: Inst, operands: &[Value]) {
         for &value in operands {
             let slot = Slot::new(self.operands.len());
+            let head = self.head_for_edit(inst, value);
+            let next = head.map_or(None.into(), |head| std::mem::replace(head, slot.into()));
             self.operands.push(value);
-            self.links.push(Link { user: inst, prev: None.into(), next: None.into() });
-            self.fill(slot, value);
+            self.links.push(Link { user: inst, prev: None.into(), next });
+            if let Some(next) = next.expand() {
+                self.links[next.index()].prev = slot.into();
+            }
         }
     }
 
@@ -195,16 +199,16 @@ impl Function {
         })
     }
 
-    /// The head of the list that `slot` belongs in, for changing that list.
-    #[inline]
-    fn head_for_edit(&mut self, slot: Slot) -> Option<&mut PackedOption<Slot>> {
+    /// The head of the list that a use of `value` by `user` belongs in, for changing that list.
+    #[inline(always)]
+    fn head_for_edit(&mut self, user: Inst, value: Value) -> Option<&mut PackedOption<Slot>> {
         self.revision += 1;
-        Some(match self.operands[slot.index()].kind() {
+        Some(match value.kind() {
             ValueKind::Inst(inst) => &mut self.insts[inst].first_use,
             ValueKind::Param(param) => &mut self.params[param].first_use,
             ValueKind::Constant(_) => return None,
             ValueKind::Block(block) => {
-                if matches!(self.op(self.links[slot.index()].user), Op::Phi) {
+                if matches!(self.op(user), Op::Phi) {
                     &mut self.blocks[block].first_phi_use
                 } else {
                     // Every change to an edge comes through here.
@@ -224,7 +228,7 @@ impl Function {
     #[inline]
     fn fill(&mut self, slot: Slot, value: Value) {
         self.operands[slot.index()] = value;
-        let Some(head) = self.head_for_edit(slot) else { return };
+        let Some(head) = self.head_for_edit(self.links[slot.index()].user, value) else { return };
         let next = std::mem::replace(head, slot.into());
         let link = &mut self.links[slot.index()];
         (link.prev, link.next) = (None.into(), next);
@@ -235,8 +239,8 @@ impl Function {
 
     #[inline]
     fn unlink(&mut self, slot: Slot) {
-        let Link { prev, next, .. } = self.links[slot.index()];
-        let Some(head) = self.head_for_edit(slot) else { return };
+        let Link { user, prev, next } = self.links[slot.index()];
+        let Some(head) = self.head_for_edit(user, self.operands[slot.index()]) else { return };
         match prev.expand() {
             None => *head = next,
             Some(prev) => self.links[prev.index()].next = next,

@@ -85,32 +85,53 @@ impl Context {
     /// Makes a node. One that isn't distinct is shared with any equal node that this method made.
     /// Numbered nodes of an input keep the identities that their numbers gave them.
     pub fn node(&self, data: NodeData) -> Node {
-        Node(if data.distinct {
-            self.nodes.push_distinct(data.into())
-        } else {
-            self.nodes.intern_with(data, |stored, data| stored.get() == Some(data), OnceLock::from)
-        })
+        Node(
+            self.first_made_node
+                + if data.distinct {
+                    self.nodes.push_distinct(data.into())
+                } else {
+                    self.nodes.intern_with(
+                        data,
+                        |stored, data| stored.get() == Some(data),
+                        OnceLock::from,
+                    )
+                },
+        )
     }
 
     /// Makes a node whose operands [`Context::define_node`] gives later, so that they can refer to
     /// it.
     #[inline]
     pub fn reserve_node(&self) -> Node {
-        Node(self.nodes.push_distinct(OnceLock::new()))
+        Node(self.first_made_node + self.nodes.push_distinct(OnceLock::new()))
     }
 
-    /// Like [`Context::reserve_node`], for a node that the input defines at `position`.
+    /// Sets aside the first `count` ids for [`Context::define_input_nodes`].
     #[doc(hidden)]
-    #[inline]
-    pub fn reserve_node_at(&mut self, position: Position) -> Node {
-        let node = self.reserve_node();
-        self.node_positions[node] = position;
-        node
+    pub fn reserve_input_nodes(&mut self, count: u32) {
+        assert_eq!(self.node_bound(), 0, "the nodes of the input come first");
+        self.first_made_node = count;
+    }
+
+    /// Gives what each of those nodes is, and where.
+    #[doc(hidden)]
+    pub fn define_input_nodes(&mut self, nodes: Vec<(NodeData, Position)>) {
+        assert_eq!(nodes.len(), self.first_made_node as usize);
+        self.input_nodes = nodes;
+    }
+
+    /// A number above the index of every node.
+    pub(crate) fn node_bound(&self) -> usize {
+        self.first_made_node as usize + self.nodes.len()
     }
 
     /// Where the input defines `node`.
     pub fn node_position(&self, node: Node) -> Position {
-        self.node_positions[node]
+        self.input_nodes.get(node.0 as usize).map_or(Position::UNKNOWN, |&(_, position)| position)
+    }
+
+    fn made_node(&self, node: Node) -> &OnceLock<NodeData> {
+        self.nodes.get(node.0.checked_sub(self.first_made_node).expect("the input defines this"))
     }
 
     /// Fills in a reserved node.
@@ -119,7 +140,7 @@ impl Context {
     /// If `node` is already defined.
     #[inline]
     pub fn define_node(&self, node: Node, data: NodeData) {
-        self.nodes.get(node.0).set(data).expect("a node is defined once");
+        self.made_node(node).set(data).expect("a node is defined once");
     }
 
     /// What `node` is.
@@ -128,7 +149,12 @@ impl Context {
     /// If `node` is reserved and not yet defined.
     #[inline]
     pub fn node_data(&self, node: Node) -> &NodeData {
-        self.nodes.get(node.0).get().expect("a reserved node is defined before it is read")
+        match self.input_nodes.get(node.0 as usize) {
+            Some((data, _)) => data,
+            None => {
+                self.made_node(node).get().expect("a reserved node is defined before it is read")
+            }
+        }
     }
 
     /// The number `value` as an operand of debug information.

@@ -240,6 +240,3 @@ impl Field {
             )
     }
 }
-
-// Readers keep one bit for each.
-const _: () = assert!(Field::ALL.len() <= 128);

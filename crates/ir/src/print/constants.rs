@@ -25,6 +25,14 @@ impl Printer<'_> {
     }
 
     pub(super) fn constant(&mut self, constant: Constant) -> &mut Text {
+        match &self.cx.constant_data(constant).kind {
+            ConstantKind::Int(value) => self.out.int(value),
+            _ => self.any_constant(constant),
+        }
+    }
+
+    #[inline(never)]
+    fn any_constant(&mut self, constant: Constant) -> &mut Text {
         let data = self.cx.constant_data(constant);
         match &data.kind {
             ConstantKind::Int(value) => self.out.int(value),

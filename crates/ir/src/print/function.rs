@@ -122,7 +122,7 @@ impl BodyPrinter<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn typed(&mut self, value: Value) -> &mut Text {
         self.printer.ty(self.function.value_type(self.printer.cx, value)).char(b' ');
         self.value(value)

@@ -31,20 +31,20 @@ impl BodyPrinter<'_, '_> {
     }
 
     /// `before`, then `value` with its type.
-    #[inline]
+    #[inline(always)]
     fn then(&mut self, before: &str, value: Value) -> &mut Text {
         self.out().str(before);
         self.typed(value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn then_type(&mut self, before: &str, ty: Type) -> &mut Text {
         self.out().str(before);
         self.printer.ty(ty)
     }
 
     /// `before`, then each of `values` with its type.
-    #[inline]
+    #[inline(always)]
     fn list(&mut self, before: &str, values: &[Value]) -> &mut Text {
         self.out().str(before);
         for (index, &value) in values.iter().enumerate() {
@@ -206,7 +206,7 @@ impl BodyPrinter<'_, '_> {
     }
 
     /// What follows the operands of a memory access.
-    #[inline]
+    #[inline(always)]
     fn access(&mut self, access: Access, failure: Option<Ordering>) {
         if let Some(ordering) = access.ordering {
             if let Some(scope) = access.scope.name() {

@@ -1,9 +1,19 @@
 //! Prints metadata.
 
 use super::numbering::is_inline;
-use super::text::Text;
+use super::text::{Padded, Text};
 use super::{Hole, Printer};
-use crate::{Attachments, Field, Metadata, Module, Node, NodeData, NodeKind};
+use crate::{AttachmentKind, Attachments, Field, Metadata, Module, Node, NodeData, NodeKind};
+
+/// What comes before the value of each field.
+static LABELS: [Padded<32>; Field::ALL.len()] = {
+    let (mut table, mut index) = ([Padded::new("", ""); Field::ALL.len()], 0);
+    while index < table.len() {
+        table[Field::ALL[index] as usize] = Padded::new(Field::ALL[index].keyword(), ": ");
+        index += 1;
+    }
+    table
+};
 
 impl Printer<'_> {
     pub(super) fn named_metadata(&mut self, module: &Module) {
@@ -24,16 +34,19 @@ impl Printer<'_> {
     }
 
     /// Each attachment, after `separator`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attachments(&mut self, attachments: Attachments, separator: &str) {
         for &(kind, node) in self.cx.attachment_list(attachments) {
-            self.out.str(separator).metadata_name(self.cx.text(kind.0)).char(b' ');
+            match kind {
+                AttachmentKind::TBAA => self.out.str(separator).str("!tbaa "),
+                _ => self.out.str(separator).metadata_name(self.cx.text(kind.0)).char(b' '),
+            };
             self.node(node);
         }
     }
 
     /// A reference to `node`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn node(&mut self, node: Node) -> &mut Text {
         if let Some(holes) = &mut self.holes {
             holes.push((self.out.0.len(), Hole::Node(node)));
@@ -41,8 +54,15 @@ impl Printer<'_> {
         }
         match self.numbering.node(node) {
             Some(number) => self.out.char(b'!').number(number),
-            None if is_inline(self.cx, node) => self.node_body(self.cx.node_data(node)),
-            None => self.out.str("!<elsewhere>"),
+            None => self.unnumbered_node(node),
+        }
+    }
+
+    #[inline(never)]
+    fn unnumbered_node(&mut self, node: Node) -> &mut Text {
+        match is_inline(self.cx, node) {
+            true => self.node_body(self.cx.node_data(node)),
+            false => self.out.str("!<elsewhere>"),
         }
     }
 
@@ -81,7 +101,7 @@ impl Printer<'_> {
         for (index, &(field, value)) in data.operands.iter().enumerate() {
             self.out.comma(index);
             if let Some(field) = field {
-                self.out.str(field.keyword()).str(": ");
+                self.out.padded(&LABELS[field as usize]);
             }
             match (field, value) {
                 (Some(Field::Operands), Metadata::Node(list)) => {
@@ -91,6 +111,8 @@ impl Printer<'_> {
                 (Some(field), Metadata::String(text)) if field.holds_string(data.kind) => {
                     self.out.quoted(self.cx.text(text))
                 }
+                (_, Metadata::Node(node)) => self.node(node),
+                (_, Metadata::Number(number)) => self.out.number(number),
                 _ => self.metadata(value),
             };
         }

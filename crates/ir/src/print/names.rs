@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 
 use super::text::Text;
-use crate::{Function, Type, Value, ValueKind};
+use crate::{Block, Function, Inst, Param, Type, Value};
 
 const NO_NUMBER: u32 = u32::MAX;
 
@@ -16,6 +15,8 @@ pub struct LocalNames<'a> {
     function: &'a Function,
     /// For the instructions, then the blocks, then the parameters.
     numbers: Vec<u32>,
+    /// Where each kind of value starts in `numbers`.
+    starts: [usize; 4],
     renamed: HashMap<Value, Vec<u8>>,
 }
 
@@ -23,7 +24,12 @@ impl<'a> LocalNames<'a> {
     /// Works out the names for `function`.
     pub fn new(function: &'a Function) -> Self {
         let count = function.inst_bound() + function.block_bound() + function.params().len();
-        let mut names = Self { function, numbers: vec![NO_NUMBER; count], renamed: HashMap::new() };
+        let mut starts = [count; 4];
+        starts[Value::from(Inst(0)).tag()] = 0;
+        starts[Value::from(Block(0)).tag()] = function.inst_bound();
+        starts[Value::from(Param(0)).tag()] = function.inst_bound() + function.block_bound();
+        let numbers = vec![NO_NUMBER; count];
+        let mut names = Self { function, numbers, starts, renamed: HashMap::new() };
         let mut next = 0;
         for_each_value(function, |value| {
             if function.name(value).is_empty() {
@@ -64,14 +70,7 @@ impl<'a> LocalNames<'a> {
 
     #[inline]
     fn index(&self, value: Value) -> usize {
-        match value.kind() {
-            ValueKind::Inst(inst) => inst.index(),
-            ValueKind::Block(block) => self.function.inst_bound() + block.index(),
-            ValueKind::Param(param) => {
-                self.function.inst_bound() + self.function.block_bound() + param.index()
-            }
-            ValueKind::Constant(_) => usize::MAX,
-        }
+        self.starts[value.tag()] + value.index()
     }
 
     #[inline]
@@ -96,8 +95,16 @@ impl<'a> LocalNames<'a> {
     }
 
     /// Writes `value` without its `%`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write<'t>(&self, out: &'t mut Text, value: Value) -> &'t mut Text {
+        match self.numbers.get(self.index(value)) {
+            Some(&number) if number != NO_NUMBER => out.number(number),
+            _ => self.write_name(out, value),
+        }
+    }
+
+    #[inline(never)]
+    fn write_name<'t>(&self, out: &'t mut Text, value: Value) -> &'t mut Text {
         match self.spelling(value) {
             Ok(number) => out.number(number),
             Err([]) => out.str("<erased>"),

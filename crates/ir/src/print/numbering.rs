@@ -80,9 +80,14 @@ impl Numbering {
     /// Numbers what `root` reaches, in preorder.
     #[inline]
     pub fn add_node(&mut self, cx: &Context, root: Node) {
-        if self.node_numbers.get(root.0 as usize).is_none_or(|&number| number == UNNUMBERED) {
+        if !self.has_node(root) {
             self.add_new_node(cx, root);
         }
+    }
+
+    #[inline]
+    fn has_node(&self, node: Node) -> bool {
+        self.node_numbers.get(node.0 as usize).is_some_and(|&number| number != UNNUMBERED)
     }
 
     fn add_new_node(&mut self, cx: &Context, root: Node) {
@@ -90,7 +95,7 @@ impl Numbering {
         while let Some(node) = stack.pop() {
             let index = node.0 as usize;
             if index >= self.node_numbers.len() {
-                self.node_numbers.resize(cx.nodes.len().max(index + 1), UNNUMBERED);
+                self.node_numbers.resize(cx.node_bound().max(index + 1), UNNUMBERED);
             }
             if self.node_numbers[index] != UNNUMBERED || is_inline(cx, node) {
                 continue;
@@ -104,7 +109,7 @@ impl Numbering {
                             cx.node_data(list).values().rev().filter_map(Metadata::as_node),
                         );
                     }
-                    (_, Metadata::Node(operand)) => stack.push(operand),
+                    (_, Metadata::Node(operand)) if !self.has_node(operand) => stack.push(operand),
                     _ => {}
                 }
             }
@@ -126,11 +131,15 @@ impl Numbering {
     }
 
     /// The number of `node`, unless it is printed in place.
-    #[inline]
+    #[inline(always)]
     pub fn node(&self, node: Node) -> Option<u32> {
-        let number =
-            self.node_numbers.get(node.0 as usize).or_else(|| self.sparse_numbers.get(&node));
+        let number = self.node_numbers.get(node.0 as usize).or_else(|| self.sparse_number(node));
         number.copied().filter(|&number| number != UNNUMBERED)
+    }
+
+    #[cold]
+    fn sparse_number(&self, node: Node) -> Option<&u32> {
+        self.sparse_numbers.get(&node)
     }
 
     pub fn groups(&self) -> &[AttributeSet] {

@@ -3,7 +3,8 @@
 use passwright_core::{AddressSpace, FloatFormat};
 
 use super::Printer;
-use super::text::Text;
+use super::text::{Padded, Text};
+use crate::types::COMMON_TYPE_TEXTS;
 use crate::{Context, StructName, StructType, Type, TypeData};
 
 /// How each floating-point type is spelled, and the letter that follows `0x` in its constants.
@@ -98,13 +99,24 @@ impl Text {
 }
 
 impl Printer<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self, ty: Type) -> &mut Text {
-        match ty {
-            Type::PTR => self.out.str("ptr"),
-            Type::I32 => self.out.str("i32"),
-            Type::I64 => self.out.str("i64"),
-            _ => self.out.bytes(self.cx.type_text(ty)),
+        static COMMON: [Padded<8>; COMMON_TYPE_TEXTS.len()] = {
+            let (mut table, mut index) = ([Padded::new("", ""); COMMON_TYPE_TEXTS.len()], 0);
+            while index < table.len() {
+                table[index] = Padded::new(COMMON_TYPE_TEXTS[index], "");
+                index += 1;
+            }
+            table
+        };
+        match COMMON.get(ty.0 as usize) {
+            Some(text) => self.out.padded(text),
+            None => self.other_type(ty),
         }
+    }
+
+    #[inline(never)]
+    fn other_type(&mut self, ty: Type) -> &mut Text {
+        self.out.bytes(self.cx.type_text(ty))
     }
 }

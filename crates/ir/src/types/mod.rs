@@ -171,6 +171,10 @@ macro_rules! common_types {
             $(#[doc = concat!("`", $text, "`")] pub const $name: Self = Self($id);)*
         }
 
+        /// What the common types are, and their text. Most questions are about these.
+        static COMMON: [TypeData; [$($id),*].len()] = [$($data),*];
+        pub(crate) const COMMON_TYPE_TEXTS: &[&str] = &[$($text),*];
+
         impl Context {
             pub(crate) fn intern_common_types(&self) {
                 $(assert_eq!(self.intern_type($data), Type::$name);)*
@@ -287,7 +291,7 @@ impl Context {
     /// What `ty` is.
     #[inline]
     pub fn type_data(&self, ty: Type) -> &TypeData {
-        &self.types.get(ty.0).data
+        COMMON.get(ty.0 as usize).unwrap_or_else(|| &self.types.get(ty.0).data)
     }
 
     /// The width of `ty`, if it is a scalar integer.

@@ -3,7 +3,9 @@
 use passwright_core::Int;
 
 use super::{Check, Verifier, require};
-use crate::{AttachmentKind, Context, Inst, Metadata, Node, NodeData, NodeKind, Op, Type};
+use crate::{
+    AttachmentKind, Attachments, Context, Inst, Metadata, Node, NodeData, NodeKind, Op, Type,
+};
 
 fn is_string(operand: Option<Metadata>) -> bool {
     matches!(operand, Some(Metadata::String(_)))
@@ -33,12 +35,31 @@ pub(super) fn scope_list(cx: &Context, list: Node) -> Check {
 }
 
 impl Verifier<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn attachments(&mut self, inst: Inst) -> Check {
+        let data = self.function.inst(inst);
+        if data.attachments == Attachments::NONE {
+            return Ok(());
+        }
+        // Most accesses have one of a few tags and nothing else.
+        let slot = data.attachments.0 as usize % self.scratch.tags.len();
+        if self.scratch.tags[slot] == data.attachments
+            && matches!(data.op, Op::Load(_) | Op::Store(_))
+        {
+            return Ok(());
+        }
+        self.each_attachment(inst)?;
+        if let [(AttachmentKind::TBAA, _)] = self.cx.attachment_list(data.attachments) {
+            self.scratch.tags[slot] = data.attachments;
+        }
+        Ok(())
+    }
+
+    fn each_attachment(&mut self, inst: Inst) -> Check {
         let (data, cx) = (self.function.inst(inst), self.cx);
         for &(kind, node) in cx.attachment_list(data.attachments) {
-            let name = cx.text(kind.0).escape_ascii();
-            require!(self.can_have(inst, kind), "this instruction can't have `!{name}`");
+            let name = || cx.text(kind.0).escape_ascii();
+            require!(self.can_have(inst, kind), "this instruction can't have `!{}`", name());
             let valid = match kind {
                 // These lists are long, and many instructions share them.
                 AttachmentKind::ALIAS_SCOPE | AttachmentKind::NOALIAS => {
@@ -46,7 +67,7 @@ impl Verifier<'_> {
                 }
                 _ => self.is_well_formed(inst, kind, cx.node_data(node)),
             };
-            require!(valid, "the `!{name}` metadata is malformed");
+            require!(valid, "the `!{}` metadata is malformed", name());
         }
         Ok(())
     }

@@ -71,10 +71,22 @@ pub(super) fn attribute_list(
 }
 
 fn exclusive(cx: &Context, set: AttributeSet) -> Check {
-    if cx.attributes(set).len() < 2 {
+    const MASKS: [u128; EXCLUSIVE.len()] = {
+        let (mut masks, mut row) = ([0; EXCLUSIVE.len()], 0);
+        while row < masks.len() {
+            let mut kinds = EXCLUSIVE[row];
+            while let [kind, rest @ ..] = kinds {
+                (masks[row], kinds) = (masks[row] | 1 << *kind as u32, rest);
+            }
+            row += 1;
+        }
+        masks
+    };
+    let kinds = cx.attribute_kinds(set);
+    let has_several = |bits: u128| bits & bits.wrapping_sub(1) != 0;
+    if !has_several(kinds) || !MASKS.iter().any(|mask| has_several(kinds & mask)) {
         return Ok(());
     }
-    let kinds = cx.attribute_kinds(set);
     for row in EXCLUSIVE {
         let mut present = row.iter().filter(|&&kind| kinds >> kind as u32 & 1 != 0);
         if let (Some(first), Some(second)) = (present.next(), present.next()) {
@@ -85,6 +97,9 @@ fn exclusive(cx: &Context, set: AttributeSet) -> Check {
 }
 
 fn value_attributes(cx: &Context, set: AttributeSet, ty: Type) -> Check {
+    if set == AttributeSet::EMPTY {
+        return Ok(());
+    }
     for &attribute in cx.attributes(set) {
         let Some(kind) = attribute.kind() else { continue };
         let scalar = cx.scalar_type(ty);

@@ -16,6 +16,7 @@ const ABI_ATTRIBUTES: [Attr; 10] = [
 
 impl Verifier<'_> {
     /// Checks a call, and gives the type that its result must have.
+    #[inline(never)]
     pub(super) fn call(&self, inst: Inst) -> Result<Type, Fault> {
         let (function, cx) = (self.function, self.cx);
         let call = function.call(cx, inst).ok_or("a call needs a callee")?;
@@ -35,7 +36,19 @@ impl Verifier<'_> {
                 cx.display_type(ty)
             );
         }
-        attribute_list(cx, &info.attributes, signature, args.iter().map(|&arg| self.type_of(arg)))?;
+        // Many calls share a site, and the types of their arguments if the signature gives them all.
+        let is_fixed = args.len() == params.len() && !params.contains(&Type::METADATA);
+        let site = function.op(inst).call_site().filter(|_| is_fixed);
+        let checked = site.map(|site| &cx.call_sites.get(site.0).1);
+        if checked.is_none_or(|checked| checked.get().is_none()) {
+            attribute_list(
+                cx,
+                &info.attributes,
+                signature,
+                args.iter().map(|&arg| self.type_of(arg)),
+            )?;
+            checked.map(|checked| checked.set(()));
+        }
         require!(
             is_callable(info.convention),
             "a function with this calling convention can't be called"
@@ -117,7 +130,8 @@ impl Verifier<'_> {
         for (index, (&set, &arg)) in
             call.info().attributes.params().iter().zip(call.args()).enumerate()
         {
-            let has = |kind| self.cx.has_attribute(set, kind);
+            let kinds = self.cx.attribute_kinds(set);
+            let has = |kind| kinds >> kind as u32 & 1 != 0;
             require!(
                 !has(Attr::SwiftError) || self.is_swift_error(arg),
                 "a `swifterror` argument comes from such an alloca or parameter"

@@ -99,6 +99,9 @@ impl Verifier<'_> {
         }
         for (index, &operand) in function.operands(inst).iter().enumerate() {
             match operand.kind() {
+                ValueKind::Inst(definition)
+                    if function.is_earlier_in_block(definition, inst) && !matches!(op, Op::Phi) => {
+                }
                 ValueKind::Inst(definition) => {
                     require!(!function.is_erased(definition), "operand {index} was erased");
                     require!(

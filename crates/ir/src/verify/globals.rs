@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Checks the globals that `constant` names. Recurses on its nesting, which readers limit.
-#[inline]
+#[inline(always)]
 pub(super) fn constant(cx: &Context, constant: Constant) -> Check {
     match &cx.constant_data(constant).kind {
         ConstantKind::Int(_) | ConstantKind::Zero => Ok(()),

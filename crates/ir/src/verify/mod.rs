@@ -17,7 +17,9 @@ mod operations;
 use passwright_core::Diagnostic;
 use rayon::prelude::*;
 
-use crate::{Block, Constant, Context, Function, Global, Inst, Module, Node, Type, Value};
+use crate::{
+    Attachments, Block, Constant, Context, Function, Global, Inst, Module, Node, Type, Value,
+};
 
 /// What is wrong, without where.
 type Fault = std::borrow::Cow<'static, str>;
@@ -98,6 +100,8 @@ struct Scratch {
     cases: Vec<Constant>,
     /// The lists of alias scopes that have been checked.
     scope_lists: hashbrown::HashSet<Node>,
+    /// Some lists that have been checked, and hold only a `!tbaa` tag.
+    tags: [Attachments; 32],
 }
 
 struct Verifier<'a> {

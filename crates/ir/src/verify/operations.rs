@@ -62,7 +62,7 @@ impl Verifier<'_> {
     }
 
     /// Checks the operands, and gives the type that the result must have.
-    #[inline]
+    #[inline(always)]
     fn result_type(
         &mut self,
         inst: Inst,
@@ -218,13 +218,13 @@ impl Verifier<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn same_type(&self, left: Value, right: Value) -> Result<Type, Fault> {
         require!(self.type_of(left) == self.type_of(right), "the operands must have one type");
         Ok(self.type_of(left))
     }
 
-    #[inline]
+    #[inline(always)]
     fn access<const N: usize>(
         &self,
         access: Access,
@@ -233,6 +233,13 @@ impl Verifier<'_> {
         forbidden: [Ordering; N],
     ) -> Check {
         require!(self.is_pointer(address), "the address must be a pointer");
+        if access.ordering.is_none() && (Type::I1..=Type::PTR).contains(&ty) {
+            return Ok(());
+        }
+        self.other_access(access, ty, &forbidden)
+    }
+
+    fn other_access(&self, access: Access, ty: Type, forbidden: &[Ordering]) -> Check {
         let layout =
             self.cx.type_layout(ty).ok_or("only a type that has a size can be loaded or stored")?;
         if let Some(ordering) = access.ordering {
@@ -251,6 +258,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn vector_operation(&self, op: Op, operands: &[Value]) -> Result<Type, Fault> {
         let cx = self.cx;
         let vector = operands.first().and_then(|&first| cx.as_vector(self.type_of(first)));
@@ -298,6 +306,7 @@ impl Verifier<'_> {
         Ok(member.ok_or("the indices name no member of a struct or array")?)
     }
 
+    #[inline]
     fn terminator(&mut self, inst: Inst, op: Op, operands: &[Value]) -> Check {
         let are_blocks =
             |targets: &[Value]| targets.iter().all(|target| target.as_block().is_some());

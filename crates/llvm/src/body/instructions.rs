@@ -9,12 +9,11 @@ use super::calls::CallKind;
 use crate::lexer::{Result, error_at};
 
 keywords! {
-    /// The opcodes that have a syntax of their own.
+    /// The rarer opcodes that have a syntax of their own.
     enum Opcode {
-        Load = "load",
-        Store = "store",
+
         Br = "br",
-        GetElementPtr = "getelementptr",
+
         Call = "call",
         ICmp = "icmp",
         FCmp = "fcmp",
@@ -49,7 +48,8 @@ keywords! {
 }
 
 pub(crate) fn is_opcode(word: &[u8]) -> bool {
-    Opcode::ALL.iter().any(|opcode| opcode.keyword().as_bytes() == word)
+    matches!(word, b"load" | b"store" | b"getelementptr")
+        || Opcode::from_keyword(word).is_some()
         || regular_op(word).is_some()
 }
 
@@ -73,6 +73,17 @@ impl BodyParser<'_, '_> {
     /// record in `block`.
     #[inline]
     pub(super) fn instruction(&mut self, block: Block) -> Result<Option<InstData>> {
+        let lex = &mut self.p.lex;
+        // Four opcodes make most of any function.
+        match lex.peek() {
+            b'l' if lex.eat_word("load") => return self.load().map(Some),
+            b's' if lex.eat_word("store") => return self.store().map(Some),
+            b'g' if lex.eat_word("getelementptr") => return self.get_element_ptr().map(Some),
+            b'b' if lex.eat_word("br") => {
+                return Ok(Some(InstData::new(self.terminator(Opcode::Br)?, Type::VOID)));
+            }
+            _ => {}
+        }
         let word = self.p.lex.word();
         let Some(opcode) = Opcode::from_keyword(word) else {
             if let Some(tail) = self.p.lex.keyword(TailCall::from_keyword) {
@@ -84,9 +95,6 @@ impl BodyParser<'_, '_> {
         };
         self.p.lex.advance(word.len());
         Ok(Some(match opcode {
-            Opcode::Load => self.load()?,
-            Opcode::Store => self.store()?,
-            Opcode::GetElementPtr => self.get_element_ptr()?,
             Opcode::Alloca => self.alloca()?,
             Opcode::Fence => self.fence()?,
             Opcode::CmpXchg => self.compare_exchange()?,

@@ -1,7 +1,6 @@
 //! Instructions that allocate, address or access memory.
 
 use passwright_ir::{Access, Alloca, InstData, Op, Ordering, Packing, RmwOp, SyncScope, Type};
-use smallvec::SmallVec;
 
 use super::BodyParser;
 use super::instructions::flagged;
@@ -39,13 +38,12 @@ impl BodyParser<'_, '_> {
         let flags = self.p.flags(Op::GetElementPtr(Type::VOID));
         let (start, source) = (self.p.lex.at, self.p.ty()?);
         let base = self.next_typed_operand()?;
-        let mut indices = SmallVec::<[Type; 4]>::new();
-        while self.more() {
-            indices.push(self.typed_operand()?);
-        }
         // Only vectors make the result differ from the base. The verifier checks the indices.
-        let cx = self.p.cx;
-        let shape = indices.into_iter().find(|&index| cx.as_vector(index).is_some());
+        let (cx, mut shape) = (self.p.cx, None);
+        while self.more() {
+            let index = self.typed_operand()?;
+            shape = shape.or(cx.as_vector(index).map(|_| index));
+        }
         let pointer = cx.scalar_type(base);
         cx.address_space(pointer)
             .ok_or_else(|| error_at(start, "the base of a getelementptr must be a pointer"))?;
@@ -104,8 +102,11 @@ impl BodyParser<'_, '_> {
     }
 
     /// Whether a load or store is `atomic`, and its access so far.
-    #[inline]
+    #[inline(always)]
     fn access_prefix(&mut self) -> (bool, Access) {
+        if !matches!(self.p.lex.peek(), b'a' | b'v') {
+            return (false, Access::default());
+        }
         let atomic = self.p.lex.eat_word("atomic");
         (atomic, Access { volatile: self.p.lex.eat_word("volatile"), ..Access::default() })
     }
@@ -116,7 +117,10 @@ impl BodyParser<'_, '_> {
         if atomic {
             self.scope_and_ordering(access)?;
         }
-        if self.more() {
+        if self.p.lex.window(0) == u64::from_le_bytes(*b", align ") {
+            self.p.lex.advance(", align".len());
+            access.align = Some(self.p.alignment()?);
+        } else if self.more() {
             self.p.lex.expect_word("align")?;
             access.align = Some(self.p.alignment()?);
         } else if atomic {

@@ -11,7 +11,8 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use passwright_core::Position;
 use passwright_ir::{
-    AttachmentKind, Block, Function, Global, InsertPoint, Inst, InstData, Node, Type, Value,
+    AttachmentKind, Attachments, Block, Function, Global, InsertPoint, Inst, InstData, Node, Type,
+    Value,
 };
 
 pub(crate) use debug::record_kind;
@@ -35,13 +36,23 @@ impl Body {
     }
 }
 
+/// How long a body is kept, which decides whether room to spare is worth avoiding.
+#[derive(Clone, Copy)]
+pub(crate) enum Lifespan {
+    Long,
+    Short,
+}
+
+/// The bytes in a typical line of a body.
+pub(crate) const LINE_BYTES: usize = 48;
+
 /// The name of each parameter, and where it is or would be.
 pub(crate) type ParamNames<'a> = Vec<(Option<Name<'a>>, usize)>;
 
 /// Tables and buffers that one body after another reuses.
 #[derive(Default)]
 pub(crate) struct Locals<'a> {
-    numbered: Numbered<Value>,
+    numbered: Numbered<(Value, Type)>,
     named: HashMap<Cow<'a, [u8]>, Value>,
     /// The least number that the next unnamed value can have.
     next_number: u64,
@@ -78,6 +89,7 @@ impl<'a> Parser<'a> {
         params: &[Type],
         param_names: ParamNames<'a>,
         locals: &mut Locals<'a>,
+        lifespan: Lifespan,
     ) -> Result<Body> {
         locals.numbered.clear();
         // Clearing costs the capacity, which one large function must not make every later one pay.
@@ -89,11 +101,14 @@ impl<'a> Parser<'a> {
         locals.next_number = 0;
 
         let mut function = Function::with_params(global, params);
-        function.reserve(count_instruction_lines(self.lex.rest()));
+        function.reserve(match lifespan {
+            Lifespan::Long => count_instruction_lines(self.lex.rest()),
+            Lifespan::Short => self.lex.rest().len() / LINE_BYTES,
+        });
         let mut body =
             BodyParser { p: self, locals, function, block_numbers: Vec::new(), block: None };
         for (index, (name, at)) in param_names.into_iter().enumerate() {
-            body.define(name, body.function.param(index), at)?;
+            body.define(name, body.function.param(index), params[index], at)?;
         }
         body.p.lex.expect(b'{')?;
         loop {
@@ -166,7 +181,7 @@ impl<'a> BodyParser<'_, 'a> {
             self.locals.forwards.push((inst, index, forward));
         }
         if data.ty != Type::VOID {
-            self.define(name, inst.into(), at)?;
+            self.define(name, inst.into(), data.ty, at)?;
         } else if name.is_some() {
             return Err(no_result(at));
         }
@@ -185,14 +200,16 @@ impl<'a> BodyParser<'_, 'a> {
                 }
             }
         }
-        if !list.is_empty() {
-            data.attachments = self.p.cx.attachments(list);
-        }
+        data.attachments = match list[..] {
+            [] => Attachments::NONE,
+            [(kind, node)] => self.p.only_attachment(kind, node),
+            _ => self.p.cx.attachments(list),
+        };
         Ok(())
     }
 
     /// `name`, or the next number if there is none.
-    #[inline]
+    #[inline(always)]
     fn next_name(&mut self, name: Option<Name<'a>>, at: usize) -> Result<Name<'a>> {
         let least = self.locals.next_number;
         let number = match name {
@@ -201,42 +218,36 @@ impl<'a> BodyParser<'_, 'a> {
             _ => u32::try_from(least).unwrap_or(u32::MAX),
         };
         if u64::from(number) < least {
-            return Err(error_at(
-                at,
-                format!("values are numbered in order, so this must be `%{least}` or above"),
-            ));
+            return Err(out_of_order(at, least));
         }
         self.locals.next_number = u64::from(number) + 1;
         Ok(Name::Number(number))
     }
 
-    #[inline]
-    fn define(&mut self, name: Option<Name<'a>>, value: Value, at: usize) -> Result<()> {
-        let name = self.next_name(name, at)?;
-        if let Name::Text(text) = &name {
-            self.function.set_unique_name(value, text);
-        }
-        match self.look_up(&name) {
-            None => self.bind(name, value),
-            Some(_) => {
-                return Err(error_at(at, format!("`%{name}` is already a value or a block")));
+    #[inline(always)]
+    fn define(&mut self, name: Option<Name<'a>>, value: Value, ty: Type, at: usize) -> Result<()> {
+        match self.next_name(name, at)? {
+            Name::Number(number) if self.locals.numbered.get(number).is_none() => {
+                self.locals.numbered.insert(number, (value, ty));
+                Ok(())
             }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn bind(&mut self, name: Name<'a>, value: Value) {
-        match name {
-            Name::Number(number) => self.locals.numbered.insert(number, value),
-            Name::Text(text) => _ = self.locals.named.insert(text, value),
+            Name::Text(text) => self.define_named(text, value, at),
+            name => Err(defined_twice(at, &name)),
         }
     }
 
-    #[inline]
+    fn define_named(&mut self, text: Cow<'a, [u8]>, value: Value, at: usize) -> Result<()> {
+        self.function.set_unique_name(value, &text);
+        match self.locals.named.insert(text, value) {
+            None => Ok(()),
+            Some(_) => Err(defined_twice(at, &Name::Text(self.function.name(value).into()))),
+        }
+    }
+
+    #[inline(always)]
     fn look_up(&self, name: &Name<'a>) -> Option<Value> {
         match name {
-            Name::Number(number) => self.locals.numbered.get(*number),
+            Name::Number(number) => self.locals.numbered.get(*number).map(|(value, _)| value),
             Name::Text(text) => self.locals.named.get(text).copied(),
         }
     }
@@ -248,13 +259,18 @@ impl<'a> BodyParser<'_, 'a> {
                 .ok_or_else(|| error_at(at, format!("`%{name}` is not a block")));
         }
         let block = self.function.reserve_block();
-        self.locals.blocks.push((block, name.clone(), at));
-        self.bind(name, block.into());
+        match &name {
+            &Name::Number(number) => {
+                self.locals.numbered.insert(number, (block.into(), Type::LABEL));
+            }
+            Name::Text(text) => _ = self.locals.named.insert(text.clone(), block.into()),
+        }
+        self.locals.blocks.push((block, name, at));
         Ok(block)
     }
 
     /// A value of type `ty`, or a use of one that isn't known yet.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, ty: Type) -> Result<std::result::Result<Value, Forward<'a>>> {
         let at = self.p.lex.at;
         if self.p.lex.peek() != b'%' {
@@ -277,8 +293,21 @@ impl<'a> BodyParser<'_, 'a> {
     }
 
     /// Reads a value of type `ty` as the next operand.
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, ty: Type) -> Result<()> {
+        if let Some((number, len)) = self.p.lex.short_number_after(b'%')
+            && let Some((value, its_type)) = self.locals.numbered.get_quickly(number)
+            && its_type == ty
+        {
+            self.p.lex.advance(len);
+            self.locals.operands.push(value);
+            return Ok(());
+        }
+        self.other_operand(ty)
+    }
+
+    #[inline(never)]
+    fn other_operand(&mut self, ty: Type) -> Result<()> {
         let value = self.value(ty)?.unwrap_or_else(|forward| {
             self.locals.unknown_operands.push((self.locals.operands.len(), forward));
             PLACEHOLDER.into()
@@ -288,6 +317,7 @@ impl<'a> BodyParser<'_, 'a> {
     }
 
     /// Reads a type and a value as the next operand.
+    #[inline(never)]
     fn typed_operand(&mut self) -> Result<Type> {
         let ty = self.p.ty()?;
         self.operand(ty)?;
@@ -372,6 +402,16 @@ impl<'a> BodyParser<'_, 'a> {
 
 /// Stands in for an operand until its definition has been read.
 const PLACEHOLDER: passwright_ir::Constant = passwright_ir::Constant::FALSE;
+
+#[cold]
+fn out_of_order(at: usize, least: u64) -> Error {
+    error_at(at, format!("values are numbered in order, so this must be `%{least}` or above"))
+}
+
+#[cold]
+fn defined_twice(at: usize, name: &Name<'_>) -> Error {
+    error_at(at, format!("`%{name}` is already a value or a block"))
+}
 
 #[cold]
 fn no_result(at: usize) -> Error {

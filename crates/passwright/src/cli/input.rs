@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
+use memmap2::{Mmap, MmapOptions};
 use passwright::core::{Diagnostic, LineColumn, LineIndex, Position};
 use passwright::ir::Module;
 use passwright::{Form, RunError};
@@ -14,6 +15,8 @@ use super::{foreign, lookup};
 
 /// The most bytes of one input.
 const LARGEST: u64 = 1 << 30;
+/// Below this many bytes, a file is copied into memory.
+const WORTH_MAPPING: u64 = 1 << 20;
 /// How many bytes of a source line are shown on each side of a position.
 const EXCERPT_REACH: usize = 100;
 
@@ -21,8 +24,24 @@ const EXCERPT_REACH: usize = 100;
 pub struct Input {
     name: String,
     form: Form,
-    text: Vec<u8>,
+    text: Bytes,
     lines: OnceLock<LineIndex>,
+}
+
+enum Bytes {
+    Owned(Vec<u8>),
+    Mapped(Mmap),
+}
+
+impl std::ops::Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Owned(bytes) => bytes,
+            Self::Mapped(bytes) => bytes,
+        }
+    }
 }
 
 /// All of `source`, which is expected to have `size` bytes.
@@ -39,12 +58,29 @@ fn read_all(source: impl Read, size: u64) -> io::Result<Vec<u8>> {
     }
 }
 
+/// All of `file`.
+fn load(file: &File) -> io::Result<Bytes> {
+    let size = file.metadata()?.len();
+    match (WORTH_MAPPING..=LARGEST).contains(&size).then(|| map(file)) {
+        Some(Ok(mapped)) => Ok(Bytes::Mapped(mapped)),
+        _ => read_all(file, size).map(Bytes::Owned),
+    }
+}
+
+/// Copying a large file costs a tenth of the time of `opt`, all of it before other threads can start.
+#[allow(unsafe_code)]
+fn map(file: &File) -> io::Result<Mmap> {
+    // SAFETY: nothing may write to the file while we run, as for LLVM's tools. We never do: an
+    // output replaces its file by renaming.
+    unsafe { MmapOptions::new().populate().map(file) }
+}
+
 fn extension(name: &str) -> String {
     name.rsplit_once('.').map(|(_, end)| end.to_ascii_lowercase()).unwrap_or_default()
 }
 
 /// `text` with `\XX` for each byte that is not UTF-8, which LLVM reads as that byte in a string.
-fn escape_raw_bytes(text: Vec<u8>) -> Vec<u8> {
+fn escape_raw_bytes(text: &[u8]) -> Vec<u8> {
     let mut escaped = Vec::with_capacity(text.len());
     for chunk in text.utf8_chunks() {
         escaped.extend(chunk.valid().bytes());
@@ -65,9 +101,9 @@ impl Input {
     /// Reads the file at `path`, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self> {
         let (name, text) = if path == Path::new("-") {
-            ("<stdin>".to_owned(), read_all(io::stdin(), 0))
+            ("<stdin>".to_owned(), read_all(io::stdin(), 0).map(Bytes::Owned))
         } else {
-            let text = File::open(path).and_then(|file| read_all(&file, file.metadata()?.len()));
+            let text = File::open(path).and_then(|file| load(&file));
             (printable(&path.display().to_string()), text)
         };
         let limit = format!("the limit of {} GiB on an input's size", LARGEST >> 30);
@@ -80,7 +116,7 @@ impl Input {
             }
             _ => Error::new(format!("can't read `{name}`: {why}")),
         })?;
-        let input = Self::new(name, text);
+        let input = Self::of_bytes(name, text);
         if input.text.is_empty() && input.form == Form::Llvm {
             warn(format_args!("`{}` is empty", input.name));
         }
@@ -89,7 +125,10 @@ impl Input {
 
     /// An input that is called `name` in diagnostics.
     pub fn new(name: impl Into<String>, text: Vec<u8>) -> Self {
-        let name = name.into();
+        Self::of_bytes(name.into(), Bytes::Owned(text))
+    }
+
+    fn of_bytes(name: String, text: Bytes) -> Self {
         let form = match &extension(&name)[..] {
             "ll" => Form::Llvm,
             "ptx" => Form::Ptx,
@@ -98,7 +137,7 @@ impl Input {
         };
         // MIR is YAML, which must be UTF-8.
         let is_mir = form == Form::Mir && foreign::form_of(&text) == Some(Form::Mir);
-        let text = if is_mir { escape_raw_bytes(text) } else { text };
+        let text = if is_mir { Bytes::Owned(escape_raw_bytes(&text)) } else { text };
         Self { name, form, text, lines: OnceLock::new() }
     }
 

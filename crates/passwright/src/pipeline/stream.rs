@@ -9,9 +9,6 @@ use passwright_llvm::Bodies;
 use super::{Form, Pipeline, RunOptions};
 use crate::registry::AnyPass;
 
-/// The bytes in a typical line of a body.
-const LINE_BYTES: usize = 48;
-
 impl Pipeline {
     /// Whether each pass takes one function of LLVM IR at a time.
     #[doc(hidden)]
@@ -44,7 +41,7 @@ impl Pipeline {
                 Some(function)
             }
         };
-        outline.write_with(out, |global| bodies.bytes(global) / LINE_BYTES, source)?;
+        outline.write_with(out, |global| bodies.lines(global), source)?;
         // A call of an intrinsic declares it.
         if cx.globals().count() != declared {
             verify()?;

@@ -89,7 +89,11 @@ fn one_function_at_a_time_gives_what_the_whole_module_gives() {
             continue;
         };
         let (mut out, mut whole) = (Vec::new(), passwright::llvm::read(text.as_bytes()).unwrap());
-        pipeline.stream(&outline, &bodies, Default::default(), &mut out).unwrap();
+        let outcome = pipeline.stream(&outline, &bodies, Default::default(), &mut out);
+        assert_eq!(outcome.is_err(), text.contains("blockaddress"), "seed {seed}");
+        if outcome.is_err() {
+            continue;
+        }
         pipeline.run(&mut whole, Default::default()).unwrap();
         assert_eq!(String::from_utf8(out).unwrap(), whole.to_string(), "seed {seed}");
         streamed += 1;

@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use hashbrown::HashSet;
 use passwright_ir::{Block, ConstantKind, Context, Function, Inst, Op, Type, Value, ValueKind};
 
@@ -16,6 +16,7 @@ use super::lattice::State;
 use super::transfer;
 use crate::edit::{cases, target};
 use crate::fold::Folder;
+use crate::marks::Marks;
 
 /// How often the interval of a visited phi may grow. A counter would otherwise take every value.
 const PHI_WIDENINGS: u8 = 3;
@@ -53,7 +54,7 @@ impl Exits {
 pub(super) struct Solution {
     pub states: SecondaryMap<Inst, State>,
     pub exits: SecondaryMap<Block, Exits>,
-    pub reached: EntitySet<Block>,
+    pub reached: Marks<Block>,
     /// The reached blocks, in the order of their first visits.
     pub order: Vec<Block>,
     /// The instructions that were constant at their first visit. No other can be at the end.
@@ -64,7 +65,7 @@ struct Solver<'a> {
     folder: Folder<'a>,
     found: Solution,
     guards: Guards,
-    visited: EntitySet<Block>,
+    visited: Marks<Block>,
     widenings: SecondaryMap<Inst, u8>,
     /// Each block's place in reverse postorder.
     rank: SecondaryMap<Block, u32>,
@@ -81,18 +82,20 @@ impl Solution {
             found: Self {
                 states: SecondaryMap::new(),
                 exits: SecondaryMap::with_capacity(blocks),
-                reached: EntitySet::with_capacity(blocks),
+                reached: Marks::new(blocks),
                 order: Vec::with_capacity(blocks),
                 once_constant: Vec::new(),
             },
             guards: Guards::default(),
-            visited: EntitySet::with_capacity(blocks),
+            visited: Marks::new(blocks),
             widenings: SecondaryMap::new(),
             rank: SecondaryMap::with_capacity(blocks),
             to_visit: BinaryHeap::new(),
             changed: Vec::new(),
         };
         solver.found.states.resize(function.inst_bound());
+        solver.found.exits.resize(blocks);
+        solver.rank.resize(blocks);
         for (rank, &block) in (0..).zip(function.dominators().reverse_postorder()) {
             solver.rank[block] = rank;
         }

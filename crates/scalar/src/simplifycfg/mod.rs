@@ -21,11 +21,11 @@ mod terminators;
 
 use std::collections::VecDeque;
 
-use cranelift_entity::EntitySet;
 use passwright_core::{Changed, Remarks};
 use passwright_ir::{AttachmentKind, Block, Context, Function, Inst, Node, Op, Type};
 
 use crate::edit::{Reach, erase_if_unused, keep_only_edge, target, terminator};
+use crate::marks::Marks;
 
 /// A loop that loses its last entry still has an edge into each block, so only a search of the whole
 /// graph finds it. That may allow more rewrites, in a further round.
@@ -36,14 +36,15 @@ const MOST_ROUNDS: usize = 8;
 pub fn simplify_cfg(function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Changed {
     let revision = function.revision();
     let mut reach = Reach::prune(function);
+    let blocks = function.block_bound();
     let mut simplifier = Simplifier {
         function,
         cx,
         remarks,
         queue: VecDeque::new(),
-        queued: EntitySet::new(),
-        lost_an_edge: EntitySet::new(),
-        loop_headers: EntitySet::new(),
+        queued: Marks::new(blocks),
+        lost_an_edge: Marks::new(blocks),
+        loop_headers: Marks::new(blocks),
         may_have_cut_off_a_loop: false,
     };
     for &block in reach.postorder.iter().rev() {
@@ -72,16 +73,16 @@ struct Simplifier<'a> {
     cx: &'a Context,
     remarks: &'a mut Remarks,
     queue: VecDeque<Block>,
-    queued: EntitySet<Block>,
-    lost_an_edge: EntitySet<Block>,
-    loop_headers: EntitySet<Block>,
+    queued: Marks<Block>,
+    lost_an_edge: Marks<Block>,
+    loop_headers: Marks<Block>,
     may_have_cut_off_a_loop: bool,
 }
 
 impl Simplifier<'_> {
     fn run_round(&mut self, reach: &Reach) {
         self.loop_headers.clear();
-        self.loop_headers.extend(reach.back_edges.iter().map(|&(_, header)| header));
+        reach.back_edges.iter().for_each(|&(_, header)| _ = self.loop_headers.insert(header));
         self.queue.clear();
         self.queued.clear();
         // In this order a chain of blocks merges from its head, so that no instruction moves twice.
