@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::process::Run;
 use crate::tools::{RUSTC, TAR};
@@ -46,30 +46,39 @@ pub fn run(args: &[String]) -> Result<()> {
     for job in JOBS {
         job.create(outside)?;
     }
+    // The whole takes long, so a failure doesn't stop the other steps.
+    let mut failures = Vec::new();
+    let mut step = |what: String, outcome: &dyn Fn() -> Result<()>| {
+        println!("== {what}");
+        failures.extend(outcome().err().map(|error| format!("{what}: {error:#}")));
+    };
+    let test = |name: &str, flags: &[&str]| {
+        cargo_in(outside).args(["test", "--quiet", "--no-fail-fast", "-p", name]).args(flags).run()
+    };
     for Package { name, has_default_features, .. } in &packages {
-        println!("== {name}, from its package");
-        cargo_in(outside).args(["test", "--quiet", "-p", name]).run()?;
+        step(format!("{name}, from its package"), &|| test(name, &[]));
         if *has_default_features {
-            println!("== {name}, without its default features");
-            cargo_in(outside)
-                .args(["test", "--quiet", "--no-default-features", "-p", name])
-                .run()?;
+            step(format!("{name}, with no feature"), &|| test(name, &["--no-default-features"]));
         }
     }
-    for job in JOBS {
-        println!("== the example {}, as a new project", job.example);
-        cargo_in(outside).args(["test", "--quiet", "-p", job.example]).run()?;
+    for Job { example, .. } in JOBS {
+        step(format!("the example {example}, as a new project"), &|| test(example, &[]));
     }
     let url = format!("file://{}", root().display());
     for (name, source) in [
-        ("packages", &["--path", "passwright"][..]),
+        ("packages", &["--path", "passwright", "--locked"][..]),
         ("git", &["--git", &url, "--locked", "passwright"]),
     ] {
-        println!("== cargo install, from {name}");
-        let prefix = folder.path().join(name);
-        // An optimised build would take minutes more, and reads the same files.
-        cargo_in(outside).args(["install", "--debug", "--root"]).arg(&prefix).args(source).run()?;
-        try_out(&prefix.join("bin/passwright"))?;
+        step(format!("cargo install, from {name}"), &|| {
+            let (mut install, prefix) = (cargo_in(outside), folder.path().join(name));
+            // An optimised build would take minutes more, and reads the same files.
+            install.args(["install", "--quiet", "--debug", "--root"]).arg(&prefix);
+            install.args(source).run()?;
+            try_out(&prefix.join("bin/passwright"))
+        });
+    }
+    if !failures.is_empty() {
+        bail!("{}\nThe unpacked crates are in {:?}.", failures.join("\n"), folder.keep());
     }
     println!("The packages are in {}.", target_dir().join("package").display());
     Ok(())
