@@ -10,6 +10,7 @@ mod scheduler;
 mod shadow;
 #[cfg(test)]
 mod tests;
+mod turn;
 
 pub use argument::{Argument, Placed};
 pub use fault::{Fault, Hazard, Party};
@@ -20,6 +21,7 @@ pub use launch::{Launch, WorkItem};
 pub use {
     argument::ArgumentKind,
     device::{Bits, Device, Spot, Storage},
-    scheduler::{Agreement, Barrier, Pause, Scheduler, Turn},
+    scheduler::Scheduler,
     shadow::{Touch, TouchKind},
+    turn::{Agreement, Barrier, Pause, Turn},
 };
