@@ -2,7 +2,7 @@
 
 use criterion::Criterion;
 use passwright_benches::{FLOW_ANALYSES, corpus_module};
-use passwright_flow::{Dominators, Graph, Node, Rooted};
+use passwright_flow::{Dominators, Graph, Rooted};
 use passwright_ir::Function;
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use passwright_flow::{
-    Cycles, Dataflow, Direction, Dominators, Frontiers, Graph, Loops, Node, PostDominators, Regions,
+    Cycles, Dataflow, Direction, Dominators, Frontiers, Graph, Loops, PostDominators, Regions,
 };
 use passwright_ir::{Block, Function, Module};
 

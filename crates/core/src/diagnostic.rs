@@ -1,5 +1,6 @@
 //! Places in an input, and errors that point at them.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 /// A byte offset in the text that was read. Code that was built by hand has none.
@@ -52,6 +53,21 @@ impl Diagnostic {
     #[must_use]
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// `FILE:LINE:COLUMN: MESSAGE`, and the help on a second line. `text` is what was read from
+    /// `file`.
+    ///
+    /// ```
+    /// # use passwright_core::{Diagnostic, Position};
+    /// let fault = Diagnostic::new(Position::at(4), "unknown word").with_help("write `ret`");
+    /// assert_eq!(fault.describe("f.ll", b"{\n  rte"), "f.ll:2:3: unknown word\nhelp: write `ret`");
+    /// ```
+    pub fn describe(&self, file: impl Display, text: &[u8]) -> String {
+        let place = LineIndex::new(text).locate(self.position);
+        let place = place.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
+        let help = self.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+        format!("{file}{place}: {self}{help}")
     }
 }
 

@@ -26,6 +26,7 @@ mod ops;
 mod pass;
 mod remark;
 mod target;
+#[doc(hidden)]
 pub mod word;
 
 pub use diagnostic::{Diagnostic, LineColumn, LineIndex, Position};
@@ -33,5 +34,7 @@ pub use float::{Float, FloatFormat, Rounding};
 pub use int::Int;
 pub use ops::{Flags, FloatOp, FloatPredicate, IntOp, IntPredicate, NoValue};
 pub use pass::{Changed, Pass};
+#[doc(hidden)]
+pub use pass::{gather, panic_message, run_with_remarks};
 pub use remark::{Remark, RemarkKind, Remarks};
 pub use target::{AddressSpace, Arch, Target};

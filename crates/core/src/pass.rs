@@ -1,8 +1,9 @@
 //! The pass trait.
 
+use std::any::Any;
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::Remarks;
+use crate::{Remark, Remarks};
 
 /// Whether a pass edited its input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,4 +51,26 @@ where
     fn run(&self, unit: &mut Unit, shared: &Shared, remarks: &mut Remarks) -> Changed {
         self(unit, shared, remarks)
     }
+}
+
+/// What `pass` did to one unit.
+pub fn run_with_remarks<Unit, Shared>(
+    pass: &(impl Pass<Unit, Shared> + ?Sized),
+    unit: &mut Unit,
+    shared: &Shared,
+) -> (Changed, Vec<Remark>) {
+    let mut remarks = Remarks::enabled();
+    (pass.run(unit, shared, &mut remarks), remarks.take())
+}
+
+/// What a pass did to all units, from what it did to each.
+pub fn gather(each: Vec<(Changed, Vec<Remark>)>) -> (Changed, Vec<Remark>) {
+    let changed = each.iter().any(|(changed, _)| *changed == Changed::Yes);
+    (changed.into(), each.into_iter().flat_map(|(_, remarks)| remarks).collect())
+}
+
+/// What a pass said when it panicked.
+pub fn panic_message(panic: &dyn Any) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned()
 }

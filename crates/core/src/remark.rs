@@ -6,6 +6,7 @@ use crate::Position;
 
 crate::keywords! {
     /// Whether a remark reports a rewrite or a refusal.
+    #[non_exhaustive]
     pub enum RemarkKind {
         Applied = "applied",
         Missed = "missed",

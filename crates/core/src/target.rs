@@ -32,6 +32,7 @@ pub enum Arch {
 
 /// A triple, a CPU and a list of features, as LLVM spells them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Target<'a> {
     /// Such as `aarch64-unknown-linux-gnu`. May be empty.
     pub triple: &'a str,
@@ -41,7 +42,12 @@ pub struct Target<'a> {
     pub features: &'a str,
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    /// The target with this triple, and no CPU or features.
+    pub fn new(triple: &'a str) -> Self {
+        Self { triple, ..Self::default() }
+    }
+
     /// The family that the triple names.
     pub fn arch(&self) -> Arch {
         let name = self.triple.split('-').next().unwrap_or_default();
@@ -61,6 +67,7 @@ impl Target<'_> {
     }
 
     /// Whether a load or store of `size` bytes can add a register times `scale` to its base address.
+    #[doc(hidden)]
     pub fn has_indexed_access(&self, scale: i64, size: u64) -> bool {
         match self.arch() {
             Arch::X86 | Arch::X86_64 | Arch::Hexagon => matches!(scale, 1 | 2 | 4 | 8),
@@ -74,6 +81,7 @@ impl Target<'_> {
     }
 
     /// Whether such an access can also extend a 32-bit register to the width of an address.
+    #[doc(hidden)]
     pub fn extends_indices(&self) -> bool {
         self.arch() == Arch::AArch64
     }
@@ -94,7 +102,7 @@ mod tests {
 
     #[test]
     fn triples_name_families() {
-        let arch = |triple| Target { triple, ..Target::default() }.arch();
+        let arch = |triple| Target::new(triple).arch();
         assert_eq!(arch("arm64-apple-macosx14.0.0"), Arch::AArch64);
         assert_eq!(arch("armv7a-linux-gnueabihf"), Arch::Arm);
         assert_eq!(arch(""), Arch::Other);

@@ -2,6 +2,7 @@
 
 use std::ops::Index;
 
+use passwright_core::{Changed, Pass, Remark, gather, run_with_remarks};
 use passwright_machine::{BlockId, FixedUnits as Units, live_out};
 
 use crate::inst::Inst;
@@ -24,6 +25,11 @@ impl Module {
     /// The same, for passes.
     pub fn functions_mut(&mut self) -> &mut [Function] {
         &mut self.functions
+    }
+
+    /// Runs `pass` on every function. The remarks come in the order of the functions.
+    pub fn run(&mut self, pass: &(impl Pass<Function, ()> + ?Sized)) -> (Changed, Vec<Remark>) {
+        gather(self.functions.iter_mut().map(|it| run_with_remarks(pass, it, &())).collect())
     }
 }
 

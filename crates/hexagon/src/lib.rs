@@ -2,7 +2,6 @@
 //! conditional transfers into muxes, and prints MIR that `llc` goes on from.
 //!
 //! ```
-//! use passwright_core::{Pass, Remarks};
 //! use passwright_hexagon::GenMux;
 //!
 //! let mut module = passwright_hexagon::read(b"
@@ -12,11 +11,9 @@
 //!     $r0 = A2_tfrt $p0, $r1
 //!     $r0 = C2_cmoveif $p0, 7, implicit $r0
 //! ")?;
-//! for function in module.functions_mut() {
-//!     GenMux::default().run(function, &(), &mut Remarks::default());
-//! }
+//! module.run(&GenMux::default());
 //! assert!(module.to_string().contains("$r0 = C2_muxir $p0, $r1, 7"));
-//! # Ok::<(), passwright_core::Diagnostic>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! The feature `semantics` adds a `Checker`, and `testgen` a generator of programs.

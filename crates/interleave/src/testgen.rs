@@ -13,22 +13,19 @@ const BUFFER_BYTES: u32 = 1024;
 pub fn interleaved_access(dice: &mut Dice) -> Module {
     let recipe = Recipe::default().size(3, 3).buffer_bytes(BUFFER_BYTES.into()).target(pick_triple);
     let mut module = recipe.statement(300, load).statement(300, store).generate(dice);
-    let (cpu, features) =
-        match (passwright_core::Target { triple: module.context().triple(), ..Default::default() })
-            .arch()
-        {
-            Arch::AArch64 => dice.pick(&[("generic", "+neon"), ("neoverse-v2", "")]),
-            Arch::Arm => ("cortex-a57", "+neon"),
-            Arch::RiscV => dice.pick(&[("", "+v"), ("", "+v,+zvl256b")]),
-            _ => dice.pick(&[
-                ("znver3", ""),
-                ("", "+avx2"),
-                ("", "+avx"),
-                ("sapphirerapids", ""),
-                ("skylake-avx512", ""),
-                ("knl", ""),
-            ]),
-        };
+    let (cpu, features) = match passwright_core::Target::new(module.context().triple()).arch() {
+        Arch::AArch64 => dice.pick(&[("generic", "+neon"), ("neoverse-v2", "")]),
+        Arch::Arm => ("cortex-a57", "+neon"),
+        Arch::RiscV => dice.pick(&[("", "+v"), ("", "+v,+zvl256b")]),
+        _ => dice.pick(&[
+            ("znver3", ""),
+            ("", "+avx2"),
+            ("", "+avx"),
+            ("sapphirerapids", ""),
+            ("skylake-avx512", ""),
+            ("knl", ""),
+        ]),
+    };
     for global in module.functions().iter().map(|function| function.global()).collect::<Vec<_>>() {
         let cx = module.context_mut();
         let add = |set, (key, value)| {
@@ -118,7 +115,7 @@ impl Records {
             .into();
         let align = Align::new(body.dice.pick(&[self.size, 16, self.size, 1]).into())
             .map(|align| align.at_offset(offset.into()));
-        let access = Access { align, volatile: body.dice.below(200) == 199, ..Access::default() };
+        let access = Access::default().with_align(align).with_volatile(body.dice.below(200) == 199);
         let ty = if lanes == 1 { self.element } else { cx.vector_type(self.element, lanes) };
         match value {
             Some(value) => {

@@ -192,11 +192,7 @@ impl<'a> Builder<'a> {
     pub fn alloca(&mut self, ty: Type) -> Inst {
         let align = self.cx.type_layout(ty).map(|layout| layout.preferred_align);
         let pointer = self.cx.pointer_type(self.cx.data_layout().alloca_space());
-        self.inst(
-            Op::Alloca(Alloca { ty, align, in_alloca: false, swift_error: false }),
-            pointer,
-            &[],
-        )
+        self.inst(Op::Alloca(Alloca::new(ty, align)), pointer, &[])
     }
 
     fn natural_align(&self, ty: Type) -> Align {

@@ -11,6 +11,7 @@ use crate::{
 
 keywords! {
     /// Whether a call may, must or must not reuse its caller's frame.
+    #[non_exhaustive]
     pub enum TailCall {
         May = "tail",
         Must = "musttail",

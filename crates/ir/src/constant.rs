@@ -55,6 +55,7 @@ pub enum ConstantKind {
 
 /// A constant expression.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct ConstantExpr {
     /// The operation, which means what the instruction means.
     pub op: Op,
@@ -66,8 +67,16 @@ pub struct ConstantExpr {
     pub in_range: Option<(i64, i64)>,
 }
 
+impl ConstantExpr {
+    /// An expression without `inrange`.
+    pub fn new(op: Op, flags: Flags, operands: &[Constant]) -> Self {
+        Self { op, flags, operands: operands.into(), in_range: None }
+    }
+}
+
 /// A piece of inline assembly.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct InlineAsm {
     /// The instructions.
     pub template: Symbol,
@@ -81,6 +90,14 @@ pub struct InlineAsm {
     pub intel_dialect: bool,
     /// `unwind`
     pub unwind: bool,
+}
+
+impl InlineAsm {
+    /// Assembly with none of the keywords.
+    pub fn new(template: Symbol, constraints: Symbol) -> Self {
+        let (side_effect, align_stack, intel_dialect, unwind) = Default::default();
+        Self { template, constraints, side_effect, align_stack, intel_dialect, unwind }
+    }
 }
 
 impl Constant {

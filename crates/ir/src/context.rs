@@ -119,7 +119,9 @@ impl Context {
             let value = self.string_attribute(attributes, key).unwrap_or_default();
             std::str::from_utf8(value).unwrap_or_default()
         };
-        Target { triple: &self.triple, cpu: text("target-cpu"), features: text("target-features") }
+        let mut target = Target::new(&self.triple);
+        (target.cpu, target.features) = (text("target-cpu"), text("target-features"));
+        target
     }
 
     /// Interns a byte string.

@@ -2,14 +2,54 @@
 
 use std::fmt;
 
-use cranelift_entity::entity_impl;
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::ReservedValue;
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $name(pub(crate) u32);
-        entity_impl!($name, $prefix);
+
+        // Not `entity_impl!`, which would make a version of `cranelift-entity` part of the API.
+        #[doc(hidden)]
+        impl EntityRef for $name {
+            #[inline]
+            fn new(index: usize) -> Self {
+                debug_assert!(index < u32::MAX as usize);
+                Self(index as u32)
+            }
+
+            #[inline]
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        #[doc(hidden)]
+        impl ReservedValue for $name {
+            #[inline]
+            fn reserved_value() -> Self {
+                Self(u32::MAX)
+            }
+
+            #[inline]
+            fn is_reserved_value(&self) -> bool {
+                self.0 == u32::MAX
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Debug::fmt(self, f)
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, concat!($prefix, "{}"), self.0)
+            }
+        }
     )*};
 }
 
@@ -40,6 +80,39 @@ entities! {
     Indices "indices";
     /// What a call says beside its operands.
     CallSite "call";
+}
+
+macro_rules! dense {
+    ($($name:ident $doc:literal;)*) => {$(
+        impl $name {
+            #[doc = $doc]
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+dense! {
+    Block "A number for side tables, below [`block_bound`](crate::Function::block_bound).";
+    Inst "A number for side tables, below [`inst_bound`](crate::Function::inst_bound).";
+    Param "Its place among the parameters, from 0.";
+    Global "A small number for side tables, which no other global of the module has.";
+}
+
+/// For the reader, which numbers nodes in one run.
+#[doc(hidden)]
+impl Node {
+    #[inline]
+    pub fn from_u32(number: u32) -> Self {
+        Self(number)
+    }
+
+    #[inline]
+    pub fn as_u32(self) -> u32 {
+        self.0
+    }
 }
 
 impl passwright_flow::Node for Block {

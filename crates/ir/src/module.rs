@@ -1,13 +1,14 @@
 //! A module: shared tables, and the bodies of functions.
 
 use cranelift_entity::SecondaryMap;
-use passwright_core::{Changed, Pass, Remark, Remarks, keywords};
+use passwright_core::{Changed, Pass, Remark, gather, keywords, run_with_remarks};
 use rayon::prelude::*;
 
 use crate::{Context, Function, Global, GlobalData, Node, Symbol, Type};
 
 keywords! {
     /// How the linker chooses among comdats of one name.
+    #[non_exhaustive]
     pub enum ComdatSelection {
         Any = "any",
         ExactMatch = "exactmatch",
@@ -147,12 +148,8 @@ impl Module {
         &mut self,
         pass: &(impl Pass<Function, Context> + ?Sized),
     ) -> (Changed, Vec<Remark>) {
-        let run = |function: &mut Function| {
-            let mut remarks = Remarks::enabled();
-            (pass.run(function, &self.context, &mut remarks), remarks.take())
-        };
-        let (changes, remarks): (Vec<_>, Vec<_>) = self.functions.par_iter_mut().map(run).unzip();
-        (changes.contains(&Changed::Yes).into(), remarks.concat())
+        let run = |function| run_with_remarks(pass, function, &self.context);
+        gather(self.functions.par_iter_mut().map(run).collect())
     }
 
     /// Keeps the entries of a ThinLTO summary, which are printed only until the module changes.

@@ -126,6 +126,7 @@ keywords! {
 
 keywords! {
     /// The ordering of an atomic access.
+    #[non_exhaustive]
     pub enum Ordering {
         Unordered = "unordered",
         Monotonic = "monotonic",
@@ -173,6 +174,7 @@ impl RmwOp {
 
 /// How memory is accessed. The default is a plain access with its type's own alignment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Access {
     /// The stated alignment. [`Function::memory_access`](crate::Function::memory_access) also
     /// knows the implied one.
@@ -189,6 +191,25 @@ impl Access {
     /// A plain access.
     pub fn aligned(align: Align) -> Self {
         Self { align: Some(align), ..Self::default() }
+    }
+
+    /// The same access with this alignment, or with none stated.
+    #[must_use]
+    pub fn with_align(self, align: Option<Align>) -> Self {
+        Self { align, ..self }
+    }
+
+    /// The same access, volatile or not.
+    #[must_use]
+    #[inline]
+    pub fn with_volatile(self, volatile: bool) -> Self {
+        Self { volatile, ..self }
+    }
+
+    /// The same access, atomic with this ordering, or not atomic.
+    #[must_use]
+    pub fn with_ordering(self, ordering: Option<Ordering>) -> Self {
+        Self { ordering, ..self }
     }
 
     /// Whether the access is neither volatile nor atomic.
@@ -222,6 +243,7 @@ impl SyncScope {
 
 /// A stack allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Alloca {
     /// The type of one object.
     pub ty: Type,
@@ -231,6 +253,14 @@ pub struct Alloca {
     pub in_alloca: bool,
     /// `swifterror`
     pub swift_error: bool,
+}
+
+impl Alloca {
+    /// An ordinary slot.
+    #[inline]
+    pub fn new(ty: Type, align: Option<Align>) -> Self {
+        Self { ty, align, in_alloca: false, swift_error: false }
+    }
 }
 
 impl Op {

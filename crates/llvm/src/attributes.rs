@@ -314,7 +314,9 @@ impl Parser<'_> {
             *result.as_mut().unwrap_or(&mut other) |=
                 self.lex.expect_keyword("what is captured", component)?;
             if !self.lex.eat(b',') {
-                return Ok(Captures { result: result.unwrap_or(other), other });
+                let mut captures = Captures::NONE;
+                (captures.result, captures.other) = (result.unwrap_or(other), other);
+                return Ok(captures);
             }
         }
     }

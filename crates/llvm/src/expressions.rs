@@ -127,15 +127,9 @@ impl Parser<'_> {
         if let Some(folded) = self.fold(op, ty, &operands) {
             return Ok(folded);
         }
-        Ok(cx.constant(
-            ty,
-            ConstantKind::Expr(Box::new(ConstantExpr {
-                op,
-                flags,
-                operands: operands[..].into(),
-                in_range,
-            })),
-        ))
+        let mut expression = ConstantExpr::new(op, flags, &operands);
+        expression.in_range = in_range;
+        Ok(cx.constant(ty, ConstantKind::Expr(Box::new(expression))))
     }
 
     /// LLVM folds expressions as it reads them, so text may have one where only a number can stand.

@@ -1,7 +1,6 @@
 //! Reads and prints the PTX of nvcc, Triton and LLVM, and lowers its register pressure.
 //!
 //! ```
-//! use passwright_core::{Pass, Remarks};
 //! use passwright_ptx::ConstProp;
 //!
 //! let mut module = passwright_ptx::read(b"
@@ -15,15 +14,13 @@
 //!         st.shared.u32 [%r0+4], %r1;
 //!     }
 //! ")?;
-//! let (functions, cx) = module.functions_mut();
-//! ConstProp::default().run(&mut functions[0], cx, &mut Remarks::default());
+//! module.run(&ConstProp::default());
 //! assert!(module.to_string().contains("st.shared.u32 [tile+4], 7;"));
-//! # Ok::<(), passwright_core::Diagnostic>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! The other passes are [`Specialize`] and [`Remat`]. [`Analysis`] gives blocks, aliases, uniformity
-//! and pressure, and [`tune`] searches for the best variant of each kernel. The feature `semantics`
-//! adds an interpreter and a checker, and `testgen` generators of kernels.
+//! and pressure. The feature `semantics` adds an interpreter and a checker, and `testgen` generators of kernels.
 
 mod analysis;
 mod arith;
@@ -41,6 +38,7 @@ pub mod semantics;
 mod specialize;
 #[cfg(feature = "testgen")]
 pub mod testgen;
+#[doc(hidden)]
 pub mod tune;
 mod variable;
 mod verify;
@@ -49,6 +47,8 @@ pub use analysis::{Access, Analysis, LiveValue, Peak, Uniformity};
 pub use const_prop::ConstProp;
 pub use function::Function;
 pub use module::{Context, Module};
-pub use read::{is_ptx, read};
+#[doc(hidden)]
+pub use read::is_ptx;
+pub use read::read;
 pub use remat::Remat;
 pub use specialize::Specialize;

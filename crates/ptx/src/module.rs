@@ -1,6 +1,8 @@
 //! Modules, and the tables that their functions share.
 
 use cranelift_entity::PrimaryMap;
+use passwright_core::{Changed, Pass, Remark, gather, run_with_remarks};
+use rayon::prelude::*;
 
 use crate::Function;
 use crate::operand::{Callee, Global};
@@ -62,14 +64,18 @@ impl Module {
     pub fn functions_mut(&mut self) -> (&mut [Function], &Context) {
         (&mut self.functions, &self.context)
     }
+
+    /// Runs `pass` on every function, in parallel. The remarks come in the order of the functions.
+    pub fn run(
+        &mut self,
+        pass: &(impl Pass<Function, Context> + ?Sized),
+    ) -> (Changed, Vec<Remark>) {
+        let run = |function| run_with_remarks(pass, function, &self.context);
+        gather(self.functions.par_iter_mut().map(run).collect())
+    }
 }
 
 impl Context {
-    /// The major and minor number of `.version`.
-    pub fn version(&self) -> (u32, u32) {
-        self.version
-    }
-
     /// The architecture that `.target` names, such as `sm_90a`.
     pub fn architecture(&self) -> &str {
         let is_architecture = |word: &&str| word.starts_with("sm_") || word.starts_with("compute_");
@@ -77,7 +83,7 @@ impl Context {
     }
 
     /// Whether `.target` says `debug`, as it does after `nvcc -G`.
-    pub fn is_debug(&self) -> bool {
+    pub(crate) fn is_debug(&self) -> bool {
         self.target.iter().any(|word| &word[..] == "debug")
     }
 

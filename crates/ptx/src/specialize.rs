@@ -79,6 +79,7 @@ impl Specialize {
     }
 
     /// The index and the little-endian bytes of each parameter of `function` that is fixed.
+    #[doc(hidden)]
     pub fn fixed_params(&self, function: &Function) -> Vec<(usize, Vec<u8>)> {
         let assumptions = self
             .assumptions(function)
@@ -207,7 +208,7 @@ impl Function {
     }
 
     /// The most threads in a block, if `.reqntid` or `.maxntid` says so.
-    pub fn launch_bound(&self) -> Option<u32> {
+    pub(crate) fn launch_bound(&self) -> Option<u32> {
         let sizes = self.sizes(Tuning::ReqNTid).or(self.sizes(Tuning::MaxNTid))?;
         Some(sizes.into_iter().fold(1, u32::saturating_mul))
     }

@@ -15,7 +15,6 @@
 //! of the graph is acyclic. A branch is then live exactly if its successors disagree on which live
 //! block runs next, and a sweep in postorder finds that without post-dominators.
 
-use cranelift_entity::EntityRef;
 use passwright_core::{Changed, Remarks};
 use passwright_ir::{Block, Context, Function, Inst, Op};
 

@@ -1,6 +1,5 @@
 //! What a value's own definition says about it, without any analysis.
 
-use cranelift_entity::EntityRef;
 use passwright_ir::{
     AttachmentKind, Attr, Attribute, Constant, ConstantKind, Context, Function, Inst, Intrinsic,
     Metadata, Op, Type, Value, ValueKind,

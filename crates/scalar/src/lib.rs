@@ -40,7 +40,9 @@ pub mod testgen;
 mod weights;
 
 pub use adce::eliminate_dead_code;
-pub use inline::{Inliner, inline_callees};
+pub use inline::Inliner;
+#[doc(hidden)]
+pub use inline::inline_callees;
 pub use mem2reg::promote_allocas;
 pub use osr::{StrengthReduction, reduce_strength};
 pub use sccp::propagate_constants;

@@ -1,9 +1,9 @@
 //! The fuzz property: transform, verify, check.
 
-use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use passwright_core::panic_message;
 use passwright_interp::{Counterexample, Verdict};
 
 use crate::{Program, Reducer};
@@ -136,11 +136,6 @@ impl<'a, P: Program> Property<'a, P> {
         after.verify().map_err(|fault| Fault::Invalid(fault.message))?;
         Ok(after)
     }
-}
-
-fn panic_message(panic: &dyn Any) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str);
-    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned()
 }
 
 #[cfg(test)]

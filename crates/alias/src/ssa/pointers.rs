@@ -1,6 +1,5 @@
 //! Each pointer as a base and an affine offset.
 
-use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use passwright_core::Flags;
 use passwright_ir::{

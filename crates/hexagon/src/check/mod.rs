@@ -49,7 +49,7 @@ impl Checker {
         let by_name: HashMap<_, _> = after.functions.iter().map(|it| (it.name(), it)).collect();
         let check = |function: &Function| match by_name.get(function.name()) {
             Some(replacement) => self.functions(function, replacement),
-            None => inconclusive("the second module doesn't define it"),
+            None => Report::inconclusive("the second module doesn't define it"),
         };
         before.functions.iter().map(check).collect()
     }
@@ -64,7 +64,9 @@ impl Checker {
             (block.label.number, successors)
         };
         if before.blocks.len() != after.blocks.len() || pairs().any(|(a, b)| edges(a) != edges(b)) {
-            return inconclusive("the blocks or their edges differ, and MIR is compared by block");
+            return Report::inconclusive(
+                "the blocks or their edges differ, and MIR is compared by block",
+            );
         }
         let needed =
             |block: &Block| if before.tracks_liveness { block.live_in } else { Units::NONE };
@@ -116,10 +118,6 @@ impl Checker {
             Some(found)
         })
     }
-}
-
-fn inconclusive(why: &str) -> Report {
-    Report::new(Verdict::Inconclusive(why.to_owned()), 0, 0.0)
 }
 
 fn entering(block: &Block) -> String {

@@ -54,6 +54,12 @@ impl Report {
         Self { verdict, runs, coverage }
     }
 
+    /// A report that nothing can be said, and why.
+    #[doc(hidden)]
+    pub fn inconclusive(why: impl Into<String>) -> Self {
+        Self::without_runs(Verdict::Inconclusive(why.into()))
+    }
+
     pub(crate) fn without_runs(verdict: Verdict) -> Self {
         Self { verdict, runs: 0, coverage: 0.0 }
     }

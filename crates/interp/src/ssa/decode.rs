@@ -133,7 +133,7 @@ impl<'a> Decoder<'_, 'a> {
         let shape = self.machine.shape(self.function.value_type(self.cx, value))?;
         let start = match value.kind() {
             ValueKind::Inst(inst) => self.results[inst],
-            ValueKind::Param(param) => self.code.params[param.as_u32() as usize].start,
+            ValueKind::Param(param) => self.code.params[param.index()].start,
             ValueKind::Constant(constant) => self.constant(constant)?,
             ValueKind::Block(_) => unreachable!("blocks become edges"),
         };

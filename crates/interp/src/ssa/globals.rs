@@ -60,7 +60,7 @@ impl Machine<'_> {
         let (cx, data) = (self.side.cx, self.side.cx.global(global));
         let mut align = alloca_align(cx, data.value_type, data.align);
         let identity = match self.role() {
-            Role::Program => global.as_u32().into(),
+            Role::Program => global.index() as u64,
             _ => self.shared_identity(global, &mut align)?,
         };
         let bits = self.shape(cx.pointer_type(data.address_space))?.lane().bits;

@@ -120,6 +120,7 @@ pub const CAPTURE_KEYWORDS: &[(&str, Captured)] = &[
 
 /// The `captures` attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Captures {
     /// What may escape through the result.
     pub result: Captured,

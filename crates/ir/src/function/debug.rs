@@ -50,6 +50,7 @@ pub struct RecordData {
 
 /// What only a `dbg_assign` has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Assignment {
     /// The `DIAssignID` that links it to stores.
     pub id: Node,
@@ -57,6 +58,13 @@ pub struct Assignment {
     pub address: Option<Value>,
     /// The `DIExpression` to apply to the address.
     pub address_expression: Node,
+}
+
+impl Assignment {
+    /// The link `id` to the stores of a variable at `address`.
+    pub fn new(id: Node, address: Option<Value>, address_expression: Node) -> Self {
+        Self { id, address, address_expression }
+    }
 }
 
 impl RecordData {

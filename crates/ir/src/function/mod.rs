@@ -142,6 +142,7 @@ impl Function {
     }
 
     /// An empty body for `global`, whose header the context need not have yet.
+    #[doc(hidden)]
     pub fn with_params(global: Global, params: &[Type]) -> Self {
         let param = |&ty| ParamNode { ty, first_use: None.into(), name: None.into() };
         Self {
@@ -162,6 +163,7 @@ impl Function {
     }
 
     /// Makes room for about this many more instructions.
+    #[doc(hidden)]
     pub fn reserve(&mut self, insts: usize) {
         // Without some room to spare, the first phi that a pass adds would double the tables.
         let insts = insts + insts / 8 + 2;
@@ -178,6 +180,7 @@ impl Function {
 
     /// Makes this a body for `global`. The parameters, and any `blockaddress`, are the caller's to
     /// mend.
+    #[doc(hidden)]
     pub fn set_global(&mut self, global: Global) {
         self.global = global;
         self.revision += 1;

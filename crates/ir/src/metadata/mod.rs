@@ -3,9 +3,10 @@
 mod attachments;
 mod schema;
 
+use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
-use hashbrown::HashMap;
 use passwright_core::Position;
 
 pub use attachments::AttachmentKind;
@@ -126,7 +127,7 @@ impl Context {
     }
 
     /// Where the input defines `node`.
-    pub fn node_position(&self, node: Node) -> Position {
+    pub(crate) fn node_position(&self, node: Node) -> Position {
         self.input_nodes.get(node.0 as usize).map_or(Position::UNKNOWN, |&(_, position)| position)
     }
 
@@ -179,7 +180,7 @@ impl Context {
     pub fn clone_nodes(
         &self,
         root: Node,
-        copies: &mut HashMap<Node, Node>,
+        copies: &mut HashMap<Node, Node, impl BuildHasher>,
         mut should_copy: impl FnMut(Node) -> bool,
     ) -> Node {
         let mut pending = Vec::new();

@@ -13,6 +13,7 @@ macro_rules! node_kinds {
         impl NodeKind {
             /// The fields that every node of this kind has.
             #[inline]
+            #[doc(hidden)]
             pub fn required_fields(self) -> &'static [Field] {
                 match self { $(Self::$name => &[$(Field::$required),*],)* }
             }
@@ -232,6 +233,7 @@ fields! {
 impl Field {
     /// Whether this field is a plain string in a node of `kind`, and not a `!"string"`.
     #[inline]
+    #[doc(hidden)]
     pub fn holds_string(self, kind: NodeKind) -> bool {
         self.class() == FieldClass::String
             || matches!(

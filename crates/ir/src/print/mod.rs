@@ -92,6 +92,7 @@ impl Function {
     }
 
     /// The instructions of each block, in the order of the text.
+    #[doc(hidden)]
     pub fn display_insts(&self, cx: &Context) -> Vec<(Inst, String)> {
         let (numbering, names) = (Numbering::of_function(self, cx), LocalNames::new(self));
         let line = |inst| {

@@ -85,7 +85,6 @@ pub struct DataLayout {
     program_space: AddressSpace,
     global_space: AddressSpace,
     alloca_space: AddressSpace,
-    native_widths: Vec<u32>,
     non_integral: Vec<u32>,
     pointers: Specs<PointerSpec>,
     pub(super) ints: Specs<Alignments>,
@@ -104,7 +103,6 @@ impl Default for DataLayout {
             program_space: AddressSpace(0),
             global_space: AddressSpace(0),
             alloca_space: AddressSpace(0),
-            native_widths: Vec::new(),
             non_integral: Vec::new(),
             pointers: vec![(
                 0,
@@ -197,9 +195,7 @@ impl DataLayout {
                 _ = alignment(spec.strip_prefix(['i', 'n']).ok_or("expected `i` or `n`")?)?
             }
             ("m", ["", "e" | "l" | "o" | "m" | "x" | "w" | "a"]) | ("s", _) => {}
-            ("n", widths) => {
-                self.native_widths = widths.iter().map(|w| nonzero(w)).collect::<Result<_, _>>()?
-            }
+            ("n", widths) => widths.iter().try_for_each(|width| nonzero(width).map(drop))?,
             ("a", ["" | "0", "0"]) => self.aggregates = Alignments::both(Align::ONE),
             ("a", ["" | "0", "0", preferred]) => self.aggregates = alignments(&["8", preferred])?,
             ("a", ["" | "0", aligns @ ..]) => self.aggregates = alignments(aligns)?,
@@ -268,11 +264,6 @@ impl DataLayout {
     /// Whether pointers into `space` have no stable integer value.
     pub fn is_non_integral(&self, space: AddressSpace) -> bool {
         self.non_integral.contains(&space.0)
-    }
-
-    /// The widths of the target's integer registers.
-    pub fn native_widths(&self) -> &[u32] {
-        &self.native_widths
     }
 
     /// Where functions are, unless they say otherwise.

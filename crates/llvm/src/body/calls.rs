@@ -150,18 +150,12 @@ impl BodyParser<'_, '_> {
 
     fn inline_asm(&mut self) -> Result<()> {
         let p = &mut *self.p;
-        let [side_effect, align_stack, intel_dialect, unwind] =
+        let keywords =
             ["sideeffect", "alignstack", "inteldialect", "unwind"].map(|word| p.lex.eat_word(word));
         let template = p.symbol()?;
         p.lex.expect(b',')?;
-        let asm = InlineAsm {
-            template,
-            constraints: p.symbol()?,
-            side_effect,
-            align_stack,
-            intel_dialect,
-            unwind,
-        };
+        let mut asm = InlineAsm::new(template, p.symbol()?);
+        [asm.side_effect, asm.align_stack, asm.intel_dialect, asm.unwind] = keywords;
         self.locals
             .operands
             .push(p.cx.constant(Type::PTR, ConstantKind::InlineAsm(Box::new(asm))).into());

@@ -130,8 +130,7 @@ impl<'a> BodyParser<'_, 'a> {
             let id = self.next_node(syntax)?;
             self.start_operand(b',', syntax)?;
             let address = self.described(None, &mut forwards)?;
-            data.assignment =
-                Some(Assignment { id, address, address_expression: self.next_node(syntax)? });
+            data.assignment = Some(Assignment::new(id, address, self.next_node(syntax)?));
         }
         Ok(Draft { data, forwards })
     }

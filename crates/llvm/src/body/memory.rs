@@ -10,7 +10,8 @@ impl BodyParser<'_, '_> {
     pub(super) fn alloca(&mut self) -> Result<InstData> {
         let (in_alloca, swift_error) =
             (self.p.lex.eat_word("inalloca"), self.p.lex.eat_word("swifterror"));
-        let mut alloca = Alloca { ty: self.p.ty()?, align: None, in_alloca, swift_error };
+        let mut alloca = Alloca::new(self.p.ty()?, None);
+        (alloca.in_alloca, alloca.swift_error) = (in_alloca, swift_error);
         let mut more = self.more();
         if more && !self.p.lex.is_word("align") && !self.p.lex.is_word("addrspace") {
             self.typed_operand()?;
@@ -80,7 +81,7 @@ impl BodyParser<'_, '_> {
 
     pub(super) fn compare_exchange(&mut self) -> Result<InstData> {
         let weak = self.p.lex.eat_word("weak");
-        let mut access = Access { volatile: self.p.lex.eat_word("volatile"), ..Access::default() };
+        let mut access = Access::default().with_volatile(self.p.lex.eat_word("volatile"));
         self.typed_operand()?;
         let compared = self.next_typed_operand()?;
         self.next_typed_operand()?;
@@ -92,7 +93,7 @@ impl BodyParser<'_, '_> {
     }
 
     pub(super) fn atomic_rmw(&mut self) -> Result<InstData> {
-        let mut access = Access { volatile: self.p.lex.eat_word("volatile"), ..Access::default() };
+        let mut access = Access::default().with_volatile(self.p.lex.eat_word("volatile"));
         let op = self.p.lex.expect_keyword("an atomic operation", RmwOp::from_keyword)?;
         self.typed_operand()?;
         let ty = self.next_typed_operand()?;
@@ -108,7 +109,7 @@ impl BodyParser<'_, '_> {
             return (false, Access::default());
         }
         let atomic = self.p.lex.eat_word("atomic");
-        (atomic, Access { volatile: self.p.lex.eat_word("volatile"), ..Access::default() })
+        (atomic, Access::default().with_volatile(self.p.lex.eat_word("volatile")))
     }
 
     /// The ordering if the word `atomic` promised one, and the alignment.

@@ -43,7 +43,7 @@ impl Pipeline {
         options: RunOptions,
     ) -> Result<FunctionReport, RunError> {
         verify_function(function, cx).map_err(RunError::InvalidInput)?;
-        self.transform(function.global().as_u32() as usize, function, cx, options)
+        self.transform(function.global().index(), function, cx, options)
     }
 }
 

@@ -20,7 +20,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use passwright_core::{Changed, Diagnostic, Pass, Remarks};
+use passwright_core::{Changed, Diagnostic, Pass, Remarks, panic_message};
 
 pub use parse::ParsePipelineError;
 pub use report::{FunctionReport, PassReport, RunError, RunOptions};
@@ -146,10 +146,7 @@ impl Step {
         let start = options.time_passes.then(Instant::now);
         let outcome = catch_unwind(AssertUnwindSafe(|| run(&mut remarks)));
         let time = start.map(|start| start.elapsed()).unwrap_or_default();
-        let changed = outcome.map_err(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned()
-        })?;
+        let changed = outcome.map_err(|panic| panic_message(&*panic))?;
         Ok(PassReport { pass: self.info.name, changed, remarks: remarks.take(), time })
     }
 }

@@ -63,11 +63,7 @@ impl Pipeline {
                 let time = std::mem::replace(&mut time, Duration::ZERO);
                 PassReport { pass: step.info.name, changed, remarks, time }
             });
-            FunctionReport {
-                id: function.as_u32() as usize,
-                skipped,
-                passes: own.into_iter().collect(),
-            }
+            FunctionReport { id: function.index(), skipped, passes: own.into_iter().collect() }
         };
         Ok(module.functions().iter().map(report).collect())
     }

@@ -126,6 +126,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// The names of the registers that an instruction writes.
+    #[doc(hidden)]
     pub fn results(&self, inst: usize) -> impl Iterator<Item = String> {
         let registers = self.flow.defs.writes(inst).filter_map(|value| self.flow.register(value));
         registers.map(|reg| self.flow.function.register_name(reg))
@@ -138,6 +139,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// The most registers that are live in each block.
+    #[doc(hidden)]
     pub fn block_pressures(&self) -> Vec<u32> {
         let pressure = self.flow.pressure();
         let most =

@@ -1,5 +1,6 @@
 //! Launches a kernel on memory that the caller builds.
 
+use std::fmt;
 use std::io::Write;
 
 use hashbrown::HashSet;
@@ -47,6 +48,15 @@ pub struct Failure {
     pub other_site: Option<Box<Site>>,
 }
 
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.stop.fmt(f)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+#[doc(hidden)]
 impl From<Box<Stop>> for Failure {
     fn from(stop: Box<Stop>) -> Self {
         let (stack, work_item, fault, other_site) = Default::default();
@@ -90,6 +100,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The names of the variables that [`set_global`](Self::set_global) can set.
+    #[doc(hidden)]
     pub fn globals(module: &Module) -> impl Iterator<Item = &str> {
         let variables = module.context.globals.values();
         variables

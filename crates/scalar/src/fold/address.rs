@@ -82,12 +82,9 @@ impl Folder<'_> {
             return Some(start);
         }
         let in_bounds = base.in_bounds && flags.contains(Flags::INBOUNDS);
-        let expr = ConstantExpr {
-            op: Op::GetElementPtr(Type::I8),
-            flags: if in_bounds { Flags::INBOUNDS | Flags::NUSW } else { Flags::empty() },
-            operands: [start, cx.int(cx.int_type(bits), offset)].into(),
-            in_range: None,
-        };
+        let flags = if in_bounds { Flags::INBOUNDS | Flags::NUSW } else { Flags::empty() };
+        let operands = [start, cx.int(cx.int_type(bits), offset)];
+        let expr = ConstantExpr::new(Op::GetElementPtr(Type::I8), flags, &operands);
         Some(cx.constant(cx.constant_data(start).ty, ConstantKind::Expr(expr.into())))
     }
 

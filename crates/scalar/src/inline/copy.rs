@@ -1,6 +1,6 @@
 //! Puts copies of callees in the place of their calls.
 
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, SecondaryMap};
 use passwright_ir::{
     Align, Alloca, Attr, Attribute, Block, Builder, CastOp, Constant, Context, Function,
     InsertPoint, Inst, InstData, Intrinsic, Op, TailCall, Type, Value, ValueKind,
@@ -102,7 +102,7 @@ impl<'a> Copy<'a> {
             let (source, entry) = (self.arguments[index], self.caller.entry());
             let (pointer, space) = (self.caller.value_type(cx, source), layout.alloca_space());
             let mut build = Builder::new(self.caller, cx, InsertPoint::Start(entry));
-            let alloca = Alloca { ty, align, in_alloca: false, swift_error: false };
+            let alloca = Alloca::new(ty, align);
             let slot = build.inst(Op::Alloca(alloca), cx.pointer_type(space), &[]);
             let from = cx.address_space(pointer).expect("`byval` is for pointers");
             let size = cx.int(Type::I64, cx.alloc_size(ty).unwrap_or(0) as i64);

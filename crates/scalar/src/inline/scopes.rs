@@ -1,6 +1,8 @@
 //! The metadata of one copy of a callee.
 
-use hashbrown::HashMap;
+use std::collections::HashMap;
+
+use hashbrown::DefaultHashBuilder;
 use passwright_ir::{
     AttachmentKind, Attachments, Context, Field, Function, Inst, Metadata, Node, NodeKind,
 };
@@ -10,7 +12,7 @@ pub(super) struct Scopes<'a> {
     cx: &'a Context,
     /// The location of the call. Without one, the copy has no debug information.
     call: Option<Node>,
-    copies: HashMap<Node, Node>,
+    copies: HashMap<Node, Node, DefaultHashBuilder>,
 }
 
 impl<'a> Scopes<'a> {
@@ -21,7 +23,7 @@ impl<'a> Scopes<'a> {
             data.distinct = true;
             cx.node(data)
         });
-        Self { cx, call, copies: HashMap::new() }
+        Self { cx, call, copies: HashMap::default() }
     }
 
     /// `location`, as seen from the caller.

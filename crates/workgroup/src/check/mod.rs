@@ -82,7 +82,7 @@ impl<'a> Conversion<'a> {
     /// Compares the two on up to `runs` launches that are made up from `seed`.
     pub fn check(&self, kernel: Global, runs: u32, seed: u64) -> Report {
         let Some(converted) = self.converted(kernel) else {
-            return inconclusive("it was not converted");
+            return Report::inconclusive("it was not converted");
         };
         let size = crate::kernel::stated_numbers(
             self.after.context(),
@@ -111,11 +111,11 @@ impl<'a> Conversion<'a> {
     ) -> Report {
         let mut defined = self.before.clone();
         if let Err(refusal) = builtins::define(&mut defined, &[kernel]) {
-            return inconclusive(&refusal.message);
+            return Report::inconclusive(&refusal.message);
         }
         let (Some(original), Some(converted)) = (defined.function(kernel), self.converted(kernel))
         else {
-            return inconclusive("it was not converted");
+            return Report::inconclusive("it was not converted");
         };
         let (mut runs, mut timeouts, mut covered, mut why) = (0, 0, EntitySet::new(), None);
         for trial in trials {
@@ -150,14 +150,10 @@ impl<'a> Conversion<'a> {
         let reachable = original.dominators().preorder();
         let entered = reachable.iter().filter(|&&block| covered.contains(block)).count();
         match why.filter(|_| runs == 0) {
-            Some(why) => inconclusive(&why),
+            Some(why) => Report::inconclusive(&why),
             None => Report::new(Verdict::Agrees, runs, entered as f64 / reachable.len() as f64),
         }
     }
-}
-
-fn inconclusive(why: &str) -> Report {
-    Report::new(Verdict::Inconclusive(why.into()), 0, 0.0)
 }
 
 struct Coverage {

@@ -49,7 +49,7 @@ impl Flattener {
                     variable.initializer = variable.initializer.map(|it| self.constant(cx, it));
                 }
                 GlobalKind::Alias(it) | GlobalKind::IFunc(it) => *it = self.constant(cx, *it),
-                GlobalKind::Function(_) => continue,
+                _ => continue,
             }
             cx.edit_global(global, |data| data.kind = kind);
         }
@@ -100,7 +100,8 @@ impl Flattener {
                 }
                 ConstantKind::Expr(it) => {
                     let op = self.op(cx, it.op, Position::UNKNOWN);
-                    let expression = ConstantExpr { op, operands: parts.into(), ..**it };
+                    let mut expression = ConstantExpr::new(op, it.flags, parts);
+                    expression.in_range = it.in_range;
                     ConstantKind::Expr(Box::new(expression))
                 }
                 ConstantKind::Splat(_) => ConstantKind::Splat(parts[0]),

@@ -74,12 +74,7 @@ pub(super) fn place(
                 } else {
                     cx.array_type(area.ty, count)
                 };
-                let alloca = Alloca {
-                    ty,
-                    align: Align::new(area.align),
-                    in_alloca: false,
-                    swift_error: false,
-                };
+                let alloca = Alloca::new(ty, Align::new(area.align));
                 build.function.edit_inst(area.slot, |data| data.op = Op::Alloca(alloca));
                 build.function.move_inst(area.slot, InsertPoint::Start(entry));
             }

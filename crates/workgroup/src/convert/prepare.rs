@@ -97,7 +97,7 @@ fn copy_written_arguments(function: &mut Function, cx: &Context) {
         }
         let mut build = Builder::new(function, cx, InsertPoint::Start(function.entry()));
         let align = stated.max(Some(layout.align));
-        let alloca = Alloca { ty, align, in_alloca: false, swift_error: false };
+        let alloca = Alloca::new(ty, align);
         let slot = build.inst(Op::Alloca(alloca), Type::PTR, &[]);
         build.function.replace_uses(param, slot);
         let size = cx.int(Type::I64, layout.alloc_size as i64);
@@ -140,7 +140,9 @@ fn gather_in_entry(
             }
             let ty = count.flatten().map_or(alloca.ty, |count| cx.array_type(alloca.ty, count));
             function.truncate_operands(inst, 0);
-            function.edit_inst(inst, |data| data.op = Op::Alloca(Alloca { ty, ..alloca }));
+            let mut alloca = alloca;
+            alloca.ty = ty;
+            function.edit_inst(inst, |data| data.op = Op::Alloca(alloca));
             function.move_inst(inst, InsertPoint::Before(start));
         }
         let Some(key @ (primitive, axis)) = query(function, cx, inst) else { continue };

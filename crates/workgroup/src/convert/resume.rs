@@ -10,7 +10,7 @@
 //! This is right wherever a barrier stands. A work-item that is done with the piece counts as
 //! having arrived, as one that has returned does in CUDA.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use passwright_core::{Diagnostic, IntPredicate};
 use passwright_ir::{
     Block, Builder, Constant, Context, Function, Global, InsertPoint, Inst, InstData, Linkage,

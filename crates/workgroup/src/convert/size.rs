@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use passwright_core::Diagnostic;
+use passwright_core::{Diagnostic, Position};
 use passwright_ir::{Context, Global};
 
 use crate::kernel::stated_numbers;
@@ -14,9 +14,9 @@ pub struct LocalSize([u32; 3]);
 
 impl LocalSize {
     /// The most work-items in a group.
-    pub const MOST_ITEMS: u64 = 1 << 20;
+    pub(crate) const MOST_ITEMS: u64 = 1 << 20;
 
-    /// The size, unless it has no work-items or more than [`MOST_ITEMS`](Self::MOST_ITEMS).
+    /// The size, unless it has no work-items or more than 2^20.
     pub fn new(size: [u32; 3]) -> Option<Self> {
         let items: u128 = size.iter().map(|&it| u128::from(it)).product();
         (1..=Self::MOST_ITEMS.into()).contains(&items).then_some(Self(size))
@@ -61,14 +61,17 @@ impl LocalSize {
 }
 
 impl FromStr for LocalSize {
-    type Err = String;
+    type Err = Diagnostic;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        let refusal = |why: &str| Diagnostic::new(Position::UNKNOWN, why);
         let numbers: Result<Vec<u64>, _> = text.split('x').map(str::parse).collect();
         let numbers = numbers.ok().filter(|numbers| numbers.len() <= 3);
-        let numbers = numbers.ok_or("expected a size such as `256`, `16x16` or `8x8x4`")?;
-        Self::from_numbers(&numbers)
-            .ok_or_else(|| format!("the limit of a group is 1 to {} work-items", Self::MOST_ITEMS))
+        let numbers =
+            numbers.ok_or_else(|| refusal("expected a size such as `256`, `16x16` or `8x8x4`"))?;
+        Self::from_numbers(&numbers).ok_or_else(|| {
+            refusal(&format!("the limit of a group is 1 to {} work-items", Self::MOST_ITEMS))
+        })
     }
 }
 

@@ -120,6 +120,7 @@ impl<'a> Fingerprints<'a> {
                 self.attributes(&header.attributes, self.cx.signature(global).params().len()),
             ),
             GlobalKind::Alias(target) | GlobalKind::IFunc(target) => self.constant(*target),
+            _ => unreachable!("there is no other kind of global"),
         };
         mix(own, self.ty(data.value_type))
     }
@@ -286,7 +287,7 @@ impl<'a> Fingerprints<'a> {
         }
         let mut step = |hash, &operand: &Value| match operand.kind() {
             ValueKind::Constant(constant) => mix(hash, self.operand(constant)),
-            ValueKind::Param(param) => mix(hash, param.as_u32().into()),
+            ValueKind::Param(param) => mix(hash, param.index() as u64),
             _ => mix(hash, local(operand)),
         };
         // The order of a phi's inputs means nothing.

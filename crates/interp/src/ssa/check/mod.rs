@@ -124,7 +124,7 @@ impl<'a> Checker<'a> {
                     self.compare([version(before, function), version(after, new)], headers_changed)
                 }
                 None if is_discardable(cx, global) => return None,
-                None => inconclusive("the function was removed"),
+                None => Report::inconclusive("the function was removed"),
             };
             Some((global, report))
         };
@@ -148,11 +148,13 @@ impl<'a> Checker<'a> {
             prints.ty(version.cx.global(version.function.global()).value_type)
         });
         if versions[0].cx.data_layout() != versions[1].cx.data_layout() {
-            return inconclusive("the data layout changed");
+            return Report::inconclusive("the data layout changed");
         } else if bodies[0] == bodies[1] {
             return Report::without_runs(Verdict::Identical);
         } else if signatures[0] != signatures[1] {
-            return inconclusive("the signature changed, so only its callers can be checked");
+            return Report::inconclusive(
+                "the signature changed, so only its callers can be checked",
+            );
         }
         let changed =
             changed_blocks([0, 1].map(|side| prints[side].blocks(versions[side].function)));
@@ -166,7 +168,7 @@ impl<'a> Checker<'a> {
         for _ in 0..ESCALATIONS {
             let mut machine = self.machine(versions, &recounted, &followed);
             if let Err(stop) = machine.prepare(versions.map(|version| version.function)) {
-                return inconclusive(&stop.to_string());
+                return Report::inconclusive(stop.to_string());
             }
             let (report, mismatch) = search(&mut machine, &plan);
             let runnable =
@@ -217,7 +219,7 @@ impl<'a> Checker<'a> {
                 };
             }
         }
-        inconclusive("the calls differ, and too many callees would have to be run")
+        Report::inconclusive("the calls differ, and too many callees would have to be run")
     }
 
     fn machine<'v>(
@@ -247,10 +249,6 @@ impl<'a> Checker<'a> {
         }));
         machine
     }
-}
-
-fn inconclusive(reason: &str) -> Report {
-    Report::without_runs(Verdict::Inconclusive(reason.to_owned()))
 }
 
 /// The global of `other` that has the name, or the number, of `global`.

@@ -45,6 +45,7 @@ impl<'a> Checker<'a> {
 
     /// Gives the parameters that `fixed` lists for a function, by number, those bytes in every run.
     #[must_use]
+    #[doc(hidden)]
     pub fn assuming(self, fixed: &'a Precondition<'a>) -> Self {
         Self { precondition: Some(fixed), ..self }
     }
@@ -54,7 +55,7 @@ impl<'a> Checker<'a> {
         let names: HashMap<_, _> = after.functions.iter().map(|one| (&one.name, one)).collect();
         let check = |function: &Function| match names.get(&function.name) {
             Some(other) => self.functions((before, function), (after, other)),
-            None => Report::new(Verdict::Inconclusive("it is gone".into()), 0, 0.0),
+            None => Report::inconclusive("it is gone"),
         };
         before.functions.par_iter().map(check).collect()
     }
@@ -67,6 +68,6 @@ impl<'a> Checker<'a> {
         }
         let fixed = self.precondition.map(|fixed| fixed(before.1)).unwrap_or_default();
         search::compare([before, after], &fixed, self.runs, self.seed)
-            .unwrap_or_else(|stop| Report::new(Verdict::Inconclusive(stop.to_string()), 0, 0.0))
+            .unwrap_or_else(|stop| Report::inconclusive(stop.to_string()))
     }
 }

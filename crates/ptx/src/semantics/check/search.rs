@@ -82,7 +82,7 @@ pub(super) fn compare(
     seed: u64,
 ) -> Step<Report> {
     let search = Search::new(sides)?;
-    let inconclusive = |why: String| Ok(Report::new(Verdict::Inconclusive(why), 0, 0.0));
+    let inconclusive = |why: String| Ok(Report::inconclusive(why));
     let [before, after] = &search.programs;
     if before.params != after.params {
         return inconclusive("the parameters changed".into());

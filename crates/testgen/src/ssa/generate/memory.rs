@@ -114,7 +114,7 @@ fn part(body: &mut Body<'_>, (base, pointee): Pointer) -> Pointer {
 }
 
 fn load_or_store(body: &mut Body<'_>, (address, pointee): Pointer, access: Access) {
-    let access = Access { align: Some(pointee.align), ..access };
+    let access = access.with_align(Some(pointee.align));
     if pointee.writable && body.dice.chance(45) {
         let value = body.defined_value(pointee.ty);
         body.build().inst(Op::Store(access), Type::VOID, &[value, address]);
@@ -172,14 +172,14 @@ pub(super) fn ordered_access(body: &mut Body<'_>) {
     let place @ (address, pointee) = element(body, object);
     let can_be_atomic = matches!(body.cx.int_width(pointee.ty), Some(8 | 16 | 32 | 64));
     if !can_be_atomic || !body.dice.chance(40) {
-        return load_or_store(body, place, Access { volatile: true, ..Access::default() });
+        return load_or_store(body, place, Access::default().with_volatile(true));
     }
-    let atomic = |ordering| Access { ordering: Some(ordering), ..Access::aligned(pointee.align) };
+    let atomic = |ordering| Access::aligned(pointee.align).with_ordering(Some(ordering));
     let (access, failure) = (atomic(Ordering::SeqCst), Ordering::Monotonic);
     match body.dice.below(if pointee.writable { 6 } else { 3 }) {
         0 => load_or_store(body, place, atomic(Ordering::Unordered)),
         1 => load_or_store(body, place, access),
-        2 => _ = body.build().inst(Op::Fence(Access { align: None, ..access }), Type::VOID, &[]),
+        2 => _ = body.build().inst(Op::Fence(access.with_align(None)), Type::VOID, &[]),
         3 | 4 => {
             let op = body.dice.pick(&[RmwOp::Add, RmwOp::Xchg, RmwOp::Or, RmwOp::UMax]);
             let operands = [address, body.defined_value(pointee.ty)];

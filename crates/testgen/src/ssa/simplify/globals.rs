@@ -59,7 +59,7 @@ fn make_declaration(data: &mut GlobalData) {
             (header.personality, header.prefix, header.prologue) = (None, None, None);
         }
         GlobalKind::Variable(variable) => variable.initializer = None,
-        GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {}
+        _ => {}
     }
 }
 

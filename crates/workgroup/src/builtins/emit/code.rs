@@ -217,7 +217,7 @@ impl<'a> Code<'a> {
     }
 
     pub fn fence(&'a self, ordering: Ordering) -> Val<'a> {
-        let access = Access { ordering: Some(ordering), ..Access::default() };
+        let access = Access::default().with_ordering(Some(ordering));
         self.inst(Op::Fence(access), self.nothing().ty, &[])
     }
 

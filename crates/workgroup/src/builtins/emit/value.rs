@@ -365,7 +365,7 @@ impl<'a> Val<'a> {
         let is_number = ty.is_int() || ty.is_float();
         let is_word = ty.lanes == 1 && ty.bits >= 8;
         self.code.require(self.is_pointer() && is_number && (ordering.is_none() || is_word));
-        Access { align: Align::new(ty.lane().bytes()), ordering, ..Access::default() }
+        Access::default().with_align(Align::new(ty.lane().bytes())).with_ordering(ordering)
     }
 
     pub fn load(self, ty: Ty) -> Self {
