@@ -52,7 +52,7 @@ def install(*options: str, program: str = "passwright", verbose: bool = False) -
             if ran.returncode != 0:
                 raise RuntimeError(f"`passwright tune` failed:\n{ran.stderr}")
             said = ran.stderr.splitlines(keepends=True)
-            sys.stderr.writelines(line for line in said if verbose or line.startswith("warning"))
+            sys.stderr.writelines(line for line in said if verbose or "warning:" in line)
             return ran.stdout
 
         stages["ptx"] = make_tuned_ptx

@@ -2,6 +2,7 @@
 
 mod alias;
 mod alias_runs;
+mod docs;
 mod flow;
 mod generated;
 mod hexagon;
@@ -70,6 +71,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "gen-mux", about: "gen-mux forms LLVM's muxes, and programs print what they did", run: hexagon::gen_mux },
     Judge { name: "gen-mux-generated", about: "llc's verifier accepts generated MIR after gen-mux", run: hexagon::generated },
     Judge { name: "gen-mux-packets", about: "gen-mux leaves fewer packets than LLVM's pass and than none", run: hexagon::packets },
+    Judge { name: "docs", about: "the commands of the README and the recipes print what is shown", run: docs::judge },
 ];
 
 /// How much of its input a judge covers.
