@@ -156,7 +156,7 @@ fn reports(arguments: &Arguments, input: &Input, after: Option<&Input>) -> Resul
 }
 
 /// A report for each function of `before`, or for `only` that one.
-fn compare([before, after]: [&Module; 2], only: Option<Global>, effort: &Effort) -> Reports {
+pub fn compare([before, after]: [&Module; 2], only: Option<Global>, effort: &Effort) -> Reports {
     let (progress, begun) = (Progress::new("checking"), AtomicUsize::new(0));
     let all = before.functions().len();
     let wanted = |function| {
@@ -175,11 +175,6 @@ fn lacks_pair(input: &Input) -> Error {
     Error::new("the module doesn't define both `@src` and `@tgt`")
         .at(input.place(Default::default()))
         .with_help("to compare two modules, name both: `passwright check BEFORE AFTER`")
-}
-
-/// Checks what `stage` of `opt` did, says so on standard error, and gives whether it may stand.
-pub fn after_pass(stage: &Pipeline, modules: [&Module; 2], effort: &Effort) -> bool {
-    approve(stage, &compare(modules, None, effort))
 }
 
 /// Says what the check of `stage` found, and gives whether nothing differs.

@@ -1,38 +1,42 @@
 //! Shows how the functions of a module changed.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use passwright::ir::Module;
 use rayon::prelude::*;
 use similar::{ChangeTag, TextDiff};
 
+use super::opt::Subject;
 use super::report::{BOLD, printable};
 
 /// The shortest diff takes quadratic time. After this long on one function, a longer one will do.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// The text of each function of a module.
-pub struct Texts(Vec<String>);
+/// The name and the text of each function of a module.
+pub struct Texts(Vec<(String, String)>);
 
 impl Texts {
-    pub fn of(module: &Module) -> Self {
-        Self(module.functions().par_iter().map(|body| body.display(module.context())).collect())
+    pub fn of(module: &impl Subject) -> Self {
+        Self(module.names().into_iter().zip(module.texts()).collect())
     }
 
-    /// A unified diff for each function that is different in `module` now.
-    pub fn diff(&self, module: &Module) -> String {
-        let cx = module.context();
-        let pairs = self.0.par_iter().zip(module.functions());
-        let diffs = pairs.map(|(old, body)| {
-            unified(&printable(&cx.display_global(body.global())), old, &body.display(cx))
-        });
-        diffs.collect()
+    /// A unified diff for each function that is different in `module` now, is gone or is new.
+    pub fn diff(&self, module: &impl Subject) -> String {
+        let now = Self::of(module).0;
+        let mut unmatched: HashMap<_, _> = now.iter().map(|(name, new)| (name, &new[..])).collect();
+        let mut pairs = Vec::new();
+        for (name, old) in &self.0 {
+            pairs.push((name, &old[..], unmatched.remove(name).unwrap_or_default()));
+        }
+        let added = now.iter().filter(|(name, _)| unmatched.contains_key(name));
+        pairs.extend(added.map(|(name, new)| (name, "", &new[..])));
+        pairs.par_iter().map(|(name, old, new)| unified(&printable(name), old, new)).collect()
     }
 }
 
 /// A unified diff of the function `name`, or nothing if it is the same.
-pub fn unified(name: &str, old: &str, new: &str) -> String {
+fn unified(name: &str, old: &str, new: &str) -> String {
     if old == new {
         return String::new();
     }

@@ -1,18 +1,17 @@
 //! `passwright opt`
 
-mod mir;
-mod ptx;
+mod subject;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use passwright::ir::Module;
 use passwright::{Form, FunctionReport, PassReport, Pipeline, RunOptions};
 
+pub use self::subject::Subject;
 use super::input::Input;
 use super::remarks::{self, RemarkFormat};
-use super::report::{Result, say, say_exactly, warn};
+use super::report::{Error, Result, say, say_exactly, warn};
 use super::target::TargetOptions;
 use super::threads::Threads;
 use super::{check, diff, output};
@@ -89,10 +88,18 @@ pub fn run(arguments: &Arguments) -> Result {
     let start = Instant::now();
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
-    match input.form() {
-        Form::Mir => return mir::run(arguments, &input, start),
-        Form::Ptx => return ptx::run(arguments, &input, start),
-        _ => {}
+    if input.form() != Form::Llvm {
+        if arguments.target.is_given() {
+            let (form, is_ptx) = (input.form(), input.form() == Form::Ptx);
+            let tools = if is_ptx { "`nvcc` or `ptxas`" } else { "`llc`" };
+            return Err(Error::new(format!("the target of {form} can't be changed"))
+                .with_help(format!("give it to {tools}")));
+        }
+        arguments.passes.iter().try_for_each(|passes| input.require(passes))?;
+        return match input.form() {
+            Form::Ptx => optimise(input.ptx()?, input, arguments, start),
+            _ => optimise(input.mir()?, input, arguments, start),
+        };
     }
     if stream(arguments, &input)? {
         return Ok(ExitCode::SUCCESS);
@@ -106,18 +113,26 @@ pub fn run(arguments: &Arguments) -> Result {
     if !arguments.passes.as_ref().is_some_and(Pipeline::changes_target) {
         arguments.target.apply(&mut module);
     }
-    let read = start.elapsed();
+    optimise(module, input, arguments, start)
+}
 
+/// Everything after reading, which began at `start`.
+fn optimise(
+    mut module: impl Subject,
+    input: Input,
+    arguments: &Arguments,
+    start: Instant,
+) -> Result {
+    let read = start.elapsed();
     let before = arguments.diff.then(|| diff::Texts::of(&module));
     let Some(reports) = transform(&mut module, &input, arguments)? else {
         return Ok(ExitCode::FAILURE);
     };
     let transformed = start.elapsed();
-    let skipped = reports.iter().filter(|report| report.skipped).count();
-    explain(remarks::named(&reports, &module), skipped, &input, arguments.remarks);
+    explain(&module, &reports, &input, arguments.remarks);
 
     if arguments.prints_module() {
-        output::write(arguments.output.as_deref(), |out| module.write_to(out))?;
+        output::write(arguments.output.as_deref(), |out| module.write(out))?;
     }
     if let Some(before) = before {
         output::print(before.diff(&module))?;
@@ -170,30 +185,25 @@ fn optnone_warning(skipped: usize, all: usize) -> Option<String> {
 
 /// Runs the pipeline: in one stage, or in one for each pass if an option looks between the passes.
 /// It gives nothing if a check finds that a pass is wrong.
-fn transform(
-    module: &mut Module,
+fn transform<M: Subject>(
+    module: &mut M,
     input: &Input,
     arguments: &Arguments,
 ) -> Result<Option<Vec<FunctionReport>>> {
-    let options = arguments.run_options();
     let pipeline = arguments.target.aim(arguments.passes.clone().unwrap_or_default());
     let looks_between = arguments.print_after_all || arguments.verify_each || arguments.check;
     if !(looks_between || pipeline.changes_target()) || pipeline.split().len() == 0 {
-        return pipeline.run(module, options).map(Some).map_err(|fault| input.run_error(fault));
+        return module.run(&pipeline, arguments).map(Some).map_err(|fault| input.run_error(fault));
     }
     let mut all: Vec<FunctionReport> = Vec::new();
     for stage in pipeline.split() {
         let before = arguments.check.then(|| module.clone());
-        let reports = stage.run(module, options).map_err(|fault| input.run_error(fault))?;
-        if stage.changes_target() {
-            arguments.target.apply(module);
-        }
+        let reports = module.run(&stage, arguments).map_err(|fault| input.run_error(fault))?;
         if arguments.print_after_all {
             print_after(&stage, module, &reports);
         }
-        if before
-            .is_some_and(|before| !check::after_pass(&stage, [&before, module], &arguments.effort))
-        {
+        let compare = |before| M::compare([&before, module], &stage, &arguments.effort);
+        if before.is_some_and(|before| !check::approve(&stage, &compare(before))) {
             return Ok(None);
         }
         all = FunctionReport::join(all, reports);
@@ -201,27 +211,28 @@ fn transform(
     Ok(Some(all))
 }
 
-fn print_after(stage: &Pipeline, module: &Module, reports: &[FunctionReport]) {
-    let cx = module.context();
-    let ran = |(_, report): &(_, &FunctionReport)| !report.skipped || !report.passes.is_empty();
-    for (function, _) in module.functions().iter().zip(reports).filter(ran) {
-        let name = cx.display_global(function.global());
-        say(format_args!("; After {stage} on {name:?}\n{}\n", function.display(cx)));
+fn print_after<M: Subject>(stage: &Pipeline, module: &M, reports: &[FunctionReport]) {
+    for ((name, text), report) in module.names().iter().zip(module.texts()).zip(reports) {
+        if !report.skipped || !report.passes.is_empty() {
+            say(format_args!("{} After {stage} on {name:?}\n{text}\n", M::COMMENT));
+        }
     }
 }
 
 /// Prints the remarks, and the warning about `optnone`.
-fn explain<'a>(
-    reports: impl ExactSizeIterator<Item = (String, &'a [PassReport])>,
-    skipped: usize,
+fn explain(
+    module: &impl Subject,
+    reports: &[FunctionReport],
     input: &Input,
     format: Option<RemarkFormat>,
 ) {
-    let warning = optnone_warning(skipped, reports.len());
+    let skipped = reports.iter().filter(|report| report.skipped).count();
+    let (warning, named) =
+        (optnone_warning(skipped, reports.len()), || remarks::named(reports, module));
     match format {
         // The warning is part of the document, so that standard error holds nothing but JSON.
-        Some(RemarkFormat::Json) => return say_exactly(&remarks::json(reports, input, warning)),
-        Some(RemarkFormat::Text) => say(remarks::text(reports, input)),
+        Some(RemarkFormat::Json) => return say_exactly(&remarks::json(named(), input, warning)),
+        Some(RemarkFormat::Text) => say(remarks::text(named(), input)),
         None => {}
     }
     warning.into_iter().for_each(warn);

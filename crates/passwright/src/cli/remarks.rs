@@ -1,11 +1,11 @@
 //! Remarks as text and as JSON.
 
 use passwright::core::{Remark, RemarkKind};
-use passwright::ir::Module;
 use passwright::{FunctionReport, PassReport};
 use serde_json::json;
 
 use super::input::Input;
+use super::opt::Subject;
 use super::report::{BOLD, GREEN, YELLOW, printable};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -17,10 +17,9 @@ pub enum RemarkFormat {
 /// The name of each function of `module`, with what the passes did to it.
 pub fn named<'a>(
     reports: &'a [FunctionReport],
-    module: &Module,
-) -> impl ExactSizeIterator<Item = (String, &'a [PassReport])> {
-    let names = module.functions().iter().map(|it| module.context().display_global(it.global()));
-    names.zip(reports.iter().map(|report| &report.passes[..]))
+    module: &impl Subject,
+) -> impl Iterator<Item = (String, &'a [PassReport])> {
+    module.names().into_iter().zip(reports.iter().map(|report| &report.passes[..]))
 }
 
 /// The remarks about one function, each with its pass.

@@ -41,7 +41,7 @@ fn the_wrong_form_is_an_error() {
         (&["opt", "-", "-p", "gen-mux"], ir, "`gen-mux` runs on Hexagon MIR, not on LLVM IR"),
         (&["reduce", "-", "-p", "gen-mux"], ir, "`gen-mux` runs on Hexagon MIR"),
         (&["fuzz", "-p", "gen-mux,sccp"], "", "`sccp` runs on LLVM IR"),
-        (&["opt", "-", "--cpu", "hexagonv68"], PAIR, "the target of MIR can't be changed"),
+        (&["opt", "-", "--cpu", "hexagonv68"], PAIR, "the target of Hexagon MIR can't be changed"),
         (&["analyze", "-", "--show", "alias"], PAIR, "this command needs LLVM IR"),
         (&["run", "-"], PAIR, "this command needs LLVM IR"),
         (&["tune", "-"], PAIR, "this command needs PTX"),

@@ -111,3 +111,13 @@ fn a_fault_in_a_late_function_leaves_no_output() {
         assert!(ran.stderr.starts_with("<stdin>:"), "{}", ran.stderr);
     }
 }
+
+#[test]
+fn a_diff_pairs_functions_by_name() {
+    let kernel = "target triple = \"spir64\"  define spir_kernel void @k() { ret void }";
+    let arguments = ["opt", "-", "-p", "workgroup", "--target=x86_64-linux-gnu", "--diff"];
+    let diff = passwright(&arguments, kernel).stdout;
+    let (gone, new) = diff.split_once("--- @k_workgroups\n").unwrap();
+    assert!(gone.starts_with("--- @k\n") && !gone.contains("\n+define"), "{diff}");
+    assert!(new.contains("\n+define i32 @k_workgroups") && !new.contains("\n-"), "{diff}");
+}
