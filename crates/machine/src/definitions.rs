@@ -98,8 +98,8 @@ impl Definitions {
     /// Analyses `listing`, which must have a block.
     pub fn new(listing: Listing) -> Self {
         let dominators = Dominators::new(&listing);
-        let mut values: Vec<_> =
-            (0..listing.units as u32).map(|unit| (Unit(unit), Origin::Entry)).collect();
+        let mut values = Vec::with_capacity(listing.units + listing.writes.items.len() * 5 / 4);
+        values.extend((0..listing.units as u32).map(|unit| (Unit(unit), Origin::Entry)));
         for inst in 0..listing.writes.len() {
             values.extend(
                 listing.writes.row(inst).iter().map(|&unit| (unit, Origin::Write(inst as u32))),
@@ -190,7 +190,7 @@ impl Definitions {
         let first_join = self.first_join() as u32;
         let mut current: Vec<_> = (0..self.listing.units as u32).map(Value).collect();
         let (mut inputs, mut changes) = (Vec::new(), Vec::new());
-        let mut users = Vec::with_capacity(self.reads.len());
+        let mut users = Vec::with_capacity(self.reads.len() + 2 * self.joins.items.len());
         // The values that the open blocks have replaced, and where those of each block start.
         let (mut replaced, mut open) = (Vec::<Value>::new(), Vec::new());
         let mut time = 0;

@@ -29,6 +29,13 @@ impl Listing {
         Self { units, ..Self::default() }
     }
 
+    /// Makes room for about this many more instructions.
+    pub fn reserve(&mut self, insts: usize) {
+        self.reads.reserve(insts, 3 * insts);
+        self.writes.reserve(insts, 2 * insts);
+        self.blocks.reserve(insts);
+    }
+
     /// Adds an instruction to the open block. It reads before it writes.
     #[inline]
     pub fn push(&mut self, reads: &[Unit], writes: &[Unit]) {

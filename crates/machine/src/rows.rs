@@ -21,7 +21,7 @@ impl<T: Copy> Rows<T> {
         let mut starts = vec![0; count + 2];
         pairs.iter().for_each(|&(row, _)| starts[row as usize + 2] += 1);
         (2..count + 2).for_each(|row| starts[row] += starts[row - 1]);
-        let mut items: Vec<T> = pairs.iter().map(|pair| pair.1).collect();
+        let mut items = pairs.first().map_or(Vec::new(), |pair| vec![pair.1; pairs.len()]);
         for &(row, item) in pairs {
             let next = &mut starts[row as usize + 1];
             items[*next as usize] = item;
@@ -31,9 +31,15 @@ impl<T: Copy> Rows<T> {
         Self { starts, items }
     }
 
+    pub fn reserve(&mut self, rows: usize, items: usize) {
+        self.starts.reserve(rows);
+        self.items.reserve(items);
+    }
+
     #[inline]
     pub fn push(&mut self, row: &[T]) {
-        self.items.extend_from_slice(row);
+        // Rows are so short that a call of `memcpy` would cost more.
+        row.iter().for_each(|&item| self.items.push(item));
         self.starts.push(self.items.len() as u32);
     }
 

@@ -119,6 +119,11 @@ impl Edits {
                 .for_each(|insertion| insertion.0 = first.map_or(insertion.0, |pragma| pragma.0));
         }
         let declarations = function.declare(&self.registers, cx);
+        if declarations.is_empty() && self.inserted.is_empty() {
+            let mut is_removed = is_removed.into_iter();
+            function.body.retain(|_| is_removed.next() == Some(false));
+            return Changed::Yes;
+        }
         let old = std::mem::take(&mut function.body);
         function.body.reserve(old.len() + self.inserted.len() + declarations.len());
         function.body.extend(declarations.into_iter().map(Stmt::Declare));
@@ -127,7 +132,9 @@ impl Edits {
             while let Some((_, inst)) = inserted.next_if(|next| next.0 as usize == index) {
                 function.body.push(Stmt::Inst(inst));
             }
-            function.body.extend((!is_removed).then_some(stmt));
+            if !is_removed {
+                function.body.push(stmt);
+            }
         }
         Changed::Yes
     }

@@ -211,6 +211,7 @@ impl Function {
     }
 
     /// Calls `visit` with the pool slot of each operand in `slots` that is not a group, at any depth.
+    #[inline(always)]
     pub(crate) fn each_leaf(
         &self,
         slots: std::ops::Range<usize>,
@@ -218,9 +219,13 @@ impl Function {
     ) {
         for slot in slots {
             match self.pool[slot] {
-                Operand::Group(_, list) => self.each_leaf(list.slots(), visit),
+                Operand::Group(_, list) => self.each_inner_leaf(list, visit),
                 leaf => visit(slot, leaf),
             }
         }
+    }
+
+    fn each_inner_leaf(&self, list: List, visit: &mut impl FnMut(usize, Operand)) {
+        self.each_leaf(list.slots(), visit);
     }
 }

@@ -81,13 +81,21 @@ impl<'a> Printer<'a> {
         printer.out
     }
 
+    #[inline(always)]
     fn put(&mut self, text: &str) -> &mut Self {
         self.out.push_str(text);
         self
     }
 
     fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.put(itoa::Buffer::new().format(number))
+        // Numbers and the names of registers are so short that a call of `memcpy` would cost more.
+        self.put_short(itoa::Buffer::new().format(number))
+    }
+
+    #[inline(always)]
+    fn put_short(&mut self, ascii: &str) -> &mut Self {
+        ascii.bytes().for_each(|byte| self.out.push(char::from(byte & 0x7f)));
+        self
     }
 
     fn show(&mut self, what: fmt::Arguments<'_>) -> &mut Self {
@@ -102,7 +110,7 @@ impl<'a> Printer<'a> {
         mut print: impl FnMut(&mut Self, T) -> &mut Self,
     ) -> &mut Self {
         for (index, item) in items.into_iter().enumerate() {
-            print(self.put(if index > 0 { separator } else { "" }), item);
+            print(if index > 0 { self.put_short(separator) } else { self }, item);
         }
         self
     }
@@ -202,7 +210,7 @@ impl<'a> Printer<'a> {
 
     fn body(&mut self) -> &mut Self {
         let function = self.function;
-        self.out.reserve(32 * function.body.len());
+        self.out.reserve(40 * function.body.len());
         self.put("{\n");
         for stmt in &function.body {
             match *stmt {
@@ -291,7 +299,7 @@ impl<'a> Printer<'a> {
 
     fn register(&mut self, reg: Reg) -> &mut Self {
         let function = self.function;
-        self.put(&function.declaration(reg).name).separated(
+        self.put_short(&function.declaration(reg).name).separated(
             function.registers[reg].number,
             "",
             Self::number,

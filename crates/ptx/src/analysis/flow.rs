@@ -81,7 +81,12 @@ impl<'f> Flow<'f> {
 
     /// The value that `inst` reads from `reg`.
     pub fn read(&self, inst: usize, reg: Reg) -> Value {
-        self.defs.before(inst, unit(reg)).expect("a register that is read has a value")
+        // Looking among a few reads is quicker than asking what the register holds.
+        let mut reads = self.defs.reads(inst).iter().copied().take(4);
+        let value = reads.find(|&value| self.defs.unit(value) == unit(reg));
+        value
+            .or_else(|| self.defs.before(inst, unit(reg)))
+            .expect("a register that is read has a value")
     }
 
     /// The instruction that makes `value`.
@@ -239,6 +244,7 @@ impl<'f> Outline<'f> {
         let is_result = |&reg: &Reg| function.registers[reg].local.index() < function.results.len();
         let results: Vec<_> = function.registers.keys().take_while(is_result).map(unit).collect();
         let mut listing = Listing::new(function.registers.len() + 1);
+        listing.reserve(self.insts.len());
         let (mut reads, mut writes, mut successors) = (Vec::new(), Vec::new(), Vec::new());
         for (block, &start) in self.starts.iter().enumerate() {
             let insts =

@@ -22,6 +22,8 @@ pub(super) struct Body<'a, 'f> {
     pub symbols: &'f Symbols<'a>,
     pub scopes: Scopes<'a>,
     registers: HashMap<Register, Reg>,
+    /// What some short names meant lately, with the [`Scopes::version`] at the time.
+    pub recent: Vec<(u64, u32, Reg)>,
     mnemonics: HashMap<Cow<'a, [u8]>, Arc<Mnemonic>>,
     /// Names that must turn out to be labels. Until the end, a label operand is an index into this.
     pub references: Vec<(&'a [u8], Scope, Position)>,
@@ -33,9 +35,12 @@ pub(super) struct Body<'a, 'f> {
     has_branched: bool,
 }
 
-/// Reads the body of `function`, at whose `{` the scanner stands.
+/// The bytes in a typical line of a body.
+const LINE_BYTES: usize = 32;
+
+/// Reads the body of `function`, at whose `{` the scanner stands, and which has `length` bytes.
 pub(super) fn read_body<'a>(
-    scan: Scanner<'a>,
+    (scan, length): (Scanner<'a>, usize),
     function: &mut Function,
     cx: &Context,
     symbols: &Symbols<'a>,
@@ -47,6 +52,7 @@ pub(super) fn read_body<'a>(
         symbols,
         scopes: Scopes::new(),
         registers: HashMap::new(),
+        recent: vec![(0, 0, Reg::from_u32(0)); 256],
         mnemonics: HashMap::new(),
         references: Vec::new(),
         stack: Vec::new(),
@@ -54,6 +60,10 @@ pub(super) fn read_body<'a>(
         written_zeros: Vec::new(),
         has_branched: false,
     };
+    let lines = (length / LINE_BYTES).min(1 << 20);
+    body.function.body.reserve(lines);
+    body.function.pool.reserve(3 * lines);
+    body.registers.reserve(lines / 2);
     for local in body.function.locals.keys() {
         body.bind(local)?;
         if body.function.locals[local].space == Space::Reg {

@@ -79,8 +79,8 @@ struct Reader<'a> {
     scan: Scanner<'a>,
     module: Module,
     symbols: Symbols<'a>,
-    /// Where the body of each function starts.
-    bodies: Vec<Scanner<'a>>,
+    /// Where the body of each function starts, and its length.
+    bodies: Vec<(Scanner<'a>, usize)>,
 }
 
 impl Reader<'_> {
@@ -161,8 +161,10 @@ impl Reader<'_> {
             callees[callee].definition = Some(index);
             self.module.functions.push(function);
             self.module.items.push(Item::Definition(index));
-            self.bodies.push(self.scan.clone());
+            let start = self.scan.clone();
             self.scan.skip_braces();
+            let length = self.scan.at - start.at;
+            self.bodies.push((start, length));
         } else if self.scan.eat(b';') || starts_item(self.scan.peek_dotted()) {
             self.module.items.push(Item::Declaration(Box::new(function)));
         } else {

@@ -15,6 +15,8 @@ pub(super) struct Scopes<'a> {
     labels: HashMap<(Scope, &'a [u8]), Label>,
     parents: Vec<Option<Scope>>,
     open: Vec<Scope>,
+    /// Grows whenever a name may get another meaning.
+    pub version: u32,
 }
 
 pub(super) type Scope = usize;
@@ -43,6 +45,7 @@ impl<'a> Scopes<'a> {
             labels: HashMap::new(),
             parents: vec![None],
             open: vec![0],
+            version: 1,
         }
     }
 
@@ -63,6 +66,7 @@ impl<'a> Scopes<'a> {
     pub fn close(&mut self) {
         let closed = self.open.pop();
         while let Some(binding) = self.bindings.pop_if(|binding| Some(binding.scope) == closed) {
+            self.version += 1;
             let key = (binding.name, binding.count.is_some());
             match binding.hides {
                 Some(hidden) => self.visible.insert(key, hidden),
@@ -73,6 +77,7 @@ impl<'a> Scopes<'a> {
 
     /// Says whether the name is new to the current scope.
     pub fn declare(&mut self, name: &'a [u8], count: Option<u32>, local: Local) -> bool {
+        self.version += 1;
         let scope = self.current();
         let hides = self.visible.insert((name, count.is_some()), self.bindings.len());
         self.has_numbered_prefix |= count.is_some() && stem(name) != name;

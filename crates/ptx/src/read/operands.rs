@@ -138,10 +138,20 @@ impl Body<'_, '_> {
     }
 
     fn named(&mut self, name: &[u8]) -> Result<Operand> {
+        // Most registers are read soon after they are written.
+        let packed = || name.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        let key = if name.len() <= 8 { packed() } else { 0 };
+        let slot = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize;
+        let (known, version, reg) = self.recent[slot];
+        if key != 0 && (known, version) == (key, self.scopes.version) {
+            self.scan.advance(name.len());
+            return Ok(self.selected(reg));
+        }
         let symbol = match self.scopes.find(name) {
             Some((local, number)) if self.function.locals[local].space == Space::Reg => {
                 self.scan.advance(name.len());
                 let reg = self.register(local, number);
+                self.recent[slot] = (key, self.scopes.version, reg);
                 return Ok(self.selected(reg));
             }
             Some((local, _)) => Some(Symbol::Local(local)),

@@ -1,6 +1,6 @@
 //! A cursor over PTX text. It always stands at a token, past white space and comments.
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr3, memmem};
 use passwright_core::{Diagnostic, Position};
 
 pub(super) type Result<T> = std::result::Result<T, Diagnostic>;
@@ -12,10 +12,18 @@ pub(super) struct Scanner<'a> {
 }
 
 pub(super) fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
-/// Names are ASCII, so only a string can lose a byte here.
+/// `bytes` as ASCII text. Only a string can hold anything else.
 pub(super) fn owned(bytes: &[u8]) -> Box<str> {
     if bytes.is_ascii() {
         return String::from_utf8_lossy(bytes).into();
@@ -55,19 +63,30 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes `length` bytes, and moves on to the next token. It stops at a comment that never ends.
+    #[inline(always)]
     pub fn advance(&mut self, length: usize) -> &'a [u8] {
-        let taken = &self.rest()[..length];
+        let (taken, rest) = self.rest().split_at(length);
         self.at += length;
+        match *rest {
+            [b'0'.. | b'!'..=b'.', ..] => {}
+            [b' ', b'0'.. | b'!'..=b'.', ..] => self.at += 1,
+            _ => self.skip_space(),
+        }
+        taken
+    }
+
+    fn skip_space(&mut self) {
         loop {
             self.at += match self.rest() {
                 [b' ' | b'\t'..=b'\r', ..] => 1,
                 [b'/', b'/', rest @ ..] => 2 + memchr(b'\n', rest).unwrap_or(rest.len()),
                 [b'/', b'*', rest @ ..] if let Some(end) = memmem::find(rest, b"*/") => end + 4,
-                _ => return taken,
+                _ => return,
             };
         }
     }
 
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -132,7 +151,11 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the dotted word that stands here, if `parse` knows it.
+    #[inline]
     pub fn dotted<T>(&mut self, parse: impl FnOnce(&'a [u8]) -> Option<T>) -> Option<T> {
+        if self.peek() != b'.' {
+            return None;
+        }
         let word = Some(self.peek_dotted()).filter(|word| !word.is_empty())?;
         parse(word).inspect(|_| _ = self.advance(word.len() + 1))
     }
@@ -200,7 +223,10 @@ impl<'a> Scanner<'a> {
     pub fn skip_braces(&mut self) {
         let mut depth = 0_usize;
         loop {
-            self.at += self.run(0, |byte| !matches!(byte, b'{' | b'}' | b'/' | b'"'));
+            // A short reach keeps a long run of strings from being searched again for each.
+            let near = &self.rest()[..self.rest().len().min(512)];
+            let end = memchr3(b'{', b'}', b'/', near).unwrap_or(near.len());
+            self.at += memchr(b'"', &near[..end]).unwrap_or(end);
             match self.rest() {
                 [] => return,
                 [b'"', ..] if self.string().is_ok() => {}

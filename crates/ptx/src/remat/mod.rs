@@ -102,37 +102,34 @@ impl Remat {
         Self(Strategy { price: percent as f32 / 100.0, ..self.0 })
     }
 
-    fn plan(&self, function: &Function, cx: &Context, remarks: &mut Remarks) -> Edits {
+    fn plan(&self, function: &Function, cx: &Context, remarks: &mut Remarks) -> Outcome {
         let flow = Flow::new(function);
         let pressure = flow.pressure();
         let plan = |strategy: Strategy, remarks: &mut Remarks| {
             plan::plan(&flow, cx, &pressure, &strategy, remarks)
         };
         if self.0.scope != Scope::Peak {
-            return plan(self.0, remarks);
+            return Outcome::Planned(plan(self.0, remarks));
         }
         let before = pressure.peak().map_or(0, |peak| peak.1);
-        let peak_after = |strategy: Strategy| {
+        // The result of a strategy and its peak, if that is lower.
+        let attempt = |strategy: Strategy| {
             let edits =
                 plan(Strategy { marks_volatile: false, ..strategy }, &mut Remarks::default());
-            if edits.is_empty() {
-                return before;
-            }
-            let mut trial = function.clone();
+            let mut trial = (!edits.is_empty()).then(|| function.clone())?;
             edits.apply(&mut trial, cx);
-            Flow::new(&trial).pressure().peak().map_or(0, |peak| peak.1)
+            let peak = Flow::new(&trial).pressure().peak().map_or(0, |peak| peak.1);
+            (peak < before).then_some((strategy, trial, peak))
         };
         // Doing all that is possible shows how low the peak can go. Then do only what is above that.
         let utmost = Strategy { gap: 0, ..self.0 };
-        let lowest = peak_after(utmost);
-        if lowest < before {
-            let mut milder = [self.0, utmost]
-                .map(|strategy| Strategy { scope: Scope::Above(lowest), ..strategy })
-                .into_iter();
-            return plan(
-                milder.find(|&strategy| peak_after(strategy) < before).unwrap_or(utmost),
-                remarks,
-            );
+        if let Some(all @ (.., lowest)) = attempt(utmost) {
+            let milder = [self.0, utmost].map(|it| Strategy { scope: Scope::Above(lowest), ..it });
+            let (strategy, trial, _) = milder.into_iter().find_map(attempt).unwrap_or(all);
+            return match remarks.is_enabled() || strategy.marks_volatile {
+                true => Outcome::Planned(plan(strategy, remarks)),
+                false => Outcome::Tried(trial),
+            };
         }
         if remarks.is_enabled() {
             let mut all = Remarks::enabled();
@@ -146,10 +143,20 @@ impl Remat {
                 .missed(function.position, format_args!("repeated nothing: {}", Refusal::NoGain));
         }
         if self.0.marks_volatile {
-            return plan(Strategy { marks_volatile: true, ..Self::NOTHING }, remarks);
+            return Outcome::Planned(plan(
+                Strategy { marks_volatile: true, ..Self::NOTHING },
+                remarks,
+            ));
         }
-        Edits::new(function)
+        Outcome::Planned(Edits::new(function))
     }
+}
+
+/// What to do with a function.
+enum Outcome {
+    Planned(Edits),
+    /// A trial has already made the result.
+    Tried(Function),
 }
 
 impl Pass<Function, Context> for Remat {
@@ -160,6 +167,12 @@ impl Pass<Function, Context> for Remat {
         {
             return Changed::No;
         }
-        self.plan(function, cx, remarks).apply(function, cx)
+        match self.plan(function, cx, remarks) {
+            Outcome::Planned(edits) => edits.apply(function, cx),
+            Outcome::Tried(result) => {
+                *function = result;
+                Changed::Yes
+            }
+        }
     }
 }

@@ -76,6 +76,9 @@ pub(super) fn plan(
     let distances = Distances::new(flow, pressure, budget, gap);
     let (mut legality, needed) = (Legality::new(flow, cx), flow.defs.needed());
     let is_chosen = choice::choose(flow, strategy, &distances, &mut legality, &needed, remarks);
+    if !strategy.marks_volatile && !is_chosen.contains(&true) {
+        return Edits::new(flow.function);
+    }
     let usage = |value| {
         let users = flow
             .defs
