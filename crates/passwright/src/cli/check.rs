@@ -92,8 +92,9 @@ pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.before)?;
     arguments.threads.start(&input)?;
     let after = arguments.after.as_deref().map(Input::open).transpose()?;
-    if let Some(form) = after.as_ref().map(Input::form).filter(|&form| form != input.form()) {
-        return Err(Error::new(format!("{} can't be compared with {form}", input.form())));
+    if let Some(after) = after.as_ref().filter(|after| after.form() != input.form()) {
+        let clash = Error::new(format!("{} can't be compared with {}", input.form(), after.form()));
+        return Err(input.unreadable().or_else(|| after.unreadable()).unwrap_or(clash));
     }
     if arguments.assume.is_some() && input.form() != Form::Ptx {
         return Err(Error::new("`--assume` is only for PTX"));

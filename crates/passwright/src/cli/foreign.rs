@@ -108,22 +108,21 @@ fn source_kind(text: &[u8], extension: &str) -> Option<Kind> {
 
 /// `fault`, which the reader of `form` found in `text`, or its cause.
 pub fn explain(fault: Diagnostic, text: &[u8], extension: &str, form: Form) -> Diagnostic {
-    let instead = |what: &dyn std::fmt::Display, help: &str| {
-        Diagnostic::new(Position::UNKNOWN, format!("this is {what}, not the text of {form}"))
-            .with_help(help)
-    };
+    let instead = |message, help| Diagnostic::new(Position::UNKNOWN, message).with_help(help);
     let found = form_of(text);
     let source = || source_kind(text, extension).filter(|_| found.is_none());
     if let Some((what, help)) = binary_kind(text).or_else(source) {
-        return instead(&what, help);
+        return instead(format!("this is {what}, which passwright can't read"), help);
     }
     if let Some(other) = found.filter(|&other| other != form) {
-        return instead(&other, "the extension decides: name it `.ll`, `.ptx` or `.mir` to suit");
+        let help = "the extension decides: name it `.ll`, `.ptx` or `.mir` to suit";
+        return instead(format!("this is {other}, not {form}"), help);
     }
     let help = match (fault.help.clone(), is_cut_short(&fault, text)) {
-        (Some(own), true) if !own.contains(CUT_SHORT) => Some(format!("{own}; {CUT_SHORT}")),
-        (None, true) => damage(text).or(Some(CUT_SHORT.into())),
-        (own, _) => own.or_else(|| damage(text)),
+        (Some(own), _) if own.contains(CUT_SHORT) => damage(text).or(Some(own)),
+        (Some(own), true) => Some(format!("{own}; {CUT_SHORT}")),
+        (Some(own), false) => Some(own),
+        (None, is_cut) => damage(text).or(is_cut.then(|| CUT_SHORT.into())),
     };
     help.into_iter().fold(fault, Diagnostic::with_help)
 }

@@ -183,7 +183,18 @@ impl Input {
 
     /// An error unless the passes of `pipeline` run on this input.
     pub fn require(&self, pipeline: &passwright::Pipeline) -> Result<()> {
-        pipeline.require(self.form).map_err(|fault| self.run_error(fault))
+        pipeline
+            .require(self.form)
+            .map_err(|fault| self.unreadable().unwrap_or(self.run_error(fault)))
+    }
+
+    /// Why the text is not of its form, if it isn't. That explains more than a clash of forms.
+    pub fn unreadable(&self) -> Option<Error> {
+        match self.form {
+            Form::Ptx => self.ptx().err(),
+            Form::Mir => self.mir().err(),
+            _ => self.unverified_module().err(),
+        }
     }
 
     /// The module that the text holds, verified.

@@ -116,7 +116,7 @@ fn a_file_that_was_saved_another_way_gives_the_same_result() {
 #[test]
 fn a_byte_in_a_string_that_is_not_utf_8_keeps_its_value() {
     let folder = tempfile::tempdir().unwrap();
-    for (text, kept) in [(IR, r#""caf\E9.c""#), (MIR, r#""caf\E9.c""#)] {
+    for (text, kept) in [(IR, r#""caf\E9.c""#), (PTX, r#""caf\351.cu""#), (MIR, r#""caf\E9.c""#)] {
         let parts: Vec<_> = text.split("NAME").map(str::as_bytes).collect();
         let ran = on(folder.path(), "opt $", "-", &parts.join(&b"caf\xE9"[..]));
         assert!(ran.status == 0 && ran.stdout.contains(kept), "{ran:?}");
@@ -144,7 +144,15 @@ fn another_kind_of_file_is_named_with_the_next_step() {
         (b"fn main() {}\n".into(), "Rust source", "rustc"),
     ];
     let folder = tempfile::tempdir().unwrap();
-    let others = ["analyze $ --show dom", "check $", "run $", "reduce $ --test true", "tune $"];
+    std::fs::write(folder.path().join("good.ptx"), PTX).unwrap();
+    let others = [
+        "analyze $ --show dom",
+        "check $",
+        "check good.ptx $",
+        "run $",
+        "reduce $ -p remat",
+        "tune $",
+    ];
     let named = ["a.ll", "a.ptx", "a.mir", "a"].map(|name| ("opt $", name));
     for (text, cause, step) in &files {
         for (line, name) in named.into_iter().chain(others.map(|line| (line, "-"))) {
@@ -160,11 +168,12 @@ fn another_kind_of_file_is_named_with_the_next_step() {
 fn a_spoilt_file_is_told_why() {
     let folder = tempfile::tempdir().unwrap();
     for (name, text, said) in [
-        ("a.ll", PTX.into(), "this is PTX, not the text of LLVM IR"),
-        ("a.ptx", IR.into(), "this is LLVM IR, not the text of PTX"),
+        ("a.ll", PTX.into(), "this is PTX, not LLVM IR"),
+        ("a.ptx", IR.into(), "this is LLVM IR, not PTX"),
         ("a.ll", MIR.into(), "this is Hexagon MIR"),
         ("a.ptx", String::new(), "the input is empty"),
         ("a.ptx", PTX.replace('\n', "\r"), "carriage returns"),
+        ("a.mir", MIR.replace('\n', "\r"), "carriage returns"),
         ("a.ll", IR.replace("i32 7", "i32\u{a0}7"), "line 8 has a no-break space"),
         ("a.mir", MIR.replace("A2_tfrt", "\x1b[1mA2_tfrt"), "line 13 has a terminal's colour code"),
     ] {

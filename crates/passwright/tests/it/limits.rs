@@ -54,6 +54,7 @@ fn chain(length: usize, link: impl Fn(usize, usize) -> String) -> String {
 fn every_command_names_the_limit_that_a_text_is_past() {
     let named_types = chain(600, |a, b| format!("%t{a} = type {{ %t{b} }}"));
     let offsets = nested("getelementptr (i8, ptr ", "@g", ", i64 1)", DEEP);
+    let shuffle = "shufflevector <2 x i8> poison, <2 x i8> poison, <16385 x i32> zeroinitializer";
     let dimensions = nested("[1 x ", "i8", "]", DEEP);
     for (text, limit) in [
         (format!("@g = external global {dimensions}"), "limit of 256 levels"),
@@ -63,6 +64,7 @@ fn every_command_names_the_limit_that_a_text_is_past() {
         ("@g = global i8388609 0".into(), "8388608 bits"),
         (format!("@g = global i8388608 {}", "9".repeat(100_001)), "limit of 100000 digits"),
         ("@g = external global <1048577 x i8>".into(), "1048576 lanes"),
+        (ir("", shuffle), "16384"),
         (ptx("", &nested("{", "", "}", DEEP)), "over 256 deep"),
         (ptx(&format!(".global .u32 g = {};", nested("(", "1", ")", DEEP)), ""), "over 256 deep"),
         (ptx("", &format!("mov.u64 %out, {}1;", "-~".repeat(DEEP))), "over 256 deep"),
