@@ -55,3 +55,12 @@ fn faults_are_refused_where_they_are() {
         assert_eq!((place.line, place.column, &error.message[..]), (2, column, message));
     }
 }
+
+#[test]
+fn a_body_may_name_a_variable_whose_initialiser_is_refused() {
+    let text = ".version 8.0 .target sm_80
+        .entry k() { .reg .b64 r; mov.u64 r, late; }
+        .global .u64 late = unknown;";
+    let error = read(text.as_bytes()).unwrap_err();
+    assert_eq!(error.position.offset(), text.find("unknown"), "{error}");
+}

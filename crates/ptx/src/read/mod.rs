@@ -181,7 +181,7 @@ impl Reader<'_> {
         }
         let globals = &mut self.module.context.globals;
         loop {
-            let mut variable = self.scan.declarator(&specifiers)?;
+            let variable = self.scan.declarator(&specifiers)?;
             require_registers_in_range(&variable)?;
             let name = self.scan.spelling(&variable);
             let is_extern = |variable: &Variable| variable.linkage == Some(Linkage::Extern);
@@ -193,9 +193,11 @@ impl Reader<'_> {
                 Some(Symbol::Callee(_)) => return Err(defined_twice(name, variable.position)),
                 _ => _ = self.symbols.insert(name, Symbol::Global(globals.next_key())),
             }
-            variable.initializer =
-                self.scan.initializer(variable.ty, |name| self.symbols.get(name).copied())?;
-            self.module.items.push(Item::Global(globals.push(variable)));
+            // Bodies are read even after a fault here, so each symbol must have its variable by now.
+            let (ty, global) = (variable.ty, globals.push(variable));
+            globals[global].initializer =
+                self.scan.initializer(ty, |name| self.symbols.get(name).copied())?;
+            self.module.items.push(Item::Global(global));
             if !self.scan.eat(b',') {
                 return self.scan.expect(b';');
             }
