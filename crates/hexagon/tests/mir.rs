@@ -129,3 +129,13 @@ fn a_long_block_of_overlapping_pairs_is_merged_whole() {
     gen_mux(&mut module, 4);
     assert_eq!(module.to_string().matches("C2_mux").count(), 50_000);
 }
+
+#[test]
+fn no_carriage_return_is_kept_at_the_end_of_a_line() {
+    let text = "---\nname: f\r\r\nbody: |\n  bb.0:\n# end\r";
+    let printed = read(text.as_bytes()).unwrap().to_string();
+    assert!(
+        printed.starts_with("---\nname: f\nbody:") && printed.ends_with("\n# end\n"),
+        "{printed:?}"
+    );
+}

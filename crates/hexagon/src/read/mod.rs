@@ -52,7 +52,7 @@ pub fn read(text: &[u8]) -> Result<Module> {
 
 /// Lines that are kept as text, each with a plain line feed.
 fn kept(text: &str) -> String {
-    text.lines().flat_map(|line| [line, "\n"]).collect()
+    text.lines().flat_map(|line| [line.trim_end_matches('\r'), "\n"]).collect()
 }
 
 fn is_embedded_ir(document: Span<'_>) -> bool {
