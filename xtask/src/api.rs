@@ -1,4 +1,4 @@
-//! The snapshot of the public API: one sorted file in `api/` for each published crate.
+//! The snapshot of the public API: one file in `api/` for each published crate.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
@@ -9,7 +9,7 @@ use public_api::tokens::Token;
 use public_api::{Builder, PublicItem};
 
 use crate::process::Run;
-use crate::workspace::{oldest_cargo, published, root, target_dir};
+use crate::workspace::{Package, oldest_cargo, published, root, target_dir};
 
 /// `cargo xtask api`
 pub fn run(args: &[String]) -> Result<()> {
@@ -44,13 +44,15 @@ fn listings() -> Result<Vec<(PathBuf, String)>> {
     doc.args(["doc", "--quiet", "--no-deps", "--lib", "--all-features", "--target-dir"]);
     doc.arg(&target).env("RUSTC_BOOTSTRAP", "1");
     doc.env("RUSTDOCFLAGS", "-D warnings -Z unstable-options --output-format json").run()?;
-    let listing = |name: &str| {
+    let listing = |Package { name, features, .. }: &Package| {
         let json = target.join(format!("doc/{}.json", name.replace('-', "_")));
         let api = Builder::from_rustdoc_json(&json).omit_blanket_impls(true).build();
         let api = api.with_context(|| format!("can't read {json:?}"))?;
-        Ok((root().join(format!("api/{name}.txt")), render(name, &Vec::from_iter(api.items()))))
+        let mut text: String = features.iter().map(|it| format!("feature {it}\n")).collect();
+        text += &render(name, &Vec::from_iter(api.items()));
+        Ok((root().join(format!("api/{name}.txt")), text))
     };
-    published()?.iter().map(|package| listing(&package.name)).collect()
+    published()?.iter().map(listing).collect()
 }
 
 /// One line for each item, and one for all the plain traits of a type.
@@ -138,4 +140,21 @@ fn difference(path: &Path, now: &str) -> String {
     let [before, now] = [&before[..], now].map(|text| text.lines().collect::<BTreeSet<_>>());
     let gone = before.difference(&now).map(|line| format!("- {name}: {line}\n"));
     gone.chain(now.difference(&before).map(|line| format!("+ {name}: {line}\n"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_signature_shows_as_a_line_that_goes_and_one_that_comes() {
+        let folder = crate::workspace::scratch().unwrap();
+        let path = folder.path().join("a.txt");
+        fs::write(&path, "pub fn f(u8)\npub fn g()\n").unwrap();
+        assert_eq!(difference(&path, "pub fn f(u8)\npub fn g()\n"), "");
+        assert_eq!(
+            difference(&path, "pub fn f()\npub fn g()\n"),
+            "- a: pub fn f(u8)\n+ a: pub fn f()\n"
+        );
+    }
 }

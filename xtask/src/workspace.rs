@@ -1,5 +1,6 @@
 //! Places in the workspace, and the binary that it builds.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -53,7 +54,7 @@ pub struct Package {
     /// Whether some feature is on by default.
     pub has_default_features: bool,
     /// Its features, without `default`.
-    pub features: Vec<String>,
+    pub features: BTreeSet<String>,
 }
 
 /// The crates without `publish = false`.
@@ -68,7 +69,7 @@ pub fn published() -> Result<Vec<Package>> {
             name: text("name")?,
             version: text("version")?,
             has_default_features: json["features"]["default"].is_array(),
-            features: features.cloned().collect(),
+            features: BTreeSet::from_iter(features.cloned()),
         })
     };
     let published = packages.iter().filter(|json| json["publish"].is_null());
