@@ -9,7 +9,7 @@ use crate::lexer::{Error, Name, Result, error_at};
 use crate::limits;
 use crate::parser::Parser;
 
-type Constants = SmallVec<[Constant; 8]>;
+pub(crate) type Constants = SmallVec<[Constant; 8]>;
 
 impl Parser<'_> {
     pub fn typed_constant(&mut self) -> Result<Constant> {

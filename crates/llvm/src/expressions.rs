@@ -6,9 +6,18 @@ use passwright_ir::{
 };
 use smallvec::SmallVec;
 
+use crate::constants::Constants;
 use crate::lexer::{Result, error_at};
 use crate::limits;
 use crate::parser::Parser;
+
+/// What stands before the operands of an expression.
+struct Head {
+    start: usize,
+    op: Op,
+    flags: Flags,
+    in_range: Option<(i64, i64)>,
+}
 
 impl Parser<'_> {
     /// The mask that the constant `mask` is.
@@ -45,7 +54,15 @@ impl Parser<'_> {
         indices.ok_or_else(|| error_at(at, "a shuffle mask is a constant vector of `i32`"))
     }
 
+    /// This recurses, so its frame is kept small: an unoptimised build must reach the limit on
+    /// nesting within a thread's default stack.
     pub fn expression(&mut self) -> Result<Constant> {
+        let head = self.expression_head()?;
+        let operands = self.constant_list()?;
+        self.finish_expression(head, operands)
+    }
+
+    fn expression_head(&mut self) -> Result<Head> {
         use CastOp::{AddrSpaceCast, Bitcast, IntToPtr, PtrToAddr, PtrToInt, Trunc};
         let (start, cx, word) = (self.lex.at, self.cx, self.lex.word());
         let mut op = match (word, CastOp::from_keyword(word), IntOp::from_keyword(word)) {
@@ -81,7 +98,11 @@ impl Parser<'_> {
             *source = self.ty()?;
             self.lex.expect(b',')?;
         }
-        let mut operands = self.constant_list()?;
+        Ok(Head { start, op, flags, in_range })
+    }
+
+    fn finish_expression(&mut self, head: Head, mut operands: Constants) -> Result<Constant> {
+        let (Head { start, mut op, flags, in_range }, cx) = (head, self.cx);
         let types: SmallVec<[Type; 8]> =
             operands.iter().map(|&operand| self.type_of(operand)).collect();
         let is_index = |ty| cx.int_width(ty).is_some();
