@@ -214,3 +214,17 @@ fn long_chains_overflow_no_stack() {
     };
     assert_all_work(&["src", "tgt"].map(function).concat(), "gen-mux", "opt -");
 }
+
+#[test]
+fn a_check_makes_fewer_runs_with_a_huge_argument() {
+    let function = |name, extra| {
+        format!(
+            "define <9000 x i8> @{name}(<9000 x i8> noundef %x) {{ {extra} ret <9000 x i8> %x }}\n"
+        )
+    };
+    let text = function("src", "") + &function("tgt", "%y = add i8 1, 1");
+    let ran = crate::support::passwright(&["check", "-", "--format=json"], &text);
+    let document: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    let runs = document["functions"][0]["runs"].as_u64().unwrap();
+    assert!((1..100).contains(&runs), "{document}");
+}

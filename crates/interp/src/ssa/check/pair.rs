@@ -192,6 +192,8 @@ impl<'a> Machine<'a> {
                 |word| Place::Argument(index, word),
                 adjust,
             )?;
+            // The fixed cost of a run covers ordinary arguments.
+            self.slow_actions += words.len().saturating_sub(64) as u64;
             self.enforce(rule, &param.shape, &mut words, "an argument")?;
             self.write(param, &words);
             if has(Attr::Captures) && !words[0].tag.is_object() {

@@ -102,7 +102,8 @@ pub(super) fn compare(
         }
         let mut input = search.input(planner.next(), fixed, attempt);
         let old = launch(before, &mut input, limit)?;
-        spent += old.steps + 256;
+        // Each launch sets up every variable that the code reaches.
+        spent += old.steps + (16 * before.statics.len() as u64).max(256);
         let is_new = old.is_complete() && merge(&mut seen, &old.reached);
         if is_new || !planner.has_preference() {
             planner.prefer(&input.plan, input.params.iter().map(|param| param.0).collect());
