@@ -108,7 +108,9 @@ fn source_kind(text: &[u8], extension: &str) -> Option<Kind> {
 
 /// `fault`, which the reader of `form` found in `text`, or its cause.
 pub fn explain(fault: Diagnostic, text: &[u8], extension: &str, form: Form) -> Diagnostic {
-    let instead = |message, help| Diagnostic::new(Position::UNKNOWN, message).with_help(help);
+    // The reader's place stays, as the guess may be wrong about a file that is only damaged.
+    let place = Position::at(fault.position.offset().unwrap_or(0));
+    let instead = |message, help| Diagnostic::new(place, message).with_help(help);
     let found = form_of(text);
     let source = || source_kind(text, extension).filter(|_| found.is_none());
     if let Some((what, help)) = binary_kind(text).or_else(source) {

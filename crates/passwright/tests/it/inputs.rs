@@ -171,6 +171,7 @@ fn a_spoilt_file_is_told_why() {
         ("a.ll", PTX.into(), "this is PTX, not LLVM IR"),
         ("a.ptx", IR.into(), "this is LLVM IR, not PTX"),
         ("a.ll", MIR.into(), "this is Hexagon MIR"),
+        ("a.ll", "\nvoid %f() {\n}\n".into(), "a.ll:2:1: error: "),
         ("a.ptx", String::new(), "the input is empty"),
         ("a.ptx", PTX.replace('\n', "\r"), "carriage returns"),
         ("a.mir", MIR.replace('\n', "\r"), "carriage returns"),
