@@ -241,3 +241,26 @@ fn no_turn_sees_the_poison_that_the_last_one_left() {
         assert!(ran.stderr.contains("1 agree,"), "{first} {between}: {}", ran.stderr);
     }
 }
+
+#[test]
+fn a_second_lifetime_outside_a_loop_starts_fresh() {
+    let text = format!(
+        "{PRELUDE}define spir_kernel void @k(ptr addrspace(1) %out) {{
+          %slot = alloca [64 x i64]
+          %id = call spir_func i64 @_Z12get_local_idj(i32 0)
+          %none = lshr i64 %id, 20
+          %at = getelementptr i64, ptr %slot, i64 %none
+          call void @llvm.lifetime.start.p0(ptr %slot)
+          store i64 poison, ptr %at
+          call void @llvm.lifetime.end.p0(ptr %slot)
+          call void @llvm.lifetime.start.p0(ptr %slot)
+          %old = load i64, ptr %at
+          %zero = and i64 %old, %none
+          %to = getelementptr i64, ptr addrspace(1) %out, i64 %id
+          store i64 %zero, ptr addrspace(1) %to
+          ret void
+        }}"
+    );
+    let ran = passwright(&["opt", "-", "-p", "workgroup<local-size=2>", "--check"], &text);
+    assert!(ran.stderr.contains("1 agree,"), "{}", ran.stderr);
+}
