@@ -40,13 +40,15 @@ pub struct Diagnostic {
     pub message: String,
     /// What to do about it.
     pub help: Option<String>,
+    /// The other faults that the same run found, such as those of other kernels.
+    pub others: Box<[Diagnostic]>,
 }
 
 impl Diagnostic {
     /// An error at `position`.
     #[cold]
     pub fn new(position: Position, message: impl Into<String>) -> Self {
-        Self { position, message: message.into(), help: None }
+        Self { position, message: message.into(), help: None, others: Box::default() }
     }
 
     /// Adds the next step for the user.
@@ -55,8 +57,8 @@ impl Diagnostic {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// `FILE:LINE:COLUMN: MESSAGE`, and the help on a second line. `text` is what was read from
-    /// `file`.
+    /// `FILE:LINE:COLUMN: MESSAGE`, the help on a second line, and then the same for the others.
+    /// `text` is what was read from `file`.
     ///
     /// ```
     /// # use passwright_core::{Diagnostic, Position};
@@ -64,10 +66,14 @@ impl Diagnostic {
     /// assert_eq!(fault.describe("f.ll", b"{\n  rte"), "f.ll:2:3: unknown word\nhelp: write `ret`");
     /// ```
     pub fn describe(&self, file: impl Display, text: &[u8]) -> String {
-        let place = LineIndex::new(text).locate(self.position);
-        let place = place.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
-        let help = self.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-        format!("{file}{place}: {self}{help}")
+        let lines = LineIndex::new(text);
+        let describe = |fault: &Self| {
+            let place = lines.locate(fault.position);
+            let place = place.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
+            let help = fault.help.as_ref().map(|it| format!("\nhelp: {it}")).unwrap_or_default();
+            format!("{file}{place}: {fault}{help}")
+        };
+        std::iter::once(self).chain(&self.others).map(describe).collect::<Vec<_>>().join("\n")
     }
 }
 

@@ -22,6 +22,8 @@ mod diagnostic;
 mod float;
 mod int;
 mod keywords;
+#[cfg(feature = "demangle")]
+pub mod names;
 mod ops;
 mod pass;
 mod remark;

@@ -83,6 +83,23 @@ impl Context {
         Some(global)
     }
 
+    /// Gives `global` another name, or returns `None` if that is taken. An intrinsic can't be
+    /// renamed, and nothing else can become one.
+    pub fn rename_global(&mut self, global: Global, name: impl AsRef<[u8]>) -> Option<()> {
+        let name = name.as_ref();
+        let is_reserved =
+            [name, self.global_name(global)].iter().any(|it| it.starts_with(b"llvm."));
+        if name.is_empty() || is_reserved || self.find_global(name).is_some() {
+            return None;
+        }
+        self.remove_global(global);
+        let entry = self.entry_mut(global);
+        (entry.name, entry.state) = (Some(name.into()), State::Ordered);
+        let hash = self.globals.hasher.hash_one(name);
+        self.globals.by_name.insert_unique(hash, (global, hash), |&(_, hash)| hash);
+        Some(())
+    }
+
     /// The intrinsic called `name`, which is declared if the module doesn't have it yet. Such
     /// declarations are printed last, sorted by name, and [`Context::find_global`] doesn't see them.
     pub fn declare_intrinsic(

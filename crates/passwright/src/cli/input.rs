@@ -208,7 +208,8 @@ impl Input {
     pub fn error(&self, diagnostic: Diagnostic) -> Error {
         let help = self.nearest_kernel(&diagnostic.message).or(diagnostic.help);
         let error = Error::new(diagnostic.message).at(self.place(diagnostic.position));
-        help.into_iter().fold(error, Error::with_help)
+        let others = diagnostic.others.into_iter().map(|other| self.error(other)).collect();
+        help.into_iter().fold(error, Error::with_help).with_others(others)
     }
 
     /// A suggestion, if `message` is that of a pass whose option `kernel` names none.

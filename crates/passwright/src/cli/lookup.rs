@@ -1,6 +1,6 @@
 //! Finds the function that a user names.
 
-use cpp_demangle::{DemangleOptions, Symbol};
+use passwright::core::names::{demangle, find, spellings};
 use passwright::ir::{Function, Module};
 
 use super::report::{Error, Result};
@@ -30,10 +30,10 @@ pub fn ptx_kernels(module: &passwright::ptx::Module) -> Vec<String> {
 
 /// The index and the spelling of the name that `wanted` may be a mistake for.
 pub fn nearest(names: &[String], wanted: &str) -> Option<(usize, String)> {
-    let spellings = |(index, name): (usize, &String)| {
-        [name.clone()].into_iter().chain(demangled(name)).map(move |text| (index, text))
+    let with_spellings = |(index, name): (usize, &String)| {
+        [name.clone()].into_iter().chain(spellings(name)).map(move |text| (index, text))
     };
-    let all: Vec<_> = names.iter().enumerate().flat_map(spellings).collect();
+    let all: Vec<_> = names.iter().enumerate().flat_map(with_spellings).collect();
     let near = passwright::closest(wanted, all.iter().map(|(_, text)| text))?;
     all.iter().find(|(_, text)| text == near).cloned()
 }
@@ -46,23 +46,14 @@ pub fn find_name(names: &[String], wanted: &str) -> Result<usize> {
 /// The index of `wanted` among `names`, each of which is a `kind` of thing.
 pub fn find_among(names: &[String], wanted: &str, kind: &str) -> Result<usize> {
     let wanted = wanted.strip_prefix('@').unwrap_or(wanted);
-    if let Some(exact) = names.iter().position(|name| name == wanted) {
-        return Ok(exact);
-    }
-    let spellings: Vec<_> = names.iter().map(|name| demangled(name)).collect();
-    let squeeze = |text: &str| text.replace(' ', "");
-    let is_wanted =
-        |&index: &usize| spellings[index].iter().any(|text| squeeze(text) == squeeze(wanted));
     let list = |indices: &[usize]| {
         let more = if indices.len() > MOST_LISTED { ", ..." } else { "" };
-        let shown = indices
-            .iter()
-            .take(MOST_LISTED)
-            .map(|&index| format!("`{}`", spellings[index].first().unwrap_or(&names[index])));
+        let shown =
+            indices.iter().take(MOST_LISTED).map(|&index| format!("`{}`", demangle(&names[index])));
         shown.collect::<Vec<_>>().join(", ") + more
     };
     let all: Vec<usize> = (0..names.len()).collect();
-    match all.iter().copied().filter(is_wanted).collect::<Vec<_>>()[..] {
+    match find(names, wanted)[..] {
         [only] => Ok(only),
         [] => {
             let error = Error::new(format!("the input defines no {kind} called `{wanted}`"));
@@ -74,40 +65,5 @@ pub fn find_among(names: &[String], wanted: &str, kind: &str) -> Result<usize> {
         }
         ref several => Err(Error::new(format!("{} {kind}s are called `{wanted}`", several.len()))
             .with_help(format!("name one of {}", list(several)))),
-    }
-}
-
-/// The source spellings of a Rust or C++ symbol, the fullest first.
-fn demangled(name: &str) -> Vec<String> {
-    if let Ok(symbol) = rustc_demangle::try_demangle(name) {
-        return vec![format!("{symbol}"), format!("{symbol:#}")];
-    }
-    let Some(symbol) = name.starts_with("_Z").then(|| Symbol::new(name).ok()).flatten() else {
-        return Vec::new();
-    };
-    let full = DemangleOptions::new();
-    let styles = [full, full.no_return_type(), full.no_return_type().no_params()];
-    styles.iter().filter_map(|style| symbol.demangle(style).ok()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_may_be_demangled_but_not_ambiguous() {
-        let names = [
-            "main",
-            "_Z3addii",
-            "_Z3addff",
-            "_ZN3geo4areaEd",
-            "_ZN4core3fmt5write17h0123456789abcdefE",
-        ];
-        let find = |wanted| find_name(&names.map(String::from), wanted).ok();
-        assert_eq!(find("@main"), Some(0));
-        assert_eq!(find("add(float,float)"), Some(2));
-        assert_eq!(find("geo::area"), Some(3));
-        assert_eq!(find("core::fmt::write"), Some(4));
-        assert_eq!((find("add"), find("mian")), (None, None));
     }
 }

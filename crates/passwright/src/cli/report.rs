@@ -25,6 +25,8 @@ pub struct Error {
     place: Option<Box<Place>>,
     message: String,
     help: Option<String>,
+    /// Printed after this one.
+    others: Vec<Error>,
 }
 
 /// A place in an input.
@@ -39,7 +41,8 @@ pub struct Place {
 impl Error {
     /// Bad input or usage.
     pub fn new(message: impl Display) -> Self {
-        Self { status: BAD_INPUT, place: None, message: message.to_string(), help: None }
+        let message = message.to_string();
+        Self { status: BAD_INPUT, place: None, message, help: None, others: Vec::new() }
     }
 
     /// A fault of passwright itself.
@@ -56,6 +59,10 @@ impl Error {
         Self { help: Some(help.to_string()), ..self }
     }
 
+    pub fn with_others(self, others: Vec<Self>) -> Self {
+        Self { others, ..self }
+    }
+
     /// Prints the error as a warning, for a command that goes on.
     pub fn warn(self) {
         warn(self.help.iter().fold(self.message, |message, help| format!("{message}; {help}")));
@@ -68,6 +75,9 @@ impl Error {
         let help = self.help.map(|help| format!("{BOLD}help:{BOLD:#} {}\n", printable(&help)));
         let (message, help) = (printable_lines(&self.message, ""), help.unwrap_or_default());
         say(format_args!("{BOLD}{label}:{BOLD:#} {RED}error:{RED:#} {message}{excerpt}{help}"));
+        for other in self.others {
+            other.print();
+        }
         ExitCode::from(self.status)
     }
 }

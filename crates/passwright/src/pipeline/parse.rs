@@ -35,7 +35,7 @@ fn parse_steps(text: &str) -> Result<Vec<Step>, String> {
         }
         let mut options = "";
         if let Some(inside) = rest.strip_prefix('<') {
-            let closed = inside.split_once('>');
+            let closed = split_at_closing_bracket(inside);
             (options, rest) = closed.ok_or_else(|| format!("`{name}<` has no closing `>`"))?;
         }
         // Every pipeline verifies its result, so LLVM's `verify` needs no step.
@@ -54,6 +54,15 @@ fn parse_steps(text: &str) -> Result<Vec<Step>, String> {
         };
     }
     if open_groups > 0 { Err("a `(` has no closing `)`".into()) } else { Ok(steps) }
+}
+
+/// The text on both sides of the `>` that ends some options. A C++ name in them may have `<>` too.
+fn split_at_closing_bracket(text: &str) -> Option<(&str, &str)> {
+    let mut depth = 1;
+    text.split_once(|letter| {
+        depth += i32::from(letter == '<') - i32::from(letter == '>');
+        depth == 0
+    })
 }
 
 fn find_pass(name: &str) -> Result<&'static PassInfo, String> {

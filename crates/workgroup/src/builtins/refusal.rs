@@ -31,7 +31,5 @@ impl Refusal {
 }
 
 pub fn demangle(name: &[u8]) -> String {
-    let demangled = || cpp_demangle::Symbol::new(name).ok()?.demangle(&Default::default()).ok();
-    let demangled = name.starts_with(b"_Z").then(demangled).flatten();
-    demangled.unwrap_or_else(|| String::from_utf8_lossy(name).into_owned())
+    passwright_core::names::demangle(&String::from_utf8_lossy(name))
 }

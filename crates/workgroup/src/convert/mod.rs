@@ -38,13 +38,12 @@ mod retarget;
 mod size;
 mod values;
 
-use passwright_core::{Diagnostic, Position, Remarks};
+use passwright_core::{Diagnostic, Position, Remarks, names};
 use passwright_ir::{Builder, Context, Function, Global, Inst, Module, Type, Value};
 
 pub(crate) use reach::closure;
 pub use size::LocalSize;
 
-use crate::builtins::demangle;
 use crate::kernel::{Language, kernels};
 use crate::{Primitive, Uniformity, builtins};
 
@@ -55,7 +54,7 @@ pub const SUFFIX: &str = "_workgroups";
 #[derive(Clone, Debug, Default)]
 pub struct Workgroup {
     local_size: Option<LocalSize>,
-    kernel: Option<String>,
+    kernels: Vec<String>,
     triple: Option<String>,
 }
 
@@ -66,10 +65,12 @@ impl Workgroup {
         Self { local_size: Some(size), ..self }
     }
 
-    /// Converts only the kernel with this name or demangled name, and drops the others.
+    /// Adds the kernels that [`names::find`] gives for `name` to those to convert. Once any are
+    /// named, the others are dropped.
     #[must_use]
-    pub fn kernel(self, name: &str) -> Self {
-        Self { kernel: Some(name.into()), ..self }
+    pub fn kernel(mut self, name: &str) -> Self {
+        self.kernels.push(name.into());
+        self
     }
 
     /// Makes code for the CPU with this triple, and not for the host.
@@ -119,27 +120,21 @@ impl Workgroup {
         if all.is_empty() {
             return Err(Diagnostic::new(place, "the module defines no kernel"));
         }
-        let Some(wanted) = &self.kernel else { return Ok(all) };
-        let named = |test: &dyn Fn(&[u8]) -> bool| -> Vec<Global> {
-            all.iter().copied().filter(|&kernel| test(cx.global_name(kernel))).collect()
-        };
-        let mut found = named(&|name| name == wanted.as_bytes());
-        if found.is_empty() {
-            found = named(&|name| {
-                let full = demangle(name);
-                let bare = full.split(['(', '<']).next().unwrap_or_default();
-                full == *wanted || bare.rsplit(' ').next() == Some(wanted)
-            });
+        let symbols: Vec<_> = all.iter().map(|&kernel| cx.display_global(kernel)).collect();
+        let mut is_chosen = vec![self.kernels.is_empty(); all.len()];
+        for wanted in &self.kernels {
+            let found = names::find(&symbols, wanted);
+            if found.is_empty() {
+                let shown = symbols.iter().take(12).map(|it| format!("`{}`", names::demangle(it)));
+                let more = if all.len() > 12 { ", …" } else { "" };
+                let help =
+                    format!("the kernels are {}{more}", shown.collect::<Vec<_>>().join(", "));
+                let message = format!("the module has no kernel `{wanted}`");
+                return Err(Diagnostic::new(Position::UNKNOWN, message).with_help(help));
+            }
+            found.into_iter().for_each(|index| is_chosen[index] = true);
         }
-        if found.is_empty() {
-            let names =
-                all.iter().take(12).map(|&it| format!("`{}`", demangle(cx.global_name(it))));
-            let more = if all.len() > 12 { ", …" } else { "" };
-            let help = format!("the kernels are {}{more}", names.collect::<Vec<_>>().join(", "));
-            let message = format!("the module has no kernel `{wanted}`");
-            return Err(Diagnostic::new(Position::UNKNOWN, message).with_help(help));
-        }
-        Ok(found)
+        Ok(all.into_iter().zip(is_chosen).filter_map(|(it, chosen)| chosen.then_some(it)).collect())
     }
 }
 
