@@ -1,5 +1,6 @@
 //! Which address spaces of a target can hold the same byte.
 
+#[cfg(feature = "ir")]
 use passwright_core::{AddressSpace, Arch};
 
 /// The memories that an address space can reach.
@@ -18,9 +19,11 @@ impl Space {
     /// PTX's constant bank. Other targets keep constants in [`GLOBAL`](Self::GLOBAL) memory.
     pub const CONSTANT: Self = Self(8);
     /// AMD's global data share.
+    #[cfg(feature = "ir")]
     const REGION: Self = Self(16);
 
     /// What LLVM's address space `space` means on `arch`. An unknown one may reach anything.
+    #[cfg(feature = "ir")]
     pub fn of(arch: Arch, space: AddressSpace) -> Self {
         match (arch, space.0) {
             (Arch::Nvptx, 1) | (Arch::AmdGpu, 1 | 4 | 6..=9) | (Arch::Spir, 1 | 2) => Self::GLOBAL,

@@ -29,11 +29,28 @@ impl Default for Position {
     }
 }
 
+/// The causes of a [`Diagnostic`] that a program may want to tell apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DiagnosticKind {
+    /// Any fault that no other kind names.
+    #[default]
+    Other,
+    /// The input is another kind of file, such as bitcode or C source.
+    ForeignFile,
+    /// The input ends inside a definition.
+    Truncated,
+    /// A name or a number is used, and nothing defines it.
+    UndefinedName,
+}
+
 /// Why an input was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Diagnostic {
+    /// The cause. Decide on this, and never on the words of the message.
+    pub kind: DiagnosticKind,
     /// Where the fault is.
     pub position: Position,
     /// What is wrong.
@@ -48,7 +65,14 @@ impl Diagnostic {
     /// An error at `position`.
     #[cold]
     pub fn new(position: Position, message: impl Into<String>) -> Self {
-        Self { position, message: message.into(), help: None, others: Box::default() }
+        let (kind, message) = (DiagnosticKind::Other, message.into());
+        Self { kind, position, message, help: None, others: Box::default() }
+    }
+
+    /// Names the cause.
+    #[must_use]
+    pub fn with_kind(self, kind: DiagnosticKind) -> Self {
+        Self { kind, ..self }
     }
 
     /// Adds the next step for the user.

@@ -2,7 +2,16 @@
 
 /// Defines an enum from a table of variants and their spellings, so that one row serves both the
 /// reader and the printer.
-#[doc(hidden)]
+///
+/// ```
+/// passwright_core::keywords! {
+///     /// How a result is rounded.
+///     pub enum Round { Nearest = "rn", Zero = "rz", }
+/// }
+///
+/// assert_eq!(Round::from_keyword(b"rz"), Some(Round::Zero));
+/// assert_eq!(Round::ALL[0].keyword(), "rn");
+/// ```
 #[macro_export]
 macro_rules! keywords {
     (

@@ -1,4 +1,5 @@
-//! What every form of code shares: targets, arithmetic, diagnostics, remarks and the pass trait.
+//! What every form of code shares: targets, arithmetic, diagnostics, remarks, and the traits
+//! [`Form`], [`Pass`] and [`ModulePass`].
 //!
 //! ```
 //! use passwright_core::{Changed, Pass, Position, Remarks};
@@ -20,6 +21,8 @@
 
 mod diagnostic;
 mod float;
+mod foreign;
+mod form;
 mod int;
 mod keywords;
 #[cfg(feature = "demangle")]
@@ -28,15 +31,17 @@ mod ops;
 mod pass;
 mod remark;
 mod target;
-#[doc(hidden)]
 pub mod word;
 
-pub use diagnostic::{Diagnostic, LineColumn, LineIndex, Position};
+pub use diagnostic::{Diagnostic, DiagnosticKind, LineColumn, LineIndex, Position};
 pub use float::{Float, FloatFormat, Rounding};
+pub use foreign::name_foreign_file;
+pub use form::{Form, Reader};
 pub use int::Int;
 pub use ops::{Flags, FloatOp, FloatPredicate, IntOp, IntPredicate, NoValue};
-pub use pass::{Changed, Pass};
-#[doc(hidden)]
-pub use pass::{gather, panic_message, run_with_remarks};
+pub use pass::{
+    Changed, FunctionOutcome, ModulePass, Pass, PassSettings, gather, panic_message,
+    run_with_remarks,
+};
 pub use remark::{Remark, RemarkKind, Remarks};
 pub use target::{AddressSpace, Arch, Target};

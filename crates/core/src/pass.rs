@@ -1,9 +1,9 @@
-//! The pass trait.
+//! Passes over one function, and over a whole module.
 
 use std::any::Any;
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::{Remark, Remarks};
+use crate::{Diagnostic, Form, Remark, Remarks};
 
 /// Whether a pass edited its input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,7 +53,54 @@ where
     }
 }
 
-/// What `pass` did to one unit.
+/// A rewrite of a whole module, which may add and remove functions, or refuse the module.
+///
+/// Functions and closures with the signature of [`ModulePass::run_on_module`] are such passes.
+pub trait ModulePass<M: Form>: Send + Sync {
+    /// Rewrites `module` into a refinement of itself, and says what became of each function that
+    /// it looked at.
+    fn run_on_module(
+        &self,
+        module: &mut M,
+        settings: &PassSettings<'_>,
+    ) -> Result<Vec<FunctionOutcome>, Diagnostic>;
+}
+
+impl<M: Form, F> ModulePass<M> for F
+where
+    F: Fn(&mut M, &PassSettings<'_>) -> Result<Vec<FunctionOutcome>, Diagnostic> + Send + Sync,
+{
+    fn run_on_module(
+        &self,
+        module: &mut M,
+        settings: &PassSettings<'_>,
+    ) -> Result<Vec<FunctionOutcome>, Diagnostic> {
+        self(module, settings)
+    }
+}
+
+/// What a pipeline tells each [`ModulePass`].
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct PassSettings<'a> {
+    /// Whether functions that are marked `optnone` are to be optimised too.
+    pub ignore_optnone: bool,
+    /// The triple that a pass which changes the target should change it to, if not the host's.
+    pub triple: Option<&'a str>,
+}
+
+/// What a [`ModulePass`] did to one function.
+#[derive(Clone, Debug)]
+pub struct FunctionOutcome {
+    /// The function's [id](Form::function_id).
+    pub function: usize,
+    /// Whether it was edited.
+    pub changed: Changed,
+    /// The remarks about it.
+    pub remarks: Remarks,
+}
+
+/// Runs `pass` on one unit, and collects its remarks.
 pub fn run_with_remarks<Unit, Shared>(
     pass: &(impl Pass<Unit, Shared> + ?Sized),
     unit: &mut Unit,
@@ -69,7 +116,7 @@ pub fn gather(each: Vec<(Changed, Vec<Remark>)>) -> (Changed, Vec<Remark>) {
     (changed.into(), each.into_iter().flat_map(|(_, remarks)| remarks).collect())
 }
 
-/// What a pass said when it panicked.
+/// The message in the payload that [`catch_unwind`](std::panic::catch_unwind) gives for a panic.
 pub fn panic_message(panic: &dyn Any) -> String {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned()

@@ -67,7 +67,6 @@ impl<'a> Target<'a> {
     }
 
     /// Whether a load or store of `size` bytes can add a register times `scale` to its base address.
-    #[doc(hidden)]
     pub fn has_indexed_access(&self, scale: i64, size: u64) -> bool {
         match self.arch() {
             Arch::X86 | Arch::X86_64 | Arch::Hexagon => matches!(scale, 1 | 2 | 4 | 8),
@@ -80,8 +79,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// Whether such an access can also extend a 32-bit register to the width of an address.
-    #[doc(hidden)]
+    /// Whether an [indexed access](Self::has_indexed_access) can also extend a 32-bit register to the width of an address.
     pub fn extends_indices(&self) -> bool {
         self.arch() == Arch::AArch64
     }

@@ -125,6 +125,14 @@ fn plan(
     if pointer_size(function.value_type(cx, found.place.pointer)) != pointer_size(Type::PTR) {
         return Err(Refusal::AddressSpace);
     }
+    let address = function.value_type(cx, found.place.pointer);
+    if cx.is_non_integral(address) || cx.is_non_integral(found.place.element) {
+        return Err(Refusal::NonIntegral);
+    }
+    let holds_pointers = cx.address_space(found.place.element).is_some();
+    if holds_pointers && !target.holds_pointers_of(shape.bits) {
+        return Err(Refusal::NarrowPointers);
+    }
     target.accepts(found)?;
     let network = Network::build(shape, target)?;
     debug_assert!(network.is_correct(), "{shape:?}");

@@ -34,6 +34,10 @@ pub(crate) enum Refusal {
     FieldWidth(u32),
     #[error("the pointer is not as wide as the target's addresses")]
     AddressSpace,
+    #[error("the address or the elements are non-integral pointers")]
+    NonIntegral,
+    #[error("the elements are pointers that have another width in the target's registers")]
+    NarrowPointers,
     #[error("the target needs the elements to be aligned")]
     Misaligned,
     #[error("no method of ours is known to beat llc's own code for this shape")]

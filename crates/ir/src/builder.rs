@@ -290,7 +290,6 @@ impl<'a> Builder<'a> {
     }
 
     /// `cmpxchg`, given as its [`Op`].
-    #[doc(hidden)]
     pub fn compare_exchange(
         &mut self,
         op: Op,
@@ -319,11 +318,16 @@ impl<'a> Builder<'a> {
         self.inst(Op::Call(self.cx.call_site(info)), ty, &prepend(callee.into(), args))
     }
 
-    /// A call of the intrinsic with the full name `name`, which is declared if need be.
+    /// A call of the intrinsic with the full name `name`, which is declared if need be. `args` are
+    /// those of LLVM 22. If the module declares an older signature, the call is made to fit that.
     pub fn intrinsic(&mut self, name: &str, result: Type, args: &[Value]) -> Inst {
         let params: SmallVec<[Type; 8]> = args.iter().map(|&arg| self.type_of(arg)).collect();
         let signature = self.cx.function_type(result, &params);
-        self.call(self.cx.declare_intrinsic(name, signature, AttributeList::default()), args)
+        let callee = self.cx.declare_intrinsic(name, signature, AttributeList::default());
+        match self.cx.older_arguments(callee, args) {
+            Some(older) => self.call(callee, &older),
+            None => self.call(callee, args),
+        }
     }
 
     /// `ret` with a value.

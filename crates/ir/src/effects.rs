@@ -2,7 +2,9 @@
 
 use passwright_core::IntOp;
 
-use crate::{Access, Align, ConstantKind, Context, Function, Inst, MemoryUse, Op, Type, Value};
+use crate::{
+    Access, Align, Attr, ConstantKind, Context, Function, Inst, MemoryUse, Op, Type, Value,
+};
 
 /// The memory that a `load`, `store`, `cmpxchg` or `atomicrmw` touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,12 +112,42 @@ impl Function {
                 divisor
                     .is_some_and(|divisor| !(divisor.is_zero() || signed && divisor.is_all_ones()))
             }
-            Op::Int(_) | Op::Float(_) | Op::FNeg | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) => true,
+            Op::Cast(_) => !self.touches_pointer_bits(cx, inst),
+            Op::Int(_) | Op::Float(_) | Op::FNeg | Op::ICmp(_) | Op::FCmp(_) => true,
             Op::Select | Op::Freeze | Op::GetElementPtr(_) => true,
             Op::ExtractElement | Op::InsertElement | Op::ShuffleVector(_) => true,
             Op::ExtractValue(_) | Op::InsertValue(_) => true,
-            Op::Call(_) => self.call(cx, inst).is_some_and(|call| call.is_speculatable()),
+            Op::Call(_) => {
+                self.call(cx, inst).is_some_and(|call| call.is_speculatable())
+                    && !self.touches_pointer_bits(cx, inst)
+            }
             _ => false,
         }
+    }
+
+    /// Whether the cast or call `inst` takes or gives a non-integral pointer. A garbage collector
+    /// may change the bits of one at any time, so it matters where they are looked at.
+    fn touches_pointer_bits(&self, cx: &Context, inst: Inst) -> bool {
+        let mut values = self.operands(inst).iter().copied().chain([inst.into()]);
+        values.any(|value| cx.is_non_integral(self.value_type(cx, value)))
+    }
+
+    /// Whether this is a coroutine that LLVM has yet to split. Code must not move across one of its
+    /// suspension points, nor to just after one: the frame may be freed there, and the thread may
+    /// be another.
+    pub fn is_unsplit_coroutine(&self, cx: &Context) -> bool {
+        /// Some front ends leave it to LLVM to add the attribute, for a call of one of these.
+        const IDS: [&str; 4] = [
+            "llvm.coro.id",
+            "llvm.coro.id.retcon",
+            "llvm.coro.id.retcon.once",
+            "llvm.coro.id.async",
+        ];
+        let calls = |id| {
+            let callee = |inst| self.call(cx, inst)?.direct_callee();
+            self.all_insts().any(|inst| callee(inst) == Some(id))
+        };
+        cx.function_has(self.global(), Attr::PresplitCoroutine)
+            || IDS.into_iter().filter_map(|name| cx.find_global(name)).any(calls)
     }
 }

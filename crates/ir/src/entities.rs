@@ -11,8 +11,6 @@ macro_rules! entities {
         #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $name(pub(crate) u32);
 
-        // Not `entity_impl!`, which would make a version of `cranelift-entity` part of the API.
-        #[doc(hidden)]
         impl EntityRef for $name {
             #[inline]
             fn new(index: usize) -> Self {
@@ -26,7 +24,6 @@ macro_rules! entities {
             }
         }
 
-        #[doc(hidden)]
         impl ReservedValue for $name {
             #[inline]
             fn reserved_value() -> Self {
@@ -101,14 +98,14 @@ dense! {
     Global "A small number for side tables, which no other global of the module has.";
 }
 
-/// For the reader, which numbers nodes in one run.
-#[doc(hidden)]
 impl Node {
+    /// The node with this id. See [`Context::reserve_input_nodes`](crate::Context::reserve_input_nodes).
     #[inline]
     pub fn from_u32(number: u32) -> Self {
         Self(number)
     }
 
+    /// Its id.
     #[inline]
     pub fn as_u32(self) -> u32 {
         self.0

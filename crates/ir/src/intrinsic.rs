@@ -20,7 +20,10 @@ use std::sync::LazyLock;
 use passwright_core::keywords;
 use smallvec::SmallVec;
 
-use crate::{Context, GlobalData, MemoryEffects, MemoryKind, MemoryUse, Packing, Signature, Type};
+use crate::{
+    Context, Global, GlobalData, MemoryEffects, MemoryKind, MemoryUse, Packing, Signature, Type,
+    Value,
+};
 
 /// What an intrinsic does beside computing its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -308,6 +311,30 @@ fn fits(cx: &Context, words: &str, signature: &Signature) -> bool {
 }
 
 impl Context {
+    /// Today's `args` of the intrinsic `callee`, as its declaration takes them, if that is older.
+    pub(crate) fn older_arguments(&self, callee: Global, args: &[Value]) -> Option<Vec<Value>> {
+        use Intrinsic::*;
+        let count = self.as_signature(self.global(callee).value_type)?.params().len();
+        if count == args.len() {
+            return None;
+        }
+        let with = |place: usize, ty, number| {
+            let (before, after) = args.split_at_checked(place)?;
+            Some([before, &[self.int(ty, number).into()], after].concat())
+        };
+        match Intrinsic::named(self.global_name(callee))? {
+            // The size -1 means the whole slot.
+            LifetimeStart | LifetimeEnd => with(0, Type::I64, -1),
+            // These took an alignment.
+            MaskedLoad | MaskedGather => with(1, Type::I32, 1),
+            MaskedStore | MaskedScatter => with(2, Type::I32, 1),
+            Memcpy | Memmove | Memset => with(3, Type::I32, 1),
+            // The later arguments only allow more.
+            Ctlz | Cttz | Prefetch | ObjectSize => args.get(..count).map(<[Value]>::to_vec),
+            _ => None,
+        }
+    }
+
     /// The full name of an overloaded intrinsic: `base`, then a suffix for each of `types`.
     ///
     /// # Panics

@@ -39,9 +39,12 @@ mod constant;
 mod context;
 mod convention;
 mod cursor;
+pub mod edit;
 mod effects;
 mod entities;
+mod form;
 mod function;
+mod gep;
 mod global;
 mod intern;
 mod intrinsic;
@@ -67,6 +70,7 @@ pub use entities::{
     Record, Symbol, Type, Value, ValueKind,
 };
 pub use function::{Assignment, Function, InsertPoint, InstData, RecordData, RecordKind, Use};
+pub use gep::GepStep;
 pub use global::{
     DllStorage, FunctionHeader, GlobalData, GlobalKind, Linkage, SanitizerFlag, TlsModel,
     UnnamedAddr, Variable, Visibility,
@@ -81,8 +85,7 @@ pub use types::{
 };
 pub use verify::{verify, verify_function, verify_globals};
 
-/// The tables of spellings that the printer shares with `passwright-llvm`. Not a stable interface.
-#[doc(hidden)]
+/// The printer's tables of spellings, for whoever writes a reader.
 pub mod syntax {
     pub use crate::attributes::{AttrPayload, AttrPlaces, CAPTURE_KEYWORDS, FLOAT_CLASS_KEYWORDS};
     pub use crate::metadata::FieldClass;

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use passwright_core::{Changed, Pass, Remark, gather, keywords, run_with_remarks};
 use rayon::prelude::*;
 
-use crate::{Context, Function, Global, GlobalData, Node, Symbol, Type};
+use crate::{Context, Function, Global, GlobalData, Metadata, Node, Symbol, Type};
 
 keywords! {
     /// How the linker chooses among comdats of one name.
@@ -33,7 +33,8 @@ pub struct Module {
     pub assembly: Vec<Symbol>,
     /// The comdats, by name.
     pub comdats: Vec<(Symbol, ComdatSelection)>,
-    /// Named metadata, such as `!llvm.module.flags`.
+    /// Named metadata, such as `!llvm.module.flags`. The context learns of a changed flag when the
+    /// module is next borrowed for editing, or at once through [`Module::set_named_metadata`].
     pub named_metadata: Vec<(Symbol, Vec<Node>)>,
 }
 
@@ -67,6 +68,7 @@ impl Module {
     /// The tables, for changing the target or a global.
     pub fn context_mut(&mut self) -> &mut Context {
         self.summary = None;
+        self.apply_flags();
         &mut self.context
     }
 
@@ -78,6 +80,7 @@ impl Module {
     /// The bodies for editing, and the tables for reading. A body may be replaced by another
     /// body of the same global.
     pub fn functions_mut(&mut self) -> (&mut [Function], &Context) {
+        self.apply_flags();
         (&mut self.functions, &self.context)
     }
 
@@ -89,6 +92,7 @@ impl Module {
 
     /// The body of `global` for editing, and the tables for reading.
     pub fn function_mut(&mut self, global: Global) -> Option<(&mut Function, &Context)> {
+        self.apply_flags();
         self.bodies[global].map(|index| (&mut self.functions[index as usize], &self.context))
     }
 
@@ -148,12 +152,37 @@ impl Module {
         &mut self,
         pass: &(impl Pass<Function, Context> + ?Sized),
     ) -> (Changed, Vec<Remark>) {
-        let run = |function| run_with_remarks(pass, function, &self.context);
-        gather(self.functions.par_iter_mut().map(run).collect())
+        let (functions, cx) = self.functions_mut();
+        gather(functions.par_iter_mut().map(|it| run_with_remarks(pass, it, cx)).collect())
+    }
+
+    /// Replaces all named metadata.
+    pub fn set_named_metadata(&mut self, named: Vec<(Symbol, Vec<Node>)>) {
+        self.named_metadata = named;
+        self.apply_flags();
+    }
+
+    /// The value of the flag `name` in `!llvm.module.flags`.
+    pub fn flag(&self, name: &str) -> Option<Metadata> {
+        let cx = &self.context;
+        let is_flags = |(list, _): &&(Symbol, _)| cx.text(*list) == b"llvm.module.flags";
+        let mut flags = self.named_metadata.iter().filter(is_flags).flat_map(|(_, nodes)| nodes);
+        flags.find_map(|&flag| match cx.node_data(flag).operands[..] {
+            [_, (_, Metadata::String(key)), (_, value)] if cx.text(key) == name.as_bytes() => {
+                Some(value)
+            }
+            _ => None,
+        })
+    }
+
+    /// Tells the context of the flags that a pass over one function must honour.
+    fn apply_flags(&mut self) {
+        let value = self.flag("SemanticInterposition");
+        let is_on = value.is_some_and(|value| self.context.metadata_integer(value) != Some(0));
+        self.context.set_semantic_interposition(is_on);
     }
 
     /// Keeps the entries of a ThinLTO summary, which are printed only until the module changes.
-    #[doc(hidden)]
     pub fn set_summary(&mut self, entries: Vec<Symbol>) {
         self.summary = Some((entries, self.revision()));
     }

@@ -5,7 +5,7 @@ use passwright_ir::syntax::{FLOAT_KEYWORDS, is_name_byte};
 use passwright_ir::{Constant, ConstantKind, Global, Type, TypeData};
 use smallvec::SmallVec;
 
-use crate::lexer::{Error, Name, Result, error_at};
+use crate::lexer::{Error, Name, Result, error_at, undefined};
 use crate::limits;
 use crate::parser::Parser;
 
@@ -271,7 +271,7 @@ impl Parser<'_> {
 
     fn global_reference(&mut self) -> Result<Global> {
         let (start, name) = (self.lex.at, self.lex.name_after(b'@')?);
-        self.find_global(&name).ok_or_else(|| error_at(start, format!("`@{name}` is not defined")))
+        self.find_global(&name).ok_or_else(|| undefined(start, format_args!("`@{name}`")))
     }
 
     /// A constant that is an address in the address space of `global`, which may not be known yet.

@@ -8,7 +8,7 @@ use passwright_ir::{
 };
 
 use crate::body::ParamNames;
-use crate::lexer::{Result, error_at};
+use crate::lexer::{Result, error_at, undefined};
 use crate::parser::Parser;
 use crate::types::TypeList;
 
@@ -144,9 +144,9 @@ impl<'a> Parser<'a> {
                 _ => self.cx.global_name(global).into(),
             };
             if !self.names.comdats.contains(&name[..]) {
-                return Err(error_at(
+                return Err(undefined(
                     start,
-                    format!("the comdat `${}` is not defined", name.escape_ascii()),
+                    format_args!("the comdat `${}`", name.escape_ascii()),
                 ));
             }
             data.comdat = Some(self.cx.symbol(name));

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use passwright_core::{Diagnostic, Position};
+use passwright_core::{Diagnostic, DiagnosticKind, Position};
 use passwright_ir::syntax::is_name_byte;
 
 use crate::scan;
@@ -15,6 +15,13 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 #[cold]
 pub(crate) fn error_at(offset: usize, message: impl Into<String>) -> Error {
     Box::new(Diagnostic::new(Position::at(offset), message))
+}
+
+/// The error for a use of `what`, which nothing defines.
+#[cold]
+pub(crate) fn undefined(offset: usize, what: std::fmt::Arguments<'_>) -> Error {
+    let fault = Diagnostic::new(Position::at(offset), format!("{what} is not defined"));
+    Box::new(fault.with_kind(DiagnosticKind::UndefinedName))
 }
 
 /// What follows `%`, `@` or `$`.

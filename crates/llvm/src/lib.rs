@@ -18,7 +18,6 @@ mod body;
 mod constants;
 mod expressions;
 mod fields;
-mod foreign;
 mod globals;
 mod lexer;
 pub mod limits;
@@ -34,6 +33,5 @@ mod summary;
 mod type_definitions;
 mod types;
 
-pub use module::read;
-#[doc(hidden)]
+pub use module::{LlvmText, read};
 pub use outline::{Bodies, read_outline};

@@ -2,7 +2,7 @@
 
 use passwright_ir::{AttachmentKind, Attachments, Metadata, Node, NodeData, NodeKind, Type};
 
-use crate::lexer::{Result, error_at};
+use crate::lexer::{Result, error_at, undefined};
 use crate::parser::Parser;
 
 impl Parser<'_> {
@@ -60,10 +60,7 @@ impl Parser<'_> {
             return self.nested(|p| p.node_body(false)).map(|data| self.cx.node(data));
         }
         let number = self.lex.number_after(1)?;
-        self.names
-            .nodes
-            .get(number)
-            .ok_or_else(|| error_at(start, format!("`!{number}` is not defined")))
+        self.names.nodes.get(number).ok_or_else(|| undefined(start, format_args!("`!{number}`")))
     }
 
     /// `!kind !N`

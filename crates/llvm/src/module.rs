@@ -1,7 +1,7 @@
 //! Puts a module together from its items.
 
 use hashbrown::HashMap;
-use passwright_core::{Diagnostic, Position};
+use passwright_core::{Diagnostic, DiagnosticKind, Position, Reader, name_foreign_file};
 use passwright_ir::syntax::AttrPlaces;
 use passwright_ir::{
     ComdatSelection, Global, GlobalData, Module, Node, NodeData, NodeKind, Symbol, Type,
@@ -14,7 +14,7 @@ use crate::names::Names;
 use crate::outline::{Bodies, Unread};
 use crate::parser::{Deferred, Parser};
 use crate::split::{self, Item, ItemKind};
-use crate::{foreign, limits, type_definitions};
+use crate::{limits, type_definitions};
 
 /// About how much text one parallel task reads.
 const BATCH_BYTES: usize = 128 << 10;
@@ -37,15 +37,37 @@ pub fn read(text: &[u8]) -> std::result::Result<Module, Diagnostic> {
                 Position::at(start),
                 "the file ends before the `}` that closes this",
             )
+            .with_kind(DiagnosticKind::Truncated)
             .with_help("if the file was cut short, make it again"),
             None => *error,
         })
     })
 }
 
+/// LLVM IR as text.
+#[derive(Clone, Copy, Debug)]
+pub struct LlvmText;
+
+impl Reader for LlvmText {
+    type Module = Module;
+
+    /// Any item may come first, so this looks for a line that only LLVM's tools print.
+    fn recognises(input: &[u8]) -> bool {
+        const STARTS: [&str; 4] = ["; ModuleID", "target ", "define ", "declare "];
+        const HEAD: usize = 1 << 14;
+        let text = input.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(input);
+        let mut lines = text[..text.len().min(HEAD)].split(|&byte| byte == b'\n');
+        lines.any(|line| STARTS.iter().any(|start| line.starts_with(start.as_bytes())))
+    }
+
+    fn read(input: &[u8]) -> std::result::Result<Module, Diagnostic> {
+        read(input)
+    }
+}
+
 /// Where the first item of `text` may start, if it can be LLVM IR at all.
 pub(crate) fn start_of(text: &[u8]) -> std::result::Result<usize, Diagnostic> {
-    foreign::refuse_other_formats(text)?;
+    name_foreign_file(text, "").map_or(Ok(()), Err)?;
     if text.len() > limits::INPUT_BYTES {
         return Err(Diagnostic::new(
             Position::at(0),
@@ -361,14 +383,15 @@ fn assemble(mut module: Module, mut batches: Vec<Batch<'_>>) -> Result<Module> {
     module.remove_globals(&debug_intrinsics);
 
     // A name that is defined again gets more nodes.
-    let mut index_of = HashMap::new();
+    let (mut index_of, mut named) = (HashMap::new(), Vec::new());
     for (name, nodes) in batches.iter_mut().flat_map(|batch| batch.named_metadata.drain(..)) {
         let index = *index_of.entry(name).or_insert_with(|| {
-            module.named_metadata.push((name, Vec::new()));
-            module.named_metadata.len() - 1
+            named.push((name, Vec::new()));
+            named.len() - 1
         });
-        module.named_metadata[index].1.extend(nodes);
+        named[index].1.extend(nodes);
     }
+    module.set_named_metadata(named);
     module.set_summary(batches.into_iter().flat_map(|batch| batch.summary).collect());
     Ok(module)
 }

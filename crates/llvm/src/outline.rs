@@ -28,7 +28,9 @@ pub struct Bodies<'a> {
     pub(crate) unread: Vec<Unread<'a>>,
 }
 
-/// The module in `text`, with an empty body for each defined function.
+/// The module in `text`, with an empty body for each defined function, and the means to read those
+/// one at a time. It is `None` if `text` has a fault, or needs its bodies to be read together:
+/// [`read`](crate::read) then gives the error or the module.
 pub fn read_outline(text: &[u8]) -> Option<(Module, Bodies<'_>)> {
     let start = start_of(text).ok()?;
 
@@ -50,7 +52,8 @@ impl Bodies<'_> {
         self.find(global).map_or(0, |body| body.lex.rest().len() / LINE_BYTES)
     }
 
-    /// What reads bodies on one thread. `cx` is that of the outline.
+    /// What reads bodies on one thread. `cx` is that of the outline. It gives `None` for a body
+    /// that only [`read`](crate::read) can read or explain.
     pub fn reader<'r>(&'r self, cx: &'r Context) -> impl FnMut(Global) -> Option<Function> + 'r {
         let mut parser = Parser::new(cx, &self.names, Lexer::new(&[], 0));
         let mut locals = Locals::default();

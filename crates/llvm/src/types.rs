@@ -4,7 +4,7 @@ use passwright_ir::syntax::FLOAT_KEYWORDS;
 use passwright_ir::{Packing, Type, TypeData, VectorType};
 use smallvec::SmallVec;
 
-use crate::lexer::{Result, error_at, may_start_space};
+use crate::lexer::{Result, error_at, may_start_space, undefined};
 use crate::limits;
 use crate::parser::Parser;
 
@@ -91,7 +91,7 @@ impl Parser<'_> {
             b'%' => {
                 let name = self.lex.name()?;
                 let found = self.names.types.get(&name).copied();
-                found.ok_or_else(|| error_at(start, format!("the type `%{name}` is not defined")))
+                found.ok_or_else(|| undefined(start, format_args!("the type `%{name}`")))
             }
             b'<' if !self.at_struct() => self.nested(Self::vector_type),
             b'{' | b'<' => {

@@ -16,10 +16,11 @@
 //! block runs next, and a sweep in postorder finds that without post-dominators.
 
 use passwright_core::{Changed, Remarks};
+use passwright_ir::edit::{keep_only_edge, terminator};
 use passwright_ir::{Block, Context, Function, Inst, Op};
 
-use crate::edit::{Reach, keep_only_edge, terminator};
 use crate::marks::Marks;
+use crate::reach::Reach;
 
 /// A sweep can make a block live that it has already passed, but only through a phi at the head of a
 /// loop. Code that needs more sweeps than this keeps all its branches, so the pass stays linear.

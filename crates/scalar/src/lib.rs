@@ -24,25 +24,22 @@
 //! ```
 
 mod adce;
-mod edit;
 mod facts;
 mod fold;
-mod gep;
 mod inline;
 mod interval;
+mod loop_ids;
 mod marks;
 mod mem2reg;
 mod osr;
+mod reach;
 mod sccp;
 mod simplifycfg;
 #[cfg(feature = "testgen")]
 pub mod testgen;
-mod weights;
 
 pub use adce::eliminate_dead_code;
-pub use inline::Inliner;
-#[doc(hidden)]
-pub use inline::inline_callees;
+pub use inline::{Inliner, inline_callees};
 pub use mem2reg::promote_allocas;
 pub use osr::{StrengthReduction, reduce_strength};
 pub use sccp::propagate_constants;

@@ -149,17 +149,56 @@ fn guarded_test(body: &mut Body<'_>) {
     body.switch_to(join);
 }
 
-/// Many calls of a second function.
+/// Many calls of a second function, whose attributes often differ from its caller's.
 pub fn inline(dice: &mut Dice) -> Module {
     if dice.chance(15) {
         return call_by_value(dice);
     }
-    Recipe::default()
-        .size(6, 4)
-        .with(Callees, 100)
-        .with(Calls, 60)
-        .with(DebugInfo, 30)
-        .generate(dice)
+    let recipe = Recipe::default().size(6, 4).with(Callees, 100).with(Calls, 60);
+    let mut module = recipe.with(DebugInfo, 30).generate(dice);
+    if dice.chance(40) {
+        vary_attributes(&mut module, dice);
+    }
+    module
+}
+
+/// Gives each function its own choice of attributes that inlining must match or merge.
+fn vary_attributes(module: &mut Module, dice: &mut Dice) {
+    const KEYWORDS: &[&[Attr]] = &[
+        &[Attr::MustProgress],
+        &[Attr::NullPointerIsValid],
+        &[Attr::NoImplicitFloat],
+        &[Attr::SanitizeAddress],
+        &[Attr::Ssp, Attr::SspStrong, Attr::SspReq],
+    ];
+    const STRINGS: &[(&str, &[&str])] = &[
+        ("min-legal-vector-width", &["0", "128", "512"]),
+        ("no-trapping-math", &["true", "false"]),
+        ("no-builtins", &[""]),
+        ("stack-probe-size", &["1024", "8192"]),
+        ("aarch64_pstate_sm_enabled", &[""]),
+        ("of-no-known-meaning", &["1", "2"]),
+    ];
+    for global in module.functions().iter().map(|it| it.global()).collect::<Vec<_>>() {
+        let cx = module.context_mut();
+        let mut set = cx.function_attributes(global).function;
+        for _ in 0..dice.between(0..=2) {
+            let attribute = if dice.chance(50) {
+                let choices = dice.pick(KEYWORDS);
+                set = choices.iter().fold(set, |set, &kind| cx.without_attribute(set, kind));
+                Attribute::Keyword(dice.pick(choices))
+            } else {
+                let (key, values) = dice.pick(STRINGS);
+                Attribute::String(cx.symbol(key), cx.symbol(dice.pick(values)))
+            };
+            set = cx.with_attribute(set, attribute);
+        }
+        cx.edit_global(global, |data| {
+            if let GlobalKind::Function(header) = &mut data.kind {
+                header.attributes.function = set;
+            }
+        });
+    }
 }
 
 /// Calls of a function that writes its copy of an argument, and has two returns.

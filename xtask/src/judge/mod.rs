@@ -3,9 +3,11 @@
 mod alias;
 mod alias_runs;
 mod docs;
+mod faults;
 mod flow;
 mod generated;
 mod hexagon;
+mod inline;
 mod interleave;
 pub(crate) mod interp;
 mod kernels;
@@ -36,6 +38,8 @@ const JUDGES: &[Judge] = &[
     Judge { name: "pipeline-odd-inputs", about: "LLVM's own test files verify after each pass", run: pipeline::odd_inputs },
     Judge { name: "pipeline-size", about: "at most 3% more instructions are left than by LLVM", run: pipeline::size },
     Judge { name: "pipeline-determinism", about: "debug information and threads change no code", run: pipeline::determinism },
+    Judge { name: "faults-passes", about: "programs that a careless pass would break stay right", run: faults::passes },
+    Judge { name: "inline-attributes", about: "inline is as careful with attributes as LLVM's inliner", run: inline::judge },
     Judge { name: "generated", about: "LLVM accepts the modules that we generate", run: generated::judge },
     Judge { name: "mutants", about: "a pass without one of its conditions fails its fuzz target", run: mutants::judge },
     Judge { name: "interleave", about: "interleaved-access lowers what LLVM does, to the right bytes", run: interleave::judge },
@@ -51,6 +55,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "agreement", about: "the checker agrees with our pipeline and with instcombine", run: interp::agreement::judge },
     Judge { name: "whole-pipelines", about: "the checker finds no fault in LLVM's inliner and -O2", run: interp::agreement::whole_pipelines },
     Judge { name: "mutations", about: "the checker catches random changes to real functions", run: interp::mutations::judge },
+    Judge { name: "faults-kernels", about: "small kernels give a GPU's results, and their faults are found", run: faults::kernels },
     Judge { name: "kernel-corpus", about: "real OpenCL kernels convert, verify and link", run: kernels::corpus::convert },
     Judge { name: "kernel-results", about: "PoCL's and piglit's tests pass, natively and interpreted", run: kernels::corpus::results },
     Judge { name: "builtin-overloads", about: "every overload of OpenCL C 1.2 converts, verifies and links", run: kernels::overloads::judge },
@@ -64,6 +69,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "ptx-generated", about: "ptxas accepts generated kernels, before and after the passes", run: ptx::generated },
     Judge { name: "ptx-spills", about: "tune lowers spills, and makes nothing else worse", run: ptx::spills::judge },
     Judge { name: "ptx-specialize", about: "specialize makes the median kernel shorter", run: ptx::specialize::judge },
+    Judge { name: "faults-ptx", about: "tune, specialize and nvcc keep small CUDA programs right", run: faults::ptx },
     Judge { name: "ptx-nvcc", about: "a program built by passwright nvcc holds the tuned kernels", run: ptx::builds::nvcc },
     Judge { name: "ptx-triton", about: "the Triton hook changes the cubin, though the cache is warm", run: ptx::builds::triton },
     Judge { name: "mir-round-trip", about: "llc makes the same object code from our reprint of MIR", run: hexagon::round_trip },

@@ -120,7 +120,7 @@ impl Body<'_> {
                     _ => ObjectKind::Global,
                 };
                 // Another module may define it with another size.
-                let is_final = variable.initializer.is_some() && !data.linkage.is_interposable();
+                let is_final = variable.initializer.is_some() && !data.is_interposable();
                 (kind, self.fixed_size(data.value_type).filter(|_| is_final))
             }
             GlobalKind::Function(_) => (ObjectKind::Global, None),

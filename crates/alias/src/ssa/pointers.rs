@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use passwright_core::Flags;
 use passwright_ir::{
-    Attr, Attribute, CastOp, ConstantKind, GlobalKind, Intrinsic, Op, Type, Value,
+    Attr, Attribute, CastOp, ConstantKind, GepStep, GlobalKind, Intrinsic, Op, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -124,7 +124,7 @@ pub(super) fn step(integers: &mut Integers<'_>, value: Value) -> Option<Pointer>
                 (expr.op, expr.flags, expr.operands.iter().map(|&c| c.into()).collect())
             }
             (_, Some(&ConstantKind::Global(global))) => match cx.global(global).kind {
-                GlobalKind::Alias(target) if !cx.global(global).linkage.is_interposable() => {
+                GlobalKind::Alias(target) if !cx.global(global).is_interposable() => {
                     return Some(Pointer::at(target.into()));
                 }
                 _ => return None,
@@ -150,33 +150,20 @@ pub(super) fn step(integers: &mut Integers<'_>, value: Value) -> Option<Pointer>
 
 fn element_offset(
     integers: &mut Integers<'_>,
-    mut ty: Type,
+    source: Type,
     flags: Flags,
     indices: &[Value],
 ) -> Option<Offset<Name>> {
-    let cx = integers.body.cx;
     let mut offset = Offset::constant(0);
-    for (position, &index) in indices.iter().enumerate() {
-        if position > 0 && cx.as_struct(ty).is_some() {
-            let field = cx.field_index(index.as_constant()?)?;
-            let layout = cx.type_layout(ty).filter(|layout| !layout.scalable)?;
-            offset = offset + i128::from(*layout.field_offsets.get(field as usize)?);
-            ty = cx.member_type(ty, field.into())?;
-            continue;
-        }
-        if position > 0 {
-            ty = match cx.type_data(ty) {
-                &passwright_ir::TypeData::Array(element, _) => element,
-                // The lanes of a vector need not be whole bytes apart.
-                _ => return None,
-            };
-        }
-        let size = cx.type_layout(ty).filter(|layout| !layout.scalable)?.alloc_size;
-        let mut bytes = integers.get(index, View::Signed) * size.into();
-        if flags.contains(Flags::INBOUNDS | Flags::NUW) {
-            bytes = bytes.within(0..=i128::MAX);
-        }
-        offset = offset + bytes;
+    for step in integers.body.cx.gep_steps(source, indices.iter().copied()) {
+        offset = match step? {
+            GepStep::Field(bytes) => offset + i128::from(bytes),
+            GepStep::Elements { index, size } => {
+                let bytes = integers.get(index, View::Signed) * size.into();
+                let is_forward = flags.contains(Flags::INBOUNDS | Flags::NUW);
+                offset + if is_forward { bytes.within(0..=i128::MAX) } else { bytes }
+            }
+        };
     }
     Some(offset)
 }

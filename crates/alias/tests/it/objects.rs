@@ -2,7 +2,6 @@ use passwright_alias::ObjectKind::*;
 use passwright_alias::{
     Alias, Effect, Location, ModRef, Object, Offset, Query, Reason, Space, Varies,
 };
-use passwright_core::{AddressSpace, Arch};
 
 fn word(object: Object<u8>, offset: i128) -> Location<u8> {
     Location::new(object, Offset::constant(offset), 4).in_bounds()
@@ -71,7 +70,10 @@ fn choices_must_all_agree() {
 }
 
 #[test]
+#[cfg(feature = "ir")]
 fn address_spaces() {
+    use passwright_alias::Space;
+    use passwright_core::{AddressSpace, Arch};
     let overlap =
         |arch, a, b| Space::of(arch, AddressSpace(a)).overlaps(Space::of(arch, AddressSpace(b)));
     assert!(

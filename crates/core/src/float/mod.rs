@@ -134,13 +134,11 @@ impl Float {
 
     /// `value` in `format`, unless information would be lost. A NaN keeps its sign, its payload
     /// and whether it signals.
-    #[doc(hidden)]
     pub fn from_f64_exact(format: FloatFormat, value: f64) -> Option<Self> {
         Self::from(value).convert_exact(format)
     }
 
     /// The same value as an `f64`, as in [`from_f64_exact`](Self::from_f64_exact).
-    #[doc(hidden)]
     pub fn to_f64_exact(self) -> Option<f64> {
         self.convert_exact(FloatFormat::Double).map(|double| f64::from_bits(double.words[0]))
     }
@@ -209,7 +207,6 @@ impl Float {
     }
 
     /// The one bit that stands for this value in the masks of `llvm.is.fpclass` and `nofpclass`.
-    #[doc(hidden)]
     pub fn class(self) -> u16 {
         if self.format == FloatFormat::DoubleDouble {
             return Self::from_bits(FloatFormat::Double, self.to_bits()).class();

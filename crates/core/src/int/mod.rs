@@ -68,7 +68,6 @@ impl Int {
     /// # Panics
     ///
     /// If a byte is not a digit of `radix`.
-    #[doc(hidden)]
     pub fn from_digits(width: u32, negative: bool, digits: &[u8], radix: u32) -> Self {
         let value = |&digit: &u8| char::from(digit).to_digit(radix).expect("a digit of the radix");
         if width <= 64 {

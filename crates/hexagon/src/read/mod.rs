@@ -33,6 +33,7 @@ pub fn read(text: &[u8]) -> Result<Module> {
     let last = documents.last().ok_or_else(|| whole.error("expected a MIR document"))?;
     if last.offset + last.len() == text.len() && needs_end_marker(*last) {
         let fault = last.error("the file ends before the `...` that closes this");
+        let fault = fault.with_kind(passwright_core::DiagnosticKind::Truncated);
         return Err(fault.with_help("if the file was cut short, make it again; else add that line"));
     }
     for document in documents {

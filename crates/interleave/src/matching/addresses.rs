@@ -2,7 +2,7 @@
 //! into adjacent ones.
 
 use passwright_core::{Flags, IntOp};
-use passwright_ir::{Context, Function, Op, TypeData, Value};
+use passwright_ir::{Context, Function, GepStep, Op, Value};
 use smallvec::SmallVec;
 
 /// How many instructions one address is followed through.
@@ -54,32 +54,13 @@ impl Splitter<'_> {
                 })
                 .filter(|&inner| function.value_type(cx, inner) == function.inst(gep).ty);
         };
-        let mut parts = SmallVec::<[(Option<Value>, u64); 4]>::new();
-        let mut ty = None;
-        for &index in indices {
-            let inner = match ty.map(|outer| (outer, cx.type_data(outer))) {
-                None => source,
-                Some((_, &TypeData::Array(element, _))) => element,
-                Some((outer, TypeData::Struct(fields))) => {
-                    let field = cx.field_index(index.as_constant()?)? as usize;
-                    parts.push((
-                        None,
-                        cx.type_layout(outer).filter(|layout| !layout.scalable)?.field_offsets
-                            [field],
-                    ));
-                    ty = Some(fields.fields()[field]);
-                    continue;
-                }
-                Some(_) => return None,
-            };
-            parts.push((Some(index), cx.alloc_size(inner)?));
-            ty = Some(inner);
-        }
+        let parts: SmallVec<[GepStep; 4]> =
+            cx.gep_steps(source, indices.iter().copied()).collect::<Option<_>>()?;
         self.steps += 1;
-        for (index, size) in parts {
-            match index {
-                Some(index) => self.add(index, size as i64),
-                None => self.offset = self.offset.wrapping_add(size as i64),
+        for part in parts {
+            match part {
+                GepStep::Elements { index, size } => self.add(index, size),
+                GepStep::Field(bytes) => self.offset = self.offset.wrapping_add(bytes),
             }
         }
         Some(base)

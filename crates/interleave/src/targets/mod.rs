@@ -16,6 +16,11 @@ pub(crate) trait Lowering {
     /// Refuses an access for a reason other than its shape.
     fn accepts(&self, found: &Match) -> Result<(), Refusal>;
 
+    /// Whether pointers that have `bits` in memory have as many in a vector register.
+    fn holds_pointers_of(&self, _bits: u32) -> bool {
+        true
+    }
+
     /// The most bits of one field to move at once.
     fn register_bits(&self, shape: &Shape) -> u32;
 

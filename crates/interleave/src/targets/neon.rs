@@ -119,6 +119,11 @@ impl Lowering for Neon {
         if self.is_aarch64 && is_upper_zip { Err(Refusal::NoGain) } else { Ok(()) }
     }
 
+    /// `arm64_32` widens its pointers as it loads them.
+    fn holds_pointers_of(&self, bits: u32) -> bool {
+        bits == if self.is_aarch64 { 64 } else { 32 }
+    }
+
     fn register_bits(&self, _: &Shape) -> u32 {
         128
     }

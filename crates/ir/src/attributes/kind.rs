@@ -50,14 +50,12 @@ macro_rules! attributes {
         impl Attr {
             /// Where this can stand.
             #[inline]
-            #[doc(hidden)]
             pub fn places(self) -> AttrPlaces {
                 match self { $($(Self::$name)|* => $(AttrPlaces::$place)|+,)* }
             }
 
             /// What follows the keyword.
             #[inline]
-            #[doc(hidden)]
             pub fn payload(self) -> AttrPayload {
                 match self { $($(Self::$name)|* => AttrPayload::$payload,)* }
             }

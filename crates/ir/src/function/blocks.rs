@@ -181,8 +181,8 @@ impl Function {
         cx.constant(ty, ConstantKind::BlockAddress(self.global, label))
     }
 
-    /// For a reader that met a `blockaddress` before its block.
-    #[doc(hidden)]
+    /// Makes `block` the one that `blockaddress` constants name by `label`. A reader needs this when
+    /// it meets such a constant before its block.
     pub fn set_label(&mut self, block: Block, label: Symbol) {
         self.blocks[block].label = label.into();
         self.labels.insert(label, block);

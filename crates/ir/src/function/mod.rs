@@ -142,7 +142,6 @@ impl Function {
     }
 
     /// An empty body for `global`, whose header the context need not have yet.
-    #[doc(hidden)]
     pub fn with_params(global: Global, params: &[Type]) -> Self {
         let param = |&ty| ParamNode { ty, first_use: None.into(), name: None.into() };
         Self {
@@ -163,7 +162,6 @@ impl Function {
     }
 
     /// Makes room for about this many more instructions.
-    #[doc(hidden)]
     pub fn reserve(&mut self, insts: usize) {
         // Without some room to spare, the first phi that a pass adds would double the tables.
         let insts = insts + insts / 8 + 2;
@@ -180,7 +178,6 @@ impl Function {
 
     /// Makes this a body for `global`. The parameters, and any `blockaddress`, are the caller's to
     /// mend.
-    #[doc(hidden)]
     pub fn set_global(&mut self, global: Global) {
         self.global = global;
         self.revision += 1;
@@ -305,7 +302,6 @@ impl Function {
     }
 
     /// Like [`Function::set_name`], for a reader that knows that no other value has the name.
-    #[doc(hidden)]
     #[inline]
     pub fn set_unique_name(&mut self, value: Value, name: &[u8]) {
         let slot = match value.kind() {

@@ -69,7 +69,6 @@ impl Function {
     }
 
     /// The phi operands that name `block` as where an input comes from.
-    #[doc(hidden)]
     pub fn phi_uses(&self, block: Block) -> impl Iterator<Item = Use> + Clone {
         self.use_list(self.blocks[block].first_phi_use)
     }
@@ -130,7 +129,6 @@ impl Function {
     }
 
     /// Changes the type of `param`. The signature and the uses are the caller's to mend.
-    #[doc(hidden)]
     pub fn set_param_type(&mut self, param: crate::Param, ty: crate::Type) {
         self.revision += 1;
         self.params[param].ty = ty;
@@ -150,7 +148,6 @@ impl Function {
     }
 
     /// Makes every phi that names `old` as where an input comes from name `new`.
-    #[doc(hidden)]
     pub fn replace_phi_uses(&mut self, old: Block, new: Block) {
         while let Some(slot) = self.blocks[old].first_phi_use.expand().filter(|_| old != new) {
             self.refill(slot, new.into());

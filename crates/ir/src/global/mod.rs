@@ -36,7 +36,8 @@ impl Linkage {
         matches!(self, Self::Private | Self::Internal)
     }
 
-    /// Whether the linker may pick another definition, with another meaning.
+    /// Whether this linkage alone lets the linker pick another definition, with another meaning. A
+    /// pass asks [`GlobalData::is_interposable`], which knows the module's flags too.
     pub fn is_interposable(self) -> bool {
         matches!(self, Self::LinkOnce | Self::Weak | Self::Common | Self::ExternWeak)
     }
@@ -129,6 +130,8 @@ pub struct GlobalData {
     pub attachments: Attachments,
     /// Where it is in the input.
     pub position: Position,
+    /// Whether its module has the flag `SemanticInterposition`. The context keeps this current.
+    pub(crate) semantic_interposition: bool,
 }
 
 /// The sorts of global.
@@ -200,6 +203,7 @@ impl GlobalData {
             align: None,
             attachments: Attachments::NONE,
             position: Position::UNKNOWN,
+            semantic_interposition: false,
         }
     }
 
@@ -225,10 +229,19 @@ impl GlobalData {
         if let GlobalKind::Variable(variable) = &self.kind { Some(variable) } else { None }
     }
 
+    /// Whether the program may get another definition than this one, with another meaning. The
+    /// linkage may allow that. So does the module flag `SemanticInterposition`, for every global
+    /// that the dynamic linker can see and that is not `dso_local`.
+    pub fn is_interposable(&self) -> bool {
+        let binds_locally =
+            self.dso_local || self.linkage.is_local() || self.visibility != Visibility::Default;
+        self.linkage.is_interposable() || self.semantic_interposition && !binds_locally
+    }
+
     /// The contents of a variable that holds them for the whole run, whatever it is linked with.
     pub fn constant_contents(&self) -> Option<Constant> {
         let variable = self.as_variable()?;
-        let replaceable = self.linkage.is_interposable() || self.linkage == Linkage::Appending;
+        let replaceable = self.is_interposable() || self.linkage == Linkage::Appending;
         variable
             .initializer
             .filter(|_| variable.is_constant && !variable.externally_initialized && !replaceable)

@@ -35,6 +35,8 @@ pub(crate) struct Globals {
     hasher: DefaultHashBuilder,
     by_name: HashTable<(Global, u64)>,
     on_demand: Mutex<OnDemand>,
+    /// The module flag `SemanticInterposition`, of which each global has a copy.
+    semantic_interposition: bool,
 }
 
 impl Clone for Globals {
@@ -45,6 +47,7 @@ impl Clone for Globals {
             hasher: self.hasher.clone(),
             by_name: self.by_name.clone(),
             on_demand: Mutex::new(on_demand.clone()),
+            semantic_interposition: self.semantic_interposition,
         }
     }
 }
@@ -59,7 +62,8 @@ impl Context {
         self.globals.entries.get_mut(global.0 as usize).expect("a global of this module")
     }
 
-    fn push_global(&self, name: &[u8], data: GlobalData, state: State) -> Global {
+    fn push_global(&self, name: &[u8], mut data: GlobalData, state: State) -> Global {
+        data.semantic_interposition = self.globals.semantic_interposition;
         let intrinsic = Intrinsic::recognise(self, name, &data);
         let name = (!name.is_empty()).then(|| name.into());
         Global(self.globals.entries.push(Entry { name, data, intrinsic, state }) as u32)
@@ -172,8 +176,17 @@ impl Context {
     /// Changes `global`.
     pub fn edit_global(&mut self, global: Global, edit: impl FnOnce(&mut GlobalData)) {
         edit(&mut self.entry_mut(global).data);
+        self.entry_mut(global).data.semantic_interposition = self.globals.semantic_interposition;
         let intrinsic = Intrinsic::recognise(self, self.global_name(global), self.global(global));
         self.entry_mut(global).intrinsic = intrinsic;
+    }
+
+    pub(crate) fn set_semantic_interposition(&mut self, is_on: bool) {
+        if std::mem::replace(&mut self.globals.semantic_interposition, is_on) != is_on {
+            for index in 0..self.globals.entries.count() {
+                self.entry_mut(Global(index as u32)).data.semantic_interposition = is_on;
+            }
+        }
     }
 
     /// The intrinsic that `global` declares, if it is one whose meaning we know.

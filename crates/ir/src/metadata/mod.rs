@@ -107,15 +107,20 @@ impl Context {
         Node(self.first_made_node + self.nodes.push_distinct(OnceLock::new()))
     }
 
-    /// Sets aside the first `count` ids for [`Context::define_input_nodes`].
-    #[doc(hidden)]
+    /// Sets aside the first `count` ids for [`Context::define_input_nodes`], so that a reader can
+    /// refer to nodes that it has yet to parse.
+    ///
+    /// # Panics
+    /// If the context already has a node.
     pub fn reserve_input_nodes(&mut self, count: u32) {
         assert_eq!(self.node_bound(), 0, "the nodes of the input come first");
         self.first_made_node = count;
     }
 
-    /// Gives what each of those nodes is, and where.
-    #[doc(hidden)]
+    /// Defines each [reserved](Context::reserve_input_nodes) node, with its place in the input.
+    ///
+    /// # Panics
+    /// If `nodes` is not as long as was reserved.
     pub fn define_input_nodes(&mut self, nodes: Vec<(NodeData, Position)>) {
         assert_eq!(nodes.len(), self.first_made_node as usize);
         self.input_nodes = nodes;

@@ -13,7 +13,6 @@ macro_rules! node_kinds {
         impl NodeKind {
             /// The fields that every node of this kind has.
             #[inline]
-            #[doc(hidden)]
             pub fn required_fields(self) -> &'static [Field] {
                 match self { $(Self::$name => &[$(Field::$required),*],)* }
             }
@@ -89,7 +88,6 @@ macro_rules! fields {
         impl Field {
             /// What this field can hold.
             #[inline]
-            #[doc(hidden)]
             pub fn class(self) -> FieldClass {
                 match self { $($(Self::$name)|* => FieldClass::$class,)* }
             }
@@ -233,7 +231,6 @@ fields! {
 impl Field {
     /// Whether this field is a plain string in a node of `kind`, and not a `!"string"`.
     #[inline]
-    #[doc(hidden)]
     pub fn holds_string(self, kind: NodeKind) -> bool {
         self.class() == FieldClass::String
             || matches!(

@@ -92,7 +92,6 @@ impl Function {
     }
 
     /// The instructions of each block, in the order of the text.
-    #[doc(hidden)]
     pub fn display_insts(&self, cx: &Context) -> Vec<(Inst, String)> {
         let (numbering, names) = (Numbering::of_function(self, cx), LocalNames::new(self));
         let line = |inst| {
@@ -129,7 +128,7 @@ impl Context {
                 .position(|other| other == global)
                 .unwrap_or(0)
                 .to_string(),
-            name => String::from_utf8_lossy(name).into_owned(),
+            name => names::distinct_name(name),
         }
     }
 }

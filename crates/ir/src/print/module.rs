@@ -26,7 +26,6 @@ impl Module {
     /// Like [`Module::write_to`], with other bodies. Each thread gets a source from `bodies`, and
     /// asks it once for each function that has a body here, of about `lines` lines. No body may
     /// have a block whose address is taken. If a source gives none, the error is `Interrupted`.
-    #[doc(hidden)]
     pub fn write_with<B: Borrow<Function>, S: FnMut(Global) -> Option<B>>(
         &self,
         out: &mut (impl io::Write + ?Sized),

@@ -83,9 +83,11 @@ impl<'a> LocalNames<'a> {
 
     /// The name of `value` without `%` or quotes, or its number. Empty for a constant, and for an
     /// instruction that has no result.
+    ///
+    /// Different values get different strings: a name that is all digits, that starts with a quote
+    /// or that is not UTF-8 is spelled as in the text, with its quotes and escapes.
     pub fn get(&self, value: impl Into<Value>) -> String {
-        self.spelling(value.into())
-            .map_or_else(|name| String::from_utf8_lossy(name).into_owned(), |n| n.to_string())
+        self.spelling(value.into()).map_or_else(distinct_name, |number| number.to_string())
     }
 
     pub(super) fn operand(&self, value: Value) -> String {
@@ -122,5 +124,18 @@ fn for_each_value(function: &Function, mut visit: impl FnMut(Value)) {
             .insts(block)
             .filter(|&inst| function.inst(inst).ty != Type::VOID)
             .for_each(|inst| visit(inst.into()));
+    }
+}
+
+/// `name` as a string that no other name and no number has.
+pub(super) fn distinct_name(name: &[u8]) -> String {
+    let is_number = !name.is_empty() && name.iter().all(u8::is_ascii_digit);
+    match std::str::from_utf8(name) {
+        Ok(text) if !is_number && !text.starts_with('"') => text.to_owned(),
+        _ => {
+            let mut out = Text::default();
+            out.name(name);
+            out.into_string()
+        }
     }
 }

@@ -362,6 +362,12 @@ impl Context {
         }
     }
 
+    /// Whether `ty` is a pointer that is more than a fixed address, or a vector of such.
+    pub fn is_non_integral(&self, ty: Type) -> bool {
+        let space = self.address_space(self.scalar_type(ty));
+        space.is_some_and(|space| self.data_layout().is_non_integral(space))
+    }
+
     /// Whether `ty` is a struct or an array.
     pub fn is_aggregate(&self, ty: Type) -> bool {
         matches!(self.type_data(ty), TypeData::Struct(_) | TypeData::Array(..))

@@ -11,7 +11,6 @@ impl Context {
     }
 
     /// The field that `index`, an `i32` or a vector of equal ones, selects in a `getelementptr`.
-    #[doc(hidden)]
     pub fn field_index(&self, index: Constant) -> Option<u32> {
         let data = self.constant_data(index);
         if self.scalar_type(data.ty) != Type::I32 {
@@ -28,7 +27,6 @@ impl Context {
     /// The result type of a `getelementptr`, given the type of each index and its value if it is a
     /// constant, or what is wrong with it.
     #[inline]
-    #[doc(hidden)]
     pub fn gep_result_type(
         &self,
         source: Type,

@@ -19,7 +19,7 @@ pub(crate) use debug::record_kind;
 pub(crate) use instructions::is_opcode;
 pub(crate) use labels::{bind_labels, label};
 
-use crate::lexer::{Error, Name, Result, error_at};
+use crate::lexer::{Error, Name, Result, error_at, undefined};
 use crate::names::Numbered;
 use crate::parser::Parser;
 
@@ -369,7 +369,7 @@ impl<'a> BodyParser<'_, 'a> {
         match self.look_up(&forward.name) {
             Some(value) if self.function.value_type(self.p.cx, value) == forward.ty => Ok(value),
             Some(value) => Err(self.wrong_type(forward, value)),
-            None => Err(error_at(forward.at, format!("`%{}` is not defined", forward.name))),
+            None => Err(undefined(forward.at, format_args!("`%{}`", forward.name))),
         }
     }
 
@@ -377,7 +377,7 @@ impl<'a> BodyParser<'_, 'a> {
         if let Some((_, name, at)) =
             self.locals.blocks.drain(..).find(|&(block, ..)| !self.function.has_block(block))
         {
-            return Err(error_at(at, format!("the block `%{name}` is not defined")));
+            return Err(undefined(at, format_args!("the block `%{name}`")));
         }
         for (inst, index, forward) in &self.locals.forwards {
             self.function.set_operand(*inst, *index, self.resolve(forward)?);

@@ -2,12 +2,11 @@
 
 use passwright_core::{Flags, IntPredicate, word};
 use passwright_ir::{
-    Constant, ConstantExpr, ConstantKind, Context, Global, GlobalKind, Linkage, Op, Type,
+    Constant, ConstantExpr, ConstantKind, Context, GepStep, Global, GlobalKind, Linkage, Op, Type,
 };
 
 use super::Folder;
 use crate::facts::null_is_invalid;
-use crate::gep::{self, Step};
 
 /// An address that the linker can work out.
 #[derive(Clone, Copy)]
@@ -53,10 +52,7 @@ impl Address {
     fn is_unique(self, cx: &Context) -> bool {
         let data = cx.global(self.global);
         let defined = data.as_variable().is_some_and(|variable| variable.initializer.is_some());
-        defined
-            && self.is_inside(cx)
-            && !data.linkage.is_interposable()
-            && data.unnamed_addr.is_none()
+        defined && self.is_inside(cx) && !data.is_interposable() && data.unnamed_addr.is_none()
     }
 }
 
@@ -95,6 +91,7 @@ impl Folder<'_> {
             let data = cx.global(address.global);
             matches!(data.kind, GlobalKind::Variable(_) | GlobalKind::Function(_))
                 && data.linkage != Linkage::ExternWeak
+                && !is_absolute(cx, address.global)
                 && (address.in_bounds || address.offset == 0 || address.is_inside(cx))
         };
         null_is_invalid(self.function, cx, cx.constant_data(constant).ty)
@@ -124,6 +121,12 @@ impl Folder<'_> {
     }
 }
 
+/// Whether the linker gives `global` a number for its address, which may be zero.
+fn is_absolute(cx: &Context, global: Global) -> bool {
+    let attachments = cx.attachment_list(cx.global(global).attachments);
+    attachments.iter().any(|&(kind, _)| cx.text(kind.0) == b"absolute_symbol")
+}
+
 fn index_bits(cx: &Context, pointer: Constant) -> Option<u32> {
     let space = cx.address_space(cx.constant_data(pointer).ty)?;
     Some(cx.data_layout().index_bits(space)).filter(|&bits| bits <= 64)
@@ -132,10 +135,10 @@ fn index_bits(cx: &Context, pointer: Constant) -> Option<u32> {
 /// How far a `getelementptr` over `source` steps, modulo two to the 64.
 fn byte_offset(cx: &Context, source: Type, indices: &[Constant]) -> Option<i64> {
     let mut offset = 0i64;
-    for step in gep::steps(cx, source, indices.iter().map(|&index| index.into())) {
+    for step in cx.gep_steps(source, indices.iter().map(|&index| index.into())) {
         let bytes = match step? {
-            Step::Field(bytes) => bytes,
-            Step::Elements { index, size } => cx.as_int(index)?.to_i64()?.wrapping_mul(size),
+            GepStep::Field(bytes) => bytes,
+            GepStep::Elements { index, size } => cx.as_int(index)?.to_i64()?.wrapping_mul(size),
         };
         offset = offset.wrapping_add(bytes);
     }

@@ -7,8 +7,8 @@ use passwright_ir::{
 };
 
 use super::scopes::Scopes;
-use crate::edit::Reach;
 use crate::facts::starts_lifetime;
+use crate::reach::Reach;
 
 /// Inlines each of `calls`, which are in the order of the text, with the body of its callee.
 pub(super) fn inline_calls(caller: &mut Function, cx: &Context, calls: &[(Inst, &Function)]) {

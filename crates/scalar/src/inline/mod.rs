@@ -11,20 +11,22 @@
 //! }
 //! ```
 //!
-//! Legal when the linker can't replace the callee, and the callee needs no frame of its own:
-//! [`plan`] lists what does. Callees are done before their callers, so each body is copied once for
+//! Legal when the linker can't replace the callee, and the callee needs no [`frame`] of its own, and
+//! the caller's [`attributes`] can be made to suit both bodies. Callees are done before their callers, so each body is copied once for
 //! each call in the input. There is no cost model, only a bound on growth: the pass is for code
 //! that must be seen whole, such as a GPU kernel.
 
+mod attributes;
 mod copy;
+mod frame;
 mod plan;
 mod scopes;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use passwright_core::{Changed, Diagnostic, Remarks};
-use passwright_ir::{Context, Function, Global, Inst, Module};
+use passwright_core::{Changed, Diagnostic, FunctionOutcome, ModulePass, PassSettings, Remarks};
+use passwright_ir::{Context, Function, Global, GlobalKind, Inst, Module};
 
-use plan::{Callee, Refusal};
+use plan::{Callee, Refusal, Summary};
 
 /// The number of instructions up to which a function grows, if it isn't bound to.
 const LARGEST: usize = 50_000;
@@ -70,9 +72,13 @@ impl Inliner {
         let (mut growth, mut reports) = (Growth::default(), Vec::new());
         for caller in order {
             let mut remarks = Remarks::enabled();
-            let decide = |caller: &Function, cx: &Context, call, _: Global, size| {
-                wanted(caller, cx, call)?;
-                if size > LARGEST { Err(Refusal::TooLarge(LARGEST)) } else { Ok(()) }
+            let decide = |site: Site<'_>| {
+                wanted(site.caller, site.cx, site.call)?;
+                let Some(callee) = site.known else { return Ok(()) };
+                if site.so_far.size + callee.size > LARGEST {
+                    return Err(Refusal::TooLarge(LARGEST));
+                }
+                site.so_far.keeps_vector_passing(site.cx, site.caller.global(), callee)
             };
             let changed =
                 growth.inline_into(module, caller, decide, |outcome, position| match outcome {
@@ -85,9 +91,30 @@ impl Inliner {
     }
 }
 
-/// Inlines, into `roots` and what they call, each callee that `must` picks, whatever its
-/// attributes say. `must` sees each function once, after its own calls are done. Any recursion is
-/// an error, and so is a picked callee that can't be inlined.
+impl ModulePass<Module> for Inliner {
+    fn run_on_module(
+        &self,
+        module: &mut Module,
+        settings: &PassSettings<'_>,
+    ) -> Result<Vec<FunctionOutcome>, Diagnostic> {
+        let inliner = if settings.ignore_optnone { self.ignoring_optnone() } else { *self };
+        let outcome = |(function, changed, remarks): (Global, _, _)| FunctionOutcome {
+            function: function.index(),
+            changed,
+            remarks,
+        };
+        Ok(inliner.run(module)?.into_iter().map(outcome).collect())
+    }
+}
+
+/// Inlines, into `roots` and what they call, each callee that `must` picks. `must` sees each
+/// function once, after its own calls are done.
+///
+/// This is for a pass that goes on to give the code a new target, so it overrides `noinline` and
+/// differences in the attributes that the code generator reads.
+///
+/// # Errors
+/// On any recursion, and if a picked callee can't be inlined.
 pub fn inline_callees(
     module: &mut Module,
     roots: &[Global],
@@ -96,8 +123,8 @@ pub fn inline_callees(
     let (mut picked, mut growth) = (EntitySet::new(), Growth::default());
     for caller in callees_first(module, roots, false, |_, _, _| true)? {
         let mut failure = None;
-        let decide = |_: &Function, _: &Context, _, callee, _| {
-            if picked.contains(callee) { Ok(()) } else { Err(Refusal::NotPicked) }
+        let decide = |site: Site<'_>| {
+            if picked.contains(site.callee) { Ok(()) } else { Err(Refusal::NotPicked) }
         };
         growth.inline_into(module, caller, decide, |outcome, position| match outcome {
             Ok(()) | Err(Refusal::NotPicked) => {}
@@ -162,6 +189,19 @@ fn callees_first(
     Ok(order)
 }
 
+/// A call that is up for inlining.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    cx: &'a Context,
+    caller: &'a Function,
+    call: Inst,
+    callee: Global,
+    /// The caller, with the calls that were chosen before this one.
+    so_far: &'a Summary,
+    /// The callee, unless it is still being worked on.
+    known: Option<&'a Summary>,
+}
+
 /// The state of one bottom-up walk.
 #[derive(Default)]
 struct Growth {
@@ -171,36 +211,52 @@ struct Growth {
 }
 
 impl Growth {
-    /// `decide` gets the caller, the call, the callee and the size that the caller would reach.
+    /// Inlines the calls in `global` that `decide` accepts and that can be.
     fn inline_into(
         &mut self,
         module: &mut Module,
         global: Global,
-        decide: impl Fn(&Function, &Context, Inst, Global, usize) -> Result<(), Refusal>,
+        decide: impl Fn(Site<'_>) -> Result<(), Refusal>,
         mut note: impl FnMut(Result<(), Refusal>, passwright_core::Position),
     ) -> Changed {
         let Some((slot, _)) = module.function_mut(global) else { return Changed::No };
         let mut caller = std::mem::replace(slot, Function::with_params(global, &[]));
-        let (cx, mut size, mut chosen) = (module.context(), caller.all_insts().count(), Vec::new());
+        let (cx, mut chosen) = (module.context(), Vec::new());
+        let (mut so_far, is_coroutine) =
+            (Summary::of(&caller, cx), caller.is_unsplit_coroutine(cx));
         for (call, callee) in calls_of(module, &caller) {
-            let known = self.done[callee];
-            let extra = known.map_or(0, |known| known.size);
-            let outcome = decide(&caller, cx, call, callee, size + extra).and_then(|()| {
-                known.ok_or(Refusal::Recursive)?.obstacle.map_or(Ok(()), Err)?;
+            let known = self.done[callee].as_ref();
+            let summary = known.map(|known| &known.summary);
+            let site = Site { cx, caller: &caller, call, callee, so_far: &so_far, known: summary };
+            let outcome = decide(site).and_then(|()| {
+                let Callee { summary, obstacle } = known.ok_or(Refusal::Recursive)?;
+                obstacle.clone().map_or(Ok(()), Err)?;
                 plan::fits(&caller, cx, call, callee)?;
-                (self.added + extra <= MOST_GROWTH)
-                    .then_some(())
-                    .ok_or(Refusal::Growth(MOST_GROWTH))
+                if is_coroutine {
+                    Err(Refusal::IntoCoroutine)
+                } else if self.added + summary.size > MOST_GROWTH {
+                    Err(Refusal::Growth(MOST_GROWTH))
+                } else {
+                    Ok(summary)
+                }
             });
-            note(outcome, caller.inst(call).position);
-            if let (Ok(()), Some(body)) = (outcome, module.function(callee)) {
-                (size, self.added) = (size + extra, self.added + extra);
+            if let (Ok(summary), Some(body)) = (&outcome, module.function(callee)) {
+                so_far.absorb(cx, summary);
+                self.added += summary.size;
                 chosen.push((call, body));
             }
+            note(outcome.map(drop), caller.inst(call).position);
         }
         let changed = Changed::from(!chosen.is_empty());
         copy::inline_calls(&mut caller, cx, &chosen);
-        self.done[global] = Some(Callee::of(&caller, cx));
+        if so_far.attributes != cx.function_attributes(global).function {
+            module.context_mut().edit_global(global, |data| {
+                if let GlobalKind::Function(header) = &mut data.kind {
+                    header.attributes.function = so_far.attributes;
+                }
+            });
+        }
+        self.done[global] = Some(Callee::of(&caller, module.context()));
         if let Some((slot, _)) = module.function_mut(global) {
             *slot = caller;
         }

@@ -1,8 +1,12 @@
 //! When a call can be inlined.
 
-use passwright_ir::{Attr, Context, Function, Global, Inst, Intrinsic, Op, TailCall, Type};
+use passwright_ir::{
+    Attr, Attribute, AttributeSet, Context, Function, Global, Inst, Op, TailCall, Type, TypeData,
+};
 
-#[derive(Clone, Copy, Debug, thiserror::Error)]
+use super::{attributes, frame};
+
+#[derive(Clone, Debug, thiserror::Error)]
 pub(super) enum Refusal {
     #[error("the callee was not asked for")]
     NotPicked,
@@ -21,72 +25,98 @@ pub(super) enum Refusal {
     #[error("the call is an `invoke`, a `callbr` or a `musttail` call, or has operand bundles")]
     SpecialCall,
     #[error("the caller and the callee differ in `{0}`")]
-    Mismatch(&'static str),
+    Mismatch(String),
+    #[error("the attribute `{0}` of the call would be lost")]
+    LostAttribute(String),
+    #[error("another `min-legal-vector-width` would change how a vector is passed")]
+    VectorPassing,
+    #[error("the callee must stay in its own section")]
+    Section,
+    #[error("the caller is a coroutine, whose frame may be freed under the callee's slots")]
+    IntoCoroutine,
     #[error("the callee needs a frame of its own, as it {0}")]
     OwnFrame(&'static str),
 }
 
-/// What decides about all calls of one function.
-#[derive(Clone, Copy)]
-pub(super) struct Callee {
+/// What decides about all calls of one function, or in it.
+#[derive(Clone)]
+pub(super) struct Summary {
     pub size: usize,
+    pub attributes: AttributeSet,
+    /// The bits of the widest vector that a call in it passes or gets back.
+    widest_passed: u64,
+}
+
+impl Summary {
+    pub fn of(body: &Function, cx: &Context) -> Self {
+        let is_intrinsic = |callee| cx.global_name(callee).starts_with(b"llvm.");
+        let passed = |inst| {
+            let call =
+                body.call(cx, inst).filter(|it| !it.direct_callee().is_some_and(is_intrinsic))?;
+            let values = call.args().iter().copied().chain([inst.into()]);
+            Some(widest_vector(cx, values.map(|value| body.value_type(cx, value))))
+        };
+        Self {
+            size: body.all_insts().count(),
+            attributes: cx.function_attributes(body.global()).function,
+            widest_passed: body.all_insts().filter_map(passed).max().unwrap_or(0),
+        }
+    }
+
+    /// Accounts for the body of `callee` in this function.
+    pub fn absorb(&mut self, cx: &Context, callee: &Self) {
+        self.size += callee.size;
+        self.attributes = attributes::merge(cx, self.attributes, callee.attributes);
+        self.widest_passed = self.widest_passed.max(callee.widest_passed);
+    }
+
+    /// Whether `caller`, of which this is the summary, and `callee` pass their vectors as they did
+    /// once they share the larger of their vector widths.
+    pub fn keeps_vector_passing(
+        &self,
+        cx: &Context,
+        caller: Global,
+        callee: &Self,
+    ) -> Result<(), Refusal> {
+        let [here, there] =
+            [self, callee].map(|it| attributes::agreed_vector_bits(cx, it.attributes));
+        let signature = cx.signature(caller);
+        let own =
+            || widest_vector(cx, signature.params().iter().copied().chain([signature.result()]));
+        let changes = here < there && self.widest_passed.max(own()) > here
+            || there < here && callee.widest_passed > there;
+        if changes { Err(Refusal::VectorPassing) } else { Ok(()) }
+    }
+}
+
+/// The bits of the widest vector in `types` and in their members.
+fn widest_vector(cx: &Context, types: impl Iterator<Item = Type>) -> u64 {
+    let may_hold = |&ty: &Type| cx.is_aggregate(ty) || cx.as_vector(ty).is_some();
+    let (mut pending, mut seen) =
+        (Vec::from_iter(types.filter(may_hold)), hashbrown::HashSet::new());
+    let mut widest = 0;
+    while let Some(ty) = pending.pop() {
+        match cx.type_data(ty) {
+            TypeData::Vector(_) => widest = widest.max(cx.type_layout(ty).map_or(0, |it| it.bits)),
+            &TypeData::Array(element, _) => pending.push(element),
+            TypeData::Struct(data) if seen.insert(ty) => pending.extend(data.fields()),
+            _ => {}
+        }
+    }
+    widest
+}
+
+/// A function whose own calls are done.
+#[derive(Clone)]
+pub(super) struct Callee {
+    pub summary: Summary,
     pub obstacle: Option<Refusal>,
 }
 
 impl Callee {
     pub fn of(body: &Function, cx: &Context) -> Self {
-        let obstacle = frame_use(body, cx).map(Refusal::OwnFrame);
-        Self { size: body.all_insts().count(), obstacle }
-    }
-}
-
-fn frame_use(body: &Function, cx: &Context) -> Option<&'static str> {
-    let header = cx.global(body.global()).as_function()?;
-    let has = |kind| cx.function_has(body.global(), kind);
-    let in_frame = [Attr::InAlloca, Attr::Preallocated, Attr::SwiftError];
-    let is_in_frame =
-        |index| in_frame.iter().any(|&kind| cx.has_attribute(header.attributes.param(index), kind));
-    let whole = [
-        (cx.signature(body.global()).is_variadic(), "is variadic"),
-        (header.personality.is_some(), "handles exceptions"),
-        (header.collector.is_some(), "has a garbage collector"),
-        (header.prologue.is_some() || has(Attr::Naked), "has its own prologue"),
-        (has(Attr::PresplitCoroutine), "is a coroutine"),
-        (has(Attr::ReturnsTwice), "returns twice"),
-        ((0..body.params().len()).any(is_in_frame), "has an argument that lives in the frame"),
-        (body.blocks().any(|block| body.is_address_taken(block)), "takes the address of a block"),
-    ];
-    let found = whole.iter().find(|(holds, _)| *holds).map(|&(_, why)| why);
-    found.or_else(|| body.all_insts().find_map(|inst| frame_use_at(body, cx, inst)))
-}
-
-fn frame_use_at(body: &Function, cx: &Context, inst: Inst) -> Option<&'static str> {
-    if let Op::Alloca(slot) = body.op(inst) {
-        // Such a slot can have no lifetime marker.
-        if slot.swift_error {
-            return Some("has a `swifterror` slot");
-        }
-        let is_fixed = body.operands(inst).iter().all(|&count| cx.as_int(count).is_some());
-        let is_static = is_fixed && body.block_of(inst) == body.entry();
-        return (!is_static).then_some("allocates stack space as it runs");
-    }
-    let call = body.call(cx, inst)?;
-    let name = call.direct_callee().map_or(&[][..], |callee| cx.global_name(callee));
-    let frame_intrinsics =
-        ["returnaddress", "addressofreturnaddress", "frameaddress", "localescape", "sponentry"];
-    let names_frame = name.strip_prefix(b"llvm.").is_some_and(|name| {
-        frame_intrinsics.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
-    });
-    if names_frame || matches!(call.intrinsic(), Some(Intrinsic::StackSave | Intrinsic::VaStart)) {
-        Some("looks at its frame")
-    } else if call.has(Attr::ReturnsTwice) {
-        Some("calls a function that returns twice")
-    } else if call.info().tail == Some(TailCall::Must) {
-        Some("makes a `musttail` call")
-    } else if call.has(Attr::NoDuplicate) || body.inst(inst).ty == Type::TOKEN {
-        Some("makes a call that can't be copied")
-    } else {
-        None
+        let obstacle = frame::needed(body, cx).map(Refusal::OwnFrame);
+        Self { summary: Summary::of(body, cx), obstacle }
     }
 }
 
@@ -108,17 +138,37 @@ pub(super) fn is_allowed(
     if call.has(Attr::NoInline) && !(ignores_optnone && is_optnone(callee)) {
         return Err(Refusal::NoInline);
     }
-    if cx.global(callee).linkage.is_interposable() {
+    let [here, there] = [caller.global(), callee].map(|it| cx.global(it));
+    if there.is_interposable() {
         return Err(Refusal::Interposable);
     }
-    // The code generator reads these for a whole function.
-    let [here, there] = [caller.global(), callee].map(|it| cx.function_attributes(it).function);
-    let keys = ["target-cpu", "target-features", "denormal-fp-math", "denormal-fp-math-f32"];
-    let differs = |key: &&str| cx.string_attribute(here, key) != cx.string_attribute(there, key);
-    keys.into_iter().find(differs).map_or(Ok(()), |key| Err(Refusal::Mismatch(key)))
+    if there.section.is_some() && there.section != here.section {
+        return Err(Refusal::Section);
+    }
+    // The collector would stop at the callee's calls, and take its pointers for its own.
+    let collector = |data: &passwright_ir::GlobalData| data.as_function()?.collector;
+    if collector(here).is_some() && collector(there).is_none() {
+        return Err(Refusal::Mismatch("gc".into()));
+    }
+    let lists = [caller.global(), callee].map(|it| cx.function_attributes(it));
+    let sets = lists.map(|list| list.function);
+    if let Some(attribute) = attributes::conflict(cx, sets[0], sets[1]) {
+        return Err(Refusal::Mismatch(attributes::name(cx, attribute)));
+    }
+    // Each keyword on a value is a promise, is about how it is passed, or needs a frame.
+    let own = &call.info().attributes;
+    let on_values = [own, lists[1]].into_iter().flat_map(|list| {
+        (0..call.args().len()).map(|index| list.param(index)).chain([list.result])
+    });
+    let is_unknown = |it: &Attribute| it.kind().is_none();
+    let unknown = { on_values }.find_map(|set| cx.attributes(set).iter().copied().find(is_unknown));
+    match attributes::lost_with_call(cx, own.function, sets).or(unknown) {
+        Some(attribute) => Err(Refusal::LostAttribute(attributes::name(cx, attribute))),
+        None => Ok(()),
+    }
 }
 
-/// Whether the body of `callee` means the same in the place of `call`.
+/// Whether the body of `callee` means the same in the place of `call`, on any target.
 pub(super) fn fits(
     caller: &Function,
     cx: &Context,
@@ -133,5 +183,6 @@ pub(super) fn fits(
     let modes = [Attr::StrictFp, Attr::NullPointerIsValid];
     let differs =
         |&kind: &Attr| cx.function_has(caller.global(), kind) != cx.function_has(callee, kind);
-    modes.into_iter().find(differs).map_or(Ok(()), |kind| Err(Refusal::Mismatch(kind.keyword())))
+    let found = modes.into_iter().find(differs);
+    found.map_or(Ok(()), |kind| Err(Refusal::Mismatch(kind.keyword().into())))
 }

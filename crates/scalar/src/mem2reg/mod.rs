@@ -75,6 +75,8 @@ enum Refusal {
     Array,
     #[error("the slot belongs to a calling convention")]
     Convention,
+    #[error("the slot must stay outside the frame of its coroutine")]
+    OutsideFrame,
     #[error("the slot has a volatile access")]
     Volatile,
     #[error("the slot's address is stored")]
@@ -103,6 +105,11 @@ fn plan_slot(function: &Function, cx: &Context, alloca: Inst) -> Result<Slot, Re
     }
     if allocated.in_alloca {
         return Err(Refusal::Convention);
+    }
+    // As a value, it would be kept in the frame, and read after that is freed.
+    let attachments = cx.attachment_list(function.inst(alloca).attachments);
+    if attachments.iter().any(|&(kind, _)| cx.text(kind.0) == b"coro.outside.frame") {
+        return Err(Refusal::OutsideFrame);
     }
 
     let (mut accessed, mut first_access, mut crosses_blocks) = (None, None::<Inst>, false);

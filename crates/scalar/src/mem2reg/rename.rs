@@ -156,7 +156,8 @@ impl Renamer<'_> {
                 // What the slot held may be poison, and so can't stand for `undef`.
                 Op::Call(_)
                     if starts_lifetime(self.function, self.cx, inst)
-                        && let Some(slot) = slot_at(1) =>
+                        // Before LLVM 22, a size came first.
+                        && let Some(slot) = slot_at(self.function.operands(inst).len() - 1) =>
                 {
                     self.assign(slot, Contents::Uninitialised)
                 }

@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 use passwright_core::{IntOp, IntPredicate, Remarks};
+use passwright_ir::edit::{erase_if_unused, terminator};
 use passwright_ir::{Block, Builder, Context, Function, InsertPoint, Inst, Op, Type, Value};
 
 use super::emit::Emitter;
@@ -11,7 +12,6 @@ use super::plan::{Plan, Shape};
 use super::region::Region;
 use super::sum::Sum;
 use super::variables::{Variable, width_of};
-use crate::edit::{erase_if_unused, terminator};
 
 pub(super) fn reduce(
     function: &mut Function,

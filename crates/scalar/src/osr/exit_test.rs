@@ -7,6 +7,7 @@
 //! after two to the `width - z` steps, so there must be fewer passes than that.
 
 use passwright_core::{Flags, IntOp, IntPredicate};
+use passwright_ir::edit::target;
 use passwright_ir::{CastOp, Context, Function, Inst, Op, Value};
 
 use super::Refusal;
@@ -14,7 +15,6 @@ use super::emit::Emitter;
 use super::plan::Shape;
 use super::region::Region;
 use super::variables::{Variable, width_of};
-use crate::edit::target;
 use crate::facts::{interval_width, promised_interval};
 use crate::interval::{Interval, Reading};
 

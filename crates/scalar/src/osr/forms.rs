@@ -8,13 +8,12 @@
 
 use hashbrown::HashMap;
 use passwright_core::{Flags, IntOp, Remarks};
-use passwright_ir::{CastOp, Context, Function, Inst, Op, Type, Value};
+use passwright_ir::{CastOp, Context, Function, GepStep, Inst, Op, Type, Value};
 
 use super::Refusal;
 use super::region::Region;
 use super::sum::Sum;
 use super::variables::{Variable, width_of};
-use crate::gep::{self, Step};
 use crate::interval::Reading;
 
 /// How many atoms a form may have, so that products of sums stay small.
@@ -247,10 +246,10 @@ impl Deriver<'_, '_> {
                 Form { base: Some(self.region.invariant(function, cx, base)?), ..Form::default() }
             }
         };
-        for step in gep::steps(cx, source, indices.iter().copied()) {
+        for step in cx.gep_steps(source, indices.iter().copied()) {
             form = form.plus(&match step.ok_or(Refusal::TooLarge)? {
-                Step::Field(bytes) => Form::invariant(Sum::constant(bytes)),
-                Step::Elements { index, size } => {
+                GepStep::Field(bytes) => Form::invariant(Sum::constant(bytes)),
+                GepStep::Elements { index, size } => {
                     // A narrow index is sign-extended.
                     let is_narrow = cx.int_width(function.value_type(cx, index)) < Some(width);
                     self.operand(index, is_narrow.then_some(Reading::Signed))?

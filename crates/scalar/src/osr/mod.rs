@@ -77,6 +77,12 @@ impl Pass<Function, Context> for StrengthReduction {
         if cycles.iter().len() == 0 {
             return Changed::No;
         }
+        if let Err(reason) = may_move_code(function, cx) {
+            for first in cycles.outermost().filter_map(|it| function.first_inst(it.header())) {
+                remarks.missed(function.inst(first).position, reason);
+            }
+            return Changed::No;
+        }
         let landings = Landings::add(function, cx, &cycles);
         if !landings.is_empty() {
             cycles = Cycles::new(function);
@@ -117,9 +123,25 @@ impl Pass<Function, Context> for StrengthReduction {
     }
 }
 
+/// Whether new values may live across the calls of `function`.
+fn may_move_code(function: &Function, cx: &Context) -> Result<(), Refusal> {
+    let header = cx.global(function.global()).as_function();
+    if header.is_some_and(|header| header.collector.is_some()) {
+        Err(Refusal::Collector)
+    } else if function.is_unsplit_coroutine(cx) {
+        Err(Refusal::Coroutine)
+    } else {
+        Ok(())
+    }
+}
+
 /// Why an expression was not reduced, or a test not replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 enum Refusal {
+    #[error("not reduced: a garbage collector may move an object under a new pointer")]
+    Collector,
+    #[error("not reduced: code must not move across a suspension point of a coroutine")]
+    Coroutine,
     #[error("not reduced: no block just before the loop can take new code")]
     NoAnchor,
     #[error("not reduced: an operand changes in the loop")]

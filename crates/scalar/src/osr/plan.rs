@@ -8,7 +8,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use passwright_core::{IntOp, Remarks};
-use passwright_ir::{CastOp, Context, Function, Inst, Op, Type, Value};
+use passwright_ir::{CastOp, Context, Function, GepStep, Inst, Op, Type, Value};
 
 use super::Refusal;
 use super::exit_test::{self, ExitTest};
@@ -16,7 +16,6 @@ use super::forms::{Derived, Form};
 use super::region::Region;
 use super::sum::Sum;
 use super::variables::{Variable, width_of};
-use crate::gep::{self, Step};
 use crate::interval::Reading;
 
 /// Costs, fine enough to be divided among the users of a value.
@@ -270,9 +269,9 @@ impl Planner<'_> {
             Op::Cast(CastOp::Trunc) => 0,
             Op::GetElementPtr(source) => {
                 let (target, access) = (cx.target(function.global()), self.access_size(inst));
-                let steps = gep::steps(cx, source, function.operands(inst)[1..].iter().copied());
+                let steps = cx.gep_steps(source, function.operands(inst)[1..].iter().copied());
                 let costs = steps.map(|step| match step {
-                    Some(Step::Elements { index, size }) if index.as_constant().is_none() => {
+                    Some(GepStep::Elements { index, size }) if index.as_constant().is_none() => {
                         match access {
                             Some(access) if target.has_indexed_access(size, access) => 0,
                             _ if size == 1 => ADD,

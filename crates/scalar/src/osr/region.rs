@@ -8,12 +8,12 @@ use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
 use passwright_core::Flags;
 use passwright_flow::{Cycles, Loop};
+use passwright_ir::edit::terminator;
 use passwright_ir::{Block, Builder, Context, Function, InsertPoint, Inst, Op, Type, Use, Value};
 use smallvec::SmallVec;
 
 use super::Refusal;
 use super::sum::{Atom, Sum};
-use crate::edit::terminator;
 use crate::interval::Reading;
 
 /// How deep an invariant expression inside a loop may be.

@@ -5,13 +5,12 @@ use cranelift_entity::EntityRef;
 use hashbrown::HashSet;
 use passwright_core::{IntOp, Remarks};
 use passwright_flow::{Cycles, Graph};
-use passwright_ir::{Block, Context, Function, Inst, Op, Type, Value};
+use passwright_ir::{Block, Context, Function, GepStep, Inst, Op, Type, Value};
 
 use super::Refusal;
 use super::region::{Region, takes_code};
 use super::sum::Sum;
 use crate::facts::interval_width;
-use crate::gep::{self, Step};
 use crate::interval::Reading;
 
 pub(super) struct Variable {
@@ -45,7 +44,8 @@ impl Variable {
 pub(super) fn width_of(cx: &Context, ty: Type) -> Option<u32> {
     let index_bits =
         || Some(cx.data_layout().index_bits(cx.address_space(ty)?)).filter(|&bits| bits <= 64);
-    interval_width(cx, ty).or_else(index_bits)
+    // A new variable runs past the end of its object, which a collector or a capability may forbid.
+    interval_width(cx, ty).or_else(|| index_bits().filter(|_| !cx.is_non_integral(ty)))
 }
 
 /// The instructions that could be members, with an edge to each operand that could be one too. The
@@ -209,10 +209,10 @@ fn invariant_bytes(
     source: Type,
     indices: &[Value],
 ) -> Result<Sum, Refusal> {
-    gep::steps(cx, source, indices.iter().copied()).try_fold(Sum::default(), |total, step| {
+    cx.gep_steps(source, indices.iter().copied()).try_fold(Sum::default(), |total, step| {
         Ok(total.plus(&match step.ok_or(Refusal::TooLarge)? {
-            Step::Field(bytes) => Sum::constant(bytes),
-            Step::Elements { index, size } => {
+            GepStep::Field(bytes) => Sum::constant(bytes),
+            GepStep::Elements { index, size } => {
                 let index = region.invariant(function, cx, index)?;
                 region.sum(cx, index, Reading::Signed).times(&Sum::constant(size))
             }

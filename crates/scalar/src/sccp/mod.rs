@@ -22,11 +22,14 @@ mod lattice;
 mod solver;
 mod transfer;
 
+use hashbrown::HashSet;
 use passwright_core::{Changed, Remarks};
+use passwright_ir::edit::{keep_only_edge, retain_switch_edges, terminator};
 use passwright_ir::{Block, ConstantKind, Context, Function};
 
-use crate::edit::{keep_only_edge, remove_other_blocks, retain_switch_edges, terminator};
 use crate::facts::is_tied_to_return;
+use crate::loop_ids::{BackEdges, loop_id};
+use crate::reach::{Reach, remove_other_blocks};
 use solver::{Exits, Solution};
 
 /// Replaces the values that are constant, and removes the edges and blocks that never run.
@@ -63,11 +66,36 @@ pub fn propagate_constants(
             function.erase(inst);
         }
     }
+    drop_ids_of_lost_loops(function, cx, &solution);
     for &block in &solution.order {
         remove_dead_edges(function, cx, block, &solution.exits[block], remarks);
     }
     remove_other_blocks(function, &solution.reached);
     Changed::from(function.revision() != revision)
+}
+
+/// Takes the loop metadata off each latch that is about to lose the edge that closes its loop.
+fn drop_ids_of_lost_loops(function: &mut Function, cx: &Context, solution: &Solution) {
+    let mut back_edges = None;
+    for &block in &solution.order {
+        let exits = &solution.exits[block];
+        if matches!(exits, Exits::All)
+            || loop_id(function, cx, terminator(function, block)).is_none()
+        {
+            continue;
+        }
+        let kept: HashSet<Block> = match exits {
+            Exits::Cases(cases) => {
+                let edges = function.successors(block).zip(&cases.edges);
+                edges.filter_map(|(to, &is_kept)| is_kept.then_some(to)).collect()
+            }
+            &Exits::One(target) => [target].into(),
+            Exits::All | Exits::None => continue,
+        };
+        back_edges
+            .get_or_insert_with(|| BackEdges::new(function, &Reach::new(function)))
+            .before_cut(function, cx, block, |to| kept.contains(&to));
+    }
 }
 
 fn remove_dead_edges(

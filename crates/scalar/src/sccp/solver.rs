@@ -9,12 +9,12 @@ use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
 use hashbrown::HashSet;
+use passwright_ir::edit::{cases, target};
 use passwright_ir::{Block, ConstantKind, Context, Function, Inst, Op, Type, Value, ValueKind};
 
 use super::guards::Guards;
 use super::lattice::State;
 use super::transfer;
-use crate::edit::{cases, target};
 use crate::fold::Folder;
 use crate::marks::Marks;
 

@@ -9,11 +9,12 @@
 //! Legal when the block's phis serve only its terminator and the phis just after it, and when a
 //! source that already has an edge to the target agrees with it on every phi there.
 
-use passwright_ir::{AttachmentKind, Block, Constant, Function, Inst, Op, Use, Value};
+use passwright_ir::edit::target;
+use passwright_ir::{AttachmentKind, Block, Constant, Function, Inst, Node, Op, Use, Value};
 use smallvec::SmallVec;
 
-use super::{Simplifier, common_loop_id, loop_id};
-use crate::edit::target;
+use super::Simplifier;
+use crate::loop_ids::{TwoLoops, loop_id};
 
 /// A block with more edges than this waits until the empty block after it is gone. Otherwise the
 /// edges into a row of empty blocks would move once for each.
@@ -109,19 +110,40 @@ impl Simplifier<'_> {
             function.op(edge.user),
             Op::Jump | Op::Branch | Op::Switch | Op::Invoke(_) | Op::CatchRet
         ) && source != block
-            && common_loop_id(function, self.cx, [edge.user, end]).is_ok()
+            && self.loop_id_after_bypass(edge, end, to).is_ok()
             && function.phis(to).all(agrees)
+    }
+
+    /// The loop metadata that the terminator with `edge` must have, once that leads to `to`.
+    fn loop_id_after_bypass(
+        &self,
+        edge: Use,
+        end: Inst,
+        to: Block,
+    ) -> Result<Option<Node>, TwoLoops> {
+        let (function, cx) = (&*self.function, self.cx);
+        let (source, block) = (function.block_of(edge.user), function.block_of(end));
+        let own = loop_id(function, cx, edge.user);
+        let closes = |to| self.back_edges.closes(source, to);
+        // These spare the many cases of a `switch` a look at all the others.
+        let is_same_loop = function.op(end) == Op::Jump && own == loop_id(function, cx, end);
+        if !closes(block) && (!closes(to) || is_same_loop && own.is_some()) {
+            return Ok(own);
+        }
+        let others = function.successors(source).filter(|&other| other != block);
+        self.back_edges.joint_id(function, cx, &[edge.user, end], source, others.chain([to]))
     }
 
     fn bypass(&mut self, edge: Use, end: Inst, to: Block) {
         let (source, block) = (self.function.block_of(edge.user), self.function.block_of(end));
+        let id = self.loop_id_after_bypass(edge, end, to).unwrap_or(None);
         for phi in self.function.phis(to).collect::<SmallVec<[_; 8]>>() {
             let value = input_through(self.function, phi, source, block);
             self.function.add_phi_input(phi, value, source);
         }
         self.function.remove_phi_edge(source, block);
         self.function.set_operand(edge.user, edge.index, to);
-        if let id @ Some(_) = loop_id(self.function, self.cx, end) {
+        if id != loop_id(self.function, self.cx, edge.user) {
             self.function.set_attachment(self.cx, edge.user, AttachmentKind::LOOP, id);
         }
         self.enqueue_around(source);

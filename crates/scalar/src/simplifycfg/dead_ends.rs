@@ -1,10 +1,10 @@
 //! Removes the code after a point that control never passes, and the code that only leads to one.
 
+use passwright_ir::edit::{erase_if_unused, keep_only_edge, terminator};
 use passwright_ir::{Attr, Block, Constant, Inst, Intrinsic, Op, Value};
 use smallvec::SmallVec;
 
 use super::Simplifier;
-use crate::edit::{erase_if_unused, terminator};
 use crate::facts::{is_tied_to_return, null_is_invalid};
 
 impl Simplifier<'_> {
@@ -54,7 +54,7 @@ impl Simplifier<'_> {
             self.function.erase(std::mem::replace(&mut next, following));
         }
         self.expect_lost_edges(block);
-        crate::edit::keep_only_edge(self.function, cx, block, None);
+        keep_only_edge(self.function, cx, block, None);
         true
     }
 

@@ -14,6 +14,7 @@
 
 mod bypass;
 mod dead_ends;
+mod odds;
 mod phis;
 mod speculate;
 mod switches;
@@ -22,10 +23,12 @@ mod terminators;
 use std::collections::VecDeque;
 
 use passwright_core::{Changed, Remarks};
-use passwright_ir::{AttachmentKind, Block, Context, Function, Inst, Node, Op, Type};
+use passwright_ir::edit::{erase_if_unused, keep_only_edge, target, terminator};
+use passwright_ir::{Block, Context, Function, Inst, Op, Type};
 
-use crate::edit::{Reach, erase_if_unused, keep_only_edge, target, terminator};
+use crate::loop_ids::BackEdges;
 use crate::marks::Marks;
+use crate::reach::Reach;
 
 /// A loop that loses its last entry still has an edge into each block, so only a search of the whole
 /// graph finds it. That may allow more rewrites, in a further round.
@@ -38,6 +41,8 @@ pub fn simplify_cfg(function: &mut Function, cx: &Context, remarks: &mut Remarks
     let mut reach = Reach::prune(function);
     let blocks = function.block_bound();
     let mut simplifier = Simplifier {
+        back_edges: BackEdges::new(function, &reach),
+        is_coroutine: function.is_unsplit_coroutine(cx),
         function,
         cx,
         remarks,
@@ -57,12 +62,13 @@ pub fn simplify_cfg(function: &mut Function, cx: &Context, remarks: &mut Remarks
         }
         let before = simplifier.function.revision();
         reach = Reach::prune(simplifier.function);
+        simplifier.back_edges = BackEdges::new(simplifier.function, &reach);
         if simplifier.function.revision() == before {
             break;
         }
     }
-    if remarks.is_enabled() {
-        speculate::explain_refusals(function, cx, remarks);
+    if simplifier.remarks.is_enabled() {
+        simplifier.explain_refusals();
     }
     Changed::from(function.revision() != revision)
 }
@@ -76,7 +82,10 @@ struct Simplifier<'a> {
     queued: Marks<Block>,
     lost_an_edge: Marks<Block>,
     loop_headers: Marks<Block>,
+    back_edges: BackEdges,
     may_have_cut_off_a_loop: bool,
+    /// Whether nothing may be speculated, as it could end up just after a suspension point.
+    is_coroutine: bool,
 }
 
 impl Simplifier<'_> {
@@ -149,6 +158,7 @@ impl Simplifier<'_> {
     fn keep_only_edge(&mut self, block: Block, kept: Option<Block>) {
         let condition = self.function.operands(terminator(self.function, block)).first().copied();
         self.expect_lost_edges(block);
+        self.back_edges.before_cut(self.function, self.cx, block, |to| Some(to) == kept);
         keep_only_edge(self.function, self.cx, block, kept);
         condition
             .into_iter()
@@ -208,24 +218,6 @@ impl Simplifier<'_> {
         true
     }
 }
-
-fn loop_id(function: &Function, cx: &Context, terminator: Inst) -> Option<Node> {
-    function.attachment(cx, terminator, AttachmentKind::LOOP)
-}
-
-/// The loop metadata for one terminator that replaces `terminators`. `Err` if they name two loops.
-fn common_loop_id(
-    function: &Function,
-    cx: &Context,
-    terminators: impl IntoIterator<Item = Inst>,
-) -> Result<Option<Node>, TwoLoops> {
-    let mut ids =
-        terminators.into_iter().filter_map(|terminator| loop_id(function, cx, terminator));
-    let first = ids.next();
-    if ids.all(|other| Some(other) == first) { Ok(first) } else { Err(TwoLoops) }
-}
-
-struct TwoLoops;
 
 /// Whether every phi of `block` has the same input from `a` as from `b`, where it has both.
 fn phis_agree(function: &Function, block: Block, a: Block, b: Block) -> bool {

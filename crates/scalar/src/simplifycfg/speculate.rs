@@ -9,15 +9,15 @@
 //! Legal when the instructions can't trap or have an effect. They may give poison where they didn't
 //! run before, so their results only ever pass through a `select` on the old condition, never `and`.
 
-use passwright_core::{FloatOp, IntPredicate, Remarks};
+use passwright_core::{FloatOp, IntPredicate};
+use passwright_ir::edit::{erase_if_unused, replace_terminator, target, terminator, weights};
 use passwright_ir::{
-    AttachmentKind, Block, Builder, Constant, Context, Function, InsertPoint, Inst, Node, Op, Value,
+    AttachmentKind, Block, Builder, Constant, Function, InsertPoint, Inst, Node, Op, Type, Value,
 };
 use smallvec::SmallVec;
 
-use super::{Simplifier, TwoLoops, common_loop_id, phis_agree};
-use crate::edit::{erase_if_unused, replace_terminator, target, terminator};
-use crate::weights;
+use super::{Simplifier, odds, phis_agree};
+use crate::loop_ids::TwoLoops;
 
 /// How many cheap instructions may run for nothing, to save the branch around them.
 const SELECT_BUDGET: usize = 4;
@@ -37,6 +37,10 @@ enum Refusal {
     Predictable,
     #[error("its edges belong to different loops")]
     TwoLoops,
+    #[error("code must not move to just after a suspension point of a coroutine")]
+    Coroutine,
+    #[error("a `select` can't choose between tiles")]
+    Tiles,
 }
 
 impl From<TwoLoops> for Refusal {
@@ -86,41 +90,44 @@ impl Diamond {
         };
         function.phis(self.join).map(inputs).filter(|(_, [yes, no])| yes != no)
     }
-
-    /// The loop metadata for the jump that replaces the branch, if that is legal and worthwhile.
-    fn plan(&self, function: &Function, cx: &Context) -> Result<Option<Node>, Refusal> {
-        check_speculation(function, cx, self.branch, self.arms(function), SELECT_BUDGET)?;
-        if self.choices(function).nth(MOST_SELECTS).is_some() {
-            return Err(Refusal::ManySelects);
-        }
-        let jumps = self.arms(function).map(|arm| terminator(function, arm));
-        Ok(common_loop_id(function, cx, jumps.chain([self.branch]))?)
-    }
-}
-
-/// Says why each branch that is left and that only chooses values didn't become selects.
-pub(super) fn explain_refusals(function: &Function, cx: &Context, remarks: &mut Remarks) {
-    for branch in function
-        .blocks()
-        .map(|block| terminator(function, block))
-        .filter(|&end| function.op(end) == Op::Branch)
-    {
-        if let Some(diamond) = Diamond::at(function, branch)
-            && diamond.choices(function).next().is_some()
-            && let Err(reason) = diamond.plan(function, cx)
-        {
-            remarks
-                .missed(function.inst(branch).position, format_args!("the branch stays: {reason}"));
-        }
-    }
 }
 
 impl Simplifier<'_> {
+    /// The loop metadata for the jump that replaces `diamond`, if that is legal and worthwhile.
+    fn plan_selects(&self, diamond: &Diamond) -> Result<Option<Node>, Refusal> {
+        let function = &*self.function;
+        self.check_speculation(diamond.branch, diamond.arms(function), SELECT_BUDGET)?;
+        if diamond.choices(function).nth(MOST_SELECTS).is_some() {
+            return Err(Refusal::ManySelects);
+        }
+        if diamond.choices(function).any(|(phi, _)| function.inst(phi).ty == Type::X86_AMX) {
+            return Err(Refusal::Tiles);
+        }
+        let (head, old) =
+            (function.block_of(diamond.branch), diamond.ways.map(|way| terminator(function, way)));
+        Ok(self.back_edges.joint_id(function, self.cx, &old, head, [diamond.join].into_iter())?)
+    }
+
+    /// Says why each branch that is left and that only chooses values didn't become selects.
+    pub(super) fn explain_refusals(&mut self) {
+        let function = &*self.function;
+        let ends = function.blocks().map(|block| terminator(function, block));
+        for branch in ends.filter(|&end| function.op(end) == Op::Branch) {
+            if let Some(diamond) = Diamond::at(function, branch)
+                && diamond.choices(function).next().is_some()
+                && let Err(reason) = self.plan_selects(&diamond)
+            {
+                let position = function.inst(branch).position;
+                self.remarks.missed(position, format_args!("the branch stays: {reason}"));
+            }
+        }
+    }
+
     /// Turns a branch that only chooses values into selects.
     pub(super) fn form_selects(&mut self, block: Block, branch: Inst) -> bool {
         let cx = self.cx;
         let Some(diamond) = Diamond::at(self.function, branch) else { return false };
-        let Ok(loop_id) = diamond.plan(self.function, cx) else { return false };
+        let Ok(loop_id) = self.plan_selects(&diamond) else { return false };
         self.note(branch, "turned the branch into selects");
         let arms: SmallVec<[Block; 2]> = diamond.arms(self.function).collect();
         arms.iter().for_each(|&arm| self.hoist(arm, branch));
@@ -170,14 +177,12 @@ impl Simplifier<'_> {
             let legal = is_private_to(function, middle, block)
                 && (side == second_side
                     || inverted(function, function.operand(branch, 0)).is_some())
-                && check_speculation(function, cx, branch, [middle], CONDITION_BUDGET).is_ok()
+                && self.check_speculation(branch, [middle], CONDITION_BUDGET).is_ok()
                 && phis_agree(function, target(shared), block, middle);
-            legal.then_some((
-                side,
-                second,
-                second_side,
-                common_loop_id(function, cx, [branch, second]).ok()?,
-            ))
+            legal.then_some(())?;
+            let targets = function.successors(middle);
+            let id = self.back_edges.joint_id(function, cx, &[branch, second], block, targets);
+            Some((side, second, second_side, id.ok()?))
         });
         let Some((side, second, second_side, loop_id)) = plan else { return false };
 
@@ -187,7 +192,7 @@ impl Simplifier<'_> {
             [branch, second].map(|inst| function.operand(inst, 0));
         let joint = weights::of(function, cx, branch).zip(weights::of(function, cx, second)).map(
             |(first, second)| {
-                let (onward, rest) = weights::in_series(&first, side - 1, &second, second_side - 1);
+                let (onward, rest) = odds::in_series(&first, side - 1, &second, second_side - 1);
                 if second_side == 1 { vec![onward, rest] } else { vec![rest, onward] }
             },
         );
@@ -217,6 +222,33 @@ impl Simplifier<'_> {
         true
     }
 
+    /// Whether all of `blocks` may run before `branch`, and costs no more than `budget`.
+    fn check_speculation(
+        &self,
+        branch: Inst,
+        blocks: impl IntoIterator<Item = Block>,
+        mut budget: usize,
+    ) -> Result<(), Refusal> {
+        let (function, cx) = (&*self.function, self.cx);
+        if self.is_coroutine {
+            return Err(Refusal::Coroutine);
+        }
+        for inst in blocks.into_iter().flat_map(|block| function.insts(block)) {
+            let cost = match function.op(inst) {
+                op if op.is_terminator() => continue,
+                op if !function.is_speculatable(cx, inst) => {
+                    return Err(Refusal::Unsafe(op.keyword()));
+                }
+                Op::Int(op) if op.can_trap() => SELECT_BUDGET,
+                Op::Float(FloatOp::Rem) => return Err(Refusal::Costly),
+                Op::Float(FloatOp::Div) | Op::Call(_) => SELECT_BUDGET,
+                _ => 1,
+            };
+            budget = budget.checked_sub(cost).ok_or(Refusal::Costly)?;
+        }
+        if odds::is_predictable(function, cx, branch) { Err(Refusal::Predictable) } else { Ok(()) }
+    }
+
     /// Moves all of `arm` but its terminator to before `branch`.
     fn hoist(&mut self, arm: Block, branch: Inst) {
         while let Some(inst) =
@@ -240,27 +272,6 @@ pub(super) fn is_private_to(function: &Function, block: Block, head: Block) -> b
     block != head
         && function.only_predecessor(block) == Some(head)
         && !function.is_address_taken(block)
-}
-
-fn check_speculation(
-    function: &Function,
-    cx: &Context,
-    branch: Inst,
-    blocks: impl IntoIterator<Item = Block>,
-    mut budget: usize,
-) -> Result<(), Refusal> {
-    for inst in blocks.into_iter().flat_map(|block| function.insts(block)) {
-        let cost = match function.op(inst) {
-            op if op.is_terminator() => continue,
-            op if !function.is_speculatable(cx, inst) => return Err(Refusal::Unsafe(op.keyword())),
-            Op::Int(op) if op.can_trap() => SELECT_BUDGET,
-            Op::Float(FloatOp::Rem) => return Err(Refusal::Costly),
-            Op::Float(FloatOp::Div) | Op::Call(_) => SELECT_BUDGET,
-            _ => 1,
-        };
-        budget = budget.checked_sub(cost).ok_or(Refusal::Costly)?;
-    }
-    if weights::is_predictable(function, cx, branch) { Err(Refusal::Predictable) } else { Ok(()) }
 }
 
 /// The opposite of `condition`, if that is an `icmp` that it could replace.

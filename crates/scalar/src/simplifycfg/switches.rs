@@ -13,6 +13,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use passwright_core::IntPredicate;
+use passwright_ir::edit::{cases, erase_if_unused, replace_terminator, target, terminator};
 use passwright_ir::{
     AttachmentKind, Block, Builder, Constant, Context, Function, InsertPoint, Inst, Op, Value,
 };
@@ -20,7 +21,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::speculate::is_private_to;
 use super::{Simplifier, phis_agree};
-use crate::edit::{cases, erase_if_unused, replace_terminator, target, terminator};
 use crate::facts::is_defined;
 
 /// A terminator that compares one value with constants.

@@ -1,14 +1,13 @@
 //! Folds terminators whose outcome is known.
 
+use passwright_ir::edit::{
+    cases, erase_if_unused, replace_terminator, retain_switch_edges, target, terminator, weights,
+};
 use passwright_ir::{
     AttachmentKind, Attr, Block, Builder, Constant, Function, InsertPoint, Inst, Op, Value,
 };
 
 use super::Simplifier;
-use crate::edit::{
-    cases, erase_if_unused, replace_terminator, retain_switch_edges, target, terminator,
-};
-use crate::weights;
 
 /// How many blocks up an earlier branch on the same condition is looked for.
 const IMPLICATION_REACH: usize = 3;
@@ -72,6 +71,7 @@ impl Simplifier<'_> {
         }
         self.note(switch, "removed the cases that the default covers");
         self.expect_lost_edges(block);
+        // Only edges to dead ends, and repeats of the default's, go. So the same loops are closed.
         retain_switch_edges(self.function, cx, switch, &keep);
         erase_if_unused(self.function, cx, value);
         self.enqueue_around(block);

@@ -7,6 +7,5 @@ mod references;
 mod simplify;
 
 pub use generate::{Body, Feature, Recipe};
-#[doc(hidden)]
 pub use property::weightiest;
 use references::unused_globals;

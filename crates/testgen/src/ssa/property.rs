@@ -9,7 +9,6 @@ use crate::{Fault, Property};
 impl<'a> Property<'a, Module> {
     /// The inputs that are tried on each function, unless a checker is given. A generated function
     /// is small, and another program finds more than another input does.
-    #[doc(hidden)]
     pub const RUNS: u32 = 48;
 
     /// The property of a function pass.
@@ -38,7 +37,6 @@ fn check(checker: &Checker<'_>, before: &Module, after: &Module) -> Verdict {
 }
 
 /// Of the verdicts on its functions, the one that says most about a module.
-#[doc(hidden)]
 pub fn weightiest(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
     let weight = |verdict: &Verdict| match verdict {
         Verdict::Identical => 0,
