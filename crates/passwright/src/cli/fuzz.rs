@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
     /// Write a finding to this file
-    #[arg(short, long, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT", value_parser = output::text_file())]
     output: Option<PathBuf>,
     /// Write each generated program into this folder, as a file named by its number
     #[arg(long, value_name = "FOLDER")]
@@ -166,7 +166,7 @@ impl fmt::Display for Tally {
 
 /// Replaces `module` by what `command` makes of it.
 fn pipe(command: &str, module: &mut Module) -> std::result::Result<(), Fault> {
-    let ran = shell::run(command, None, module.to_string().as_bytes(), PATIENCE);
+    let ran = shell::filter(command, module.to_string().as_bytes(), PATIENCE);
     let ran = ran.map_err(|why| Fault::Crashes(format!("can't run the shell: {why}")))?;
     if !ran.succeeded() {
         return Err(Fault::Crashes(ran.ending()));

@@ -18,6 +18,7 @@ mod reduce;
 mod remarks;
 mod report;
 mod run;
+mod scratch;
 mod shell;
 mod target;
 mod threads;
@@ -76,6 +77,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    let _cleanup = scratch::Cleanup;
     let result = match Arguments::parse_from(with_long_options(std::env::args_os())).command {
         Command::Demo => demo::run(),
         Command::Opt(arguments) => opt::run(&arguments),

@@ -25,7 +25,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "PIPELINE")]
     passes: Option<Pipeline>,
     /// Write to this file, which is replaced only on success
-    #[arg(short, long, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT", value_parser = output::text_file())]
     output: Option<PathBuf>,
     /// Don't print the module
     #[arg(long, conflicts_with = "output")]

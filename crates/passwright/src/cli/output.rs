@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
 use super::report::{Error, Result};
 
 /// Prints `text` on standard output, in colour only on a terminal.
@@ -34,10 +36,8 @@ pub fn write_or_give_up<T>(
     path: Option<&Path>,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
 ) -> Result<Option<T>> {
-    let is_file =
-        |path: &Path| path != Path::new("-") && path.metadata().map_or(true, |it| it.is_file());
     let mut result = None;
-    if let Some(path) = path.filter(|path| is_file(path)) {
+    if let Some(path) = path.filter(|path| is_replaced(path)) {
         return match replace(path, |out| fill(out).map(|done| result = Some(done))) {
             Err(why) if why.kind() != ErrorKind::Interrupted => Err(unwritable(path, &why)),
             _ => Ok(result),
@@ -46,6 +46,23 @@ pub fn write_or_give_up<T>(
     let mut text = Vec::new();
     let Ok(done) = fill(&mut text) else { return Ok(None) };
     write(path, |out| out.write_all(&text)).map(|()| Some(done))
+}
+
+/// Whether [`write`] replaces `path` as a whole. If not, it is a stream, which only grows.
+pub fn is_replaced(path: &Path) -> bool {
+    path != Path::new("-")
+        && path.metadata().map_or(true, |it| it.is_file())
+        && !matches!(behind_links(path), Ok(Destination::Descriptor(_)))
+}
+
+/// Reads the name of a file that will hold code. We write text, which no tool expects in a `.bc`.
+pub fn text_file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("bc")) {
+            return Err("passwright doesn't write bitcode; write `.ll`, and run `llvm-as` on that");
+        }
+        Ok(path)
+    })
 }
 
 fn unwritable(path: &Path, why: &io::Error) -> Error {
@@ -82,11 +99,18 @@ pub fn to_stdout(written: io::Result<()>) -> Result<()> {
 
 fn replace(path: &Path, fill: impl FnOnce(&mut Sink<'_>) -> io::Result<()>) -> io::Result<()> {
     let old = path.metadata().ok();
+    let path = match behind_links(path)? {
+        Destination::File(path) => path,
+        Destination::Descriptor(1) => return buffered(&mut io::stdout(), fill),
+        Destination::Descriptor(2) => return buffered(&mut io::stderr(), fill),
+        Destination::Descriptor(_) => {
+            return buffered(&mut File::options().append(true).open(path)?, fill);
+        }
+    };
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         // A device or a pipe, such as `/dev/null`, must stay what it is.
         return buffered(&mut File::options().write(true).open(path)?, fill);
     }
-    let path = behind_links(path)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     folder.metadata()?;
     let mut builder = tempfile::Builder::new();
@@ -136,16 +160,35 @@ mod unnamed {
     }
 }
 
-/// The file that `path` names after all symbolic links, whether or not it exists.
-fn behind_links(path: &Path) -> io::Result<PathBuf> {
+/// What a path names.
+enum Destination {
+    /// This file, whether or not it exists.
+    File(PathBuf),
+    /// An open file descriptor, as `/dev/stdout` does. A shell may have aimed it at a log.
+    Descriptor(u32),
+}
+
+/// What `path` names after all symbolic links.
+fn behind_links(path: &Path) -> io::Result<Destination> {
     const MOST_LINKS: usize = 40;
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
-        let Ok(target) = path.read_link() else { return Ok(path) };
+        if let Some(number) = descriptor(&path) {
+            return Ok(Destination::Descriptor(number));
+        }
+        let Ok(target) = path.read_link() else { return Ok(Destination::File(path)) };
         path.pop();
         path.push(target);
     }
     Err(io::Error::other("too many levels of symbolic links"))
+}
+
+/// The number of `path`, if it is an entry of the folder that lists our open files.
+fn descriptor(path: &Path) -> Option<u32> {
+    let number = path.file_name()?.to_str()?.parse().ok()?;
+    let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+    let is_list = |list: &str| Path::new(list).canonicalize().is_ok_and(|list| list == folder);
+    ["/dev/fd", "/proc/self/fd", "/proc/thread-self/fd"].into_iter().any(is_list).then_some(number)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! `passwright reduce`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,7 @@ use super::input::Input;
 use super::progress::Progress;
 use super::report::{Error, Result, printable_lines, say};
 use super::threads::Threads;
-use super::{output, shell};
+use super::{output, scratch, shell};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "PIPELINE", group = "interest")]
     passes: Option<Pipeline>,
     /// Write to this file, which holds the smallest module so far if you interrupt
-    #[arg(short, long, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT", value_parser = output::text_file())]
     output: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
@@ -80,8 +80,7 @@ fn shrink<P: Program>(
 ) -> Result {
     let (before, out) = (size(&module), arguments.output.as_deref());
     let save = |module: &P| output::write(out, |out| write!(out, "{module}"));
-    let keeps_drafts =
-        out.is_some_and(|out| out != Path::new("-") && (out.is_file() || !out.exists()));
+    let keeps_drafts = out.is_some_and(output::is_replaced);
     let status = Progress::new(format_args!("reducing {before} instructions"));
     let progress = |module: &P| {
         status.show(format_args!("reducing: {} of {before} instructions left", size(module)));
@@ -120,15 +119,15 @@ fn while_test_passes<P: Program>(
     progress: impl Fn(&P),
 ) -> Result<P> {
     let test = |text: &[u8], limit| {
+        let folder = scratch::folder()?;
         let attempt = || {
-            let folder = tempfile::Builder::new().prefix("passwright-").tempdir()?;
             let path = folder.path().join(match input.form() {
                 Form::Ptx => "candidate.ptx",
                 Form::Mir => "candidate.mir",
                 _ => "candidate.ll",
             });
             std::fs::File::create(&path)?.write_all(text)?;
-            shell::run(command, Some(&path), b"", limit)
+            shell::test(command, &path, limit)
         };
         attempt().map_err(|why| Error::new(format!("can't run the test: {why}")))
     };

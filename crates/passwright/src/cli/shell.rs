@@ -3,83 +3,125 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
+
+/// The most bytes that a filter may print.
+const MOST_OUTPUT: u64 = 64 << 20;
+/// How much of a command's standard error is kept.
+const KEPT_ERRORS: u64 = 1000;
+
+/// Why a command is no longer running.
+#[derive(Clone, Copy)]
+enum End {
+    Exited(ExitStatus),
+    TooSlow,
+    TooMuchOutput,
+}
 
 /// What a command did.
 pub struct Ran {
-    /// `None` if it was stopped at the time limit.
-    pub status: Option<ExitStatus>,
+    end: End,
     pub stdout: Vec<u8>,
     stderr: Vec<u8>,
 }
 
 impl Ran {
     pub fn succeeded(&self) -> bool {
-        self.status.is_some_and(|status| status.success())
+        matches!(self.end, End::Exited(status) if status.success())
     }
 
     /// How it ended, with the first line that it wrote on standard error.
     pub fn ending(&self) -> String {
-        let said = String::from_utf8_lossy(&self.stderr[..self.stderr.len().min(1000)]);
-        let end = self.status.map_or("it ran too long".into(), |status| status.to_string());
-        match said.lines().find(|line| !line.trim().is_empty()) {
+        let end = match self.end {
+            End::Exited(status) => status.to_string(),
+            End::TooSlow => "it ran too long".into(),
+            End::TooMuchOutput => format!("it printed over {} MiB", MOST_OUTPUT >> 20),
+        };
+        match String::from_utf8_lossy(&self.stderr).lines().find(|line| !line.trim().is_empty()) {
             Some(line) => format!("{line} ({end})"),
             None => end,
         }
     }
 }
 
-/// Runs `command` on `input` for at most `limit`, with `argument` after its own.
-pub fn run(
-    command: &str,
-    argument: Option<&Path>,
-    input: &[u8],
-    limit: Duration,
-) -> io::Result<Ran> {
-    let mut shell = Command::new("sh");
-    match argument {
-        Some(path) => shell.args(["-c", &format!("{} \"$1\"", command.trim_end()), "sh"]).arg(path),
-        None => shell.args(["-c", command]),
-    };
-    // Unlike pipes, files never fill up, and a child that outlives the shell can't hold us up.
-    let (mut stdin, stdout, stderr) =
-        (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+/// Runs `command` on `input` for at most `limit`, and keeps what it prints.
+pub fn filter(command: &str, input: &[u8], limit: Duration) -> io::Result<Ran> {
+    let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let mut child =
-        shell.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
+    run(Command::new("sh").args(["-c", command]).stdin(stdin), Some(tempfile::tempfile()?), limit)
+}
+
+/// Runs `command` for at most `limit`, with `path` as its last argument, and drops what it prints.
+pub fn test(command: &str, path: &Path, limit: Duration) -> io::Result<Ran> {
+    let script = format!("{} \"$1\"", command.trim_end());
+    run(Command::new("sh").args(["-c", &script, "sh"]).arg(path).stdin(Stdio::null()), None, limit)
+}
+
+fn run(shell: &mut Command, stdout: Option<File>, limit: Duration) -> io::Result<Ran> {
+    // Unlike pipes, files never fill up, and a child that outlives the shell can't hold us up.
+    let stderr = tempfile::tempfile()?;
+    let printed = || stdout.as_ref().map_or(Ok(0), |file| file.metadata().map(|it| it.len()));
+    shell.stdout(match &stdout {
+        Some(file) => file.try_clone()?.into(),
+        None => Stdio::null(),
+    });
+    let mut child = shell.stderr(stderr.try_clone()?).spawn()?;
     let start = Instant::now();
-    let mut status = child.try_wait()?;
-    while status.is_none() && start.elapsed() < limit {
+    let end = loop {
+        let status = child.try_wait()?;
+        if printed()? > MOST_OUTPUT {
+            break End::TooMuchOutput;
+        } else if let Some(status) = status {
+            break End::Exited(status);
+        } else if start.elapsed() >= limit {
+            break End::TooSlow;
+        }
+        if stderr.metadata()?.len() > KEPT_ERRORS {
+            stderr.set_len(KEPT_ERRORS)?;
+        }
         let (shortest, longest) = (Duration::from_micros(200), Duration::from_millis(20));
         std::thread::sleep((start.elapsed() / 16).clamp(shortest, longest));
-        status = child.try_wait()?;
+    };
+    if child.try_wait()?.is_none() {
+        // They stay in our process group, so that Ctrl-C reaches them.
+        kill(&[vec![child.id()], descendants(child.id())].concat());
+        child.wait()?;
     }
-    if status.is_none() {
-        stop(&mut child)?;
-    }
-    Ok(Ran { status, stdout: contents(stdout)?, stderr: contents(stderr)? })
+    let stdout = stdout.map_or(Ok(Vec::new()), |file| start_of(file, MOST_OUTPUT))?;
+    Ok(Ran { end, stdout, stderr: start_of(stderr, KEPT_ERRORS)? })
 }
 
-/// Ends the shell and, where Linux lists them, the processes under it. They stay in our process
-/// group, so that Ctrl-C reaches them.
-fn stop(shell: &mut std::process::Child) -> io::Result<()> {
-    let (mut tree, mut next) = (vec![shell.id().to_string()], 0);
-    while let Some(id) = tree.get(next) {
-        let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children"));
-        tree.extend(children.unwrap_or_default().split_whitespace().map(str::to_owned));
-        next += 1;
-    }
-    Command::new("sh").args(["-c", "kill -KILL \"$@\"", "sh"]).args(tree).output()?;
-    shell.wait().map(drop)
-}
-
-fn contents(mut file: File) -> io::Result<Vec<u8>> {
+fn start_of(mut file: File, most: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
-    file.read_to_end(&mut bytes)?;
+    file.take(most).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// The processes under `ancestor`, parents first, where Linux lists them.
+pub fn descendants(ancestor: u32) -> Vec<u32> {
+    let (mut tree, mut next) = (vec![ancestor], 0);
+    while let Some(id) = tree.get(next) {
+        for thread in std::fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten()
+        {
+            let children = std::fs::read_to_string(thread.path().join("children"));
+            tree.extend(
+                children.unwrap_or_default().split_whitespace().flat_map(str::parse::<u32>),
+            );
+        }
+        next += 1;
+    }
+    tree.split_off(1)
+}
+
+/// Ends each of `processes` that still runs.
+pub fn kill(processes: &[u32]) {
+    if !processes.is_empty() {
+        let ids = processes.iter().map(u32::to_string);
+        let _ = Command::new("sh").args(["-c", "kill -KILL \"$@\"", "sh"]).args(ids).output();
+    }
 }
 
 /// `word` as a shell reads it, on one line.

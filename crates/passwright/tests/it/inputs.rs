@@ -123,25 +123,22 @@ fn a_byte_in_a_string_that_is_not_utf_8_keeps_its_value() {
     }
 }
 
+fn utf_16(mark: &str) -> Vec<u8> {
+    format!("{mark}{IR}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 #[test]
 fn another_kind_of_file_is_named_with_the_next_step() {
-    let utf_16 = |mark: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
-        format!("{mark}{IR}").encode_utf16().flat_map(bytes).collect()
-    };
     let elf = |machine| [&b"\x7FELF"[..], &[1; 14], &[machine, 0], &[0xff; 40]].concat();
-    let files: [(Vec<u8>, &str, &str); 12] = [
+    let listing = format!("\nFatbin ptx code:\n================\narch = sm_80\n\n{PTX}");
+    let files: [(Vec<u8>, &str, &str); 7] = [
         (b"BC\xC0\xDE5\x14\0\0".into(), "LLVM bitcode", "llvm-dis"),
         (elf(190), "a cubin", "nvcc -ptx"),
         (elf(62), "compiled code", "-emit-llvm"),
-        (b"\x50\xED\x55\xBA\x01\0\x10\0".into(), "a CUDA fat binary", "cuobjdump -ptx"),
+        (b"\x50\xED\x55\xBA\x01\0\x10\0".into(), "a CUDA fat binary", "cuobjdump -xptx"),
+        (listing.into(), "a listing by `cuobjdump`", "cuobjdump -xptx"),
         (b"\x1F\x8B\x08\0".into(), "a compressed file", "unpack"),
-        (utf_16("\u{feff}", u16::to_le_bytes), "UTF-16", "iconv"),
-        (utf_16("", u16::to_le_bytes), "UTF-16", "iconv"),
-        (utf_16("", u16::to_be_bytes), "UTF-16", "iconv"),
-        (b"// Adds.\nint f(int x) { return x + 1; }\n".into(), "C or C++ source", "-emit-llvm"),
-        (b"#include <cstdio>\n__global__ void k() {}\n".into(), "CUDA source", "nvcc -ptx"),
-        (b"kernel void k() {}\n".into(), "OpenCL source", "spir64"),
-        (b"fn main() {}\n".into(), "Rust source", "rustc"),
+        (utf_16("\u{feff}"), "UTF-16", "iconv"),
     ];
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("good.ptx"), PTX).unwrap();
@@ -161,6 +158,32 @@ fn another_kind_of_file_is_named_with_the_next_step() {
             let is_named = error.contains(&format!("this is {cause}")) && help.contains(step);
             assert!(ran.status == 2 && is_named, "{line} on {name}, {cause}: {ran:?}");
         }
+    }
+}
+
+#[test]
+fn source_code_is_named_by_its_extension() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text, said) in [
+        ("a.c", "int f(int x) { return x + 1; }\n", "this is C or C++ source"),
+        ("a.CU", "__global__ void k() {}\n", "this is CUDA source"),
+        ("a.cl", "kernel void k() {}\n", "this is OpenCL source"),
+        ("a.rs", "fn main() {}\n", "this is Rust source"),
+    ] {
+        let ran = on(folder.path(), "opt $", name, text.as_bytes());
+        assert!(ran.status == 2 && ran.stderr.contains(said), "{ran:?}");
+    }
+    let ran = on(folder.path(), "opt $", "a.ll", &utf_16(""));
+    assert!(ran.status == 2 && ran.stderr.contains("iconv -f UTF-16"), "{ran:?}");
+}
+
+#[test]
+fn an_undefined_name_is_not_blamed_on_a_cut() {
+    let folder = tempfile::tempdir().unwrap();
+    for body in ["call void @g() ret void", "ret void, !note !7", "br label %gone", "ret i32 %x"] {
+        let ran =
+            on(folder.path(), "opt $", "-", format!("define i32 @f() {{ {body} }}").as_bytes());
+        assert!(ran.stderr.contains("is not defined") && !ran.stderr.contains("cut"), "{ran:?}");
     }
 }
 
@@ -189,7 +212,7 @@ fn a_spoilt_file_is_told_why() {
 fn a_file_that_ends_inside_a_function_is_said_to_be_cut_short() {
     let folder = tempfile::tempdir().unwrap();
     for (text, first, last) in
-        [(IR, "@main", "!0 = !{"), (PTX, ".entry", "  ret;"), (MIR, "  ; Module", "    ret void")]
+        [(IR, "@main", "}\n\n!0"), (PTX, ".entry", "  ret;"), (MIR, "  ; Module", "    ret void")]
             .into_iter()
             .chain([(MIR, "name", "implicit $r0\n...")])
     {

@@ -10,6 +10,8 @@ mod kernels;
 mod limits;
 mod mir;
 mod names;
+#[cfg(target_os = "linux")]
+mod outputs;
 mod passes;
 mod pipelines;
 mod ptx;
