@@ -30,6 +30,7 @@ pub mod names;
 mod ops;
 mod pass;
 mod remark;
+mod suggest;
 mod target;
 pub mod word;
 
@@ -44,4 +45,5 @@ pub use pass::{
     run_with_remarks,
 };
 pub use remark::{Remark, RemarkKind, Remarks};
+pub use suggest::closest;
 pub use target::{AddressSpace, Arch, Target};

@@ -10,6 +10,10 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+use crate::{Diagnostic, Position, closest};
+
+const MOST_LISTED: usize = 8;
+
 /// The indices of the `symbols` that `wanted` names, with or without `@`.
 ///
 /// A symbol names only itself. Failing that, `wanted` is one of the [`spellings`] of a symbol, and
@@ -33,6 +37,26 @@ pub fn find(symbols: &[impl AsRef<str>], wanted: &str) -> Vec<usize> {
         return whole;
     }
     matching(&|text| text.strip_suffix(&wanted).is_some_and(|scope| scope.ends_with("::")))
+}
+
+/// The error for a name that [`find`] doesn't find among `symbols`, each of which is a `kind` of
+/// thing, such as "kernel". It suggests a name that is near, or else lists some.
+pub fn unknown(symbols: &[impl AsRef<str>], wanted: &str, kind: &str) -> Diagnostic {
+    let message = format!("the input defines no {kind} called `{wanted}`");
+    let error = Diagnostic::new(Position::UNKNOWN, message);
+    let symbols = || symbols.iter().map(AsRef::as_ref);
+    let all = symbols().flat_map(|it| [it.to_owned()].into_iter().chain(spellings(it)));
+    match closest(wanted, all) {
+        Some(near) => error.with_help(format!("did you mean `{near}`?")),
+        None if symbols().next().is_none() => error,
+        None => error.with_help(format!("it defines {}", list(symbols()))),
+    }
+}
+
+/// The first few of `symbols`, demangled, for a message.
+pub fn list<'a>(mut symbols: impl Iterator<Item = &'a str>) -> String {
+    let shown = symbols.by_ref().take(MOST_LISTED).map(|it| format!("`{}`", demangle(it)));
+    shown.collect::<Vec<_>>().join(", ") + symbols.next().map_or("", |_| ", ...")
 }
 
 /// The source spellings of a Rust or C++ symbol, the fullest first. Any other symbol has none.

@@ -37,7 +37,6 @@ mod pipeline;
 mod registry;
 #[cfg(feature = "interp")]
 mod semantics;
-mod suggest;
 
 #[cfg(feature = "alias")]
 pub use passwright_alias as alias;
@@ -68,6 +67,8 @@ pub use passwright_workgroup as workgroup;
 #[cfg(feature = "testgen")]
 #[doc(hidden)]
 pub use fuzzing::show_one_panic;
+#[doc(hidden)]
+pub use passwright_core::closest;
 #[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
 pub use pipeline::{
     FunctionReport, ParsePipelineError, PassReport, Pipeline, RunError, RunOptions,
@@ -79,5 +80,3 @@ pub use registry::{Form, PassInfo, PassOption, passes};
 pub use semantics::check_modules;
 #[cfg(feature = "interp")]
 pub use semantics::{checker, interpreter};
-#[doc(hidden)]
-pub use suggest::closest;

@@ -10,7 +10,7 @@
 //! The result is right only for launches with those values. The driver checks the block size, and
 //! nothing checks the arguments.
 
-use passwright_core::{Changed, Diagnostic, Float, Pass, Position, Remarks};
+use passwright_core::{Changed, Diagnostic, Float, Pass, Remarks};
 
 use crate::const_prop::{Assumptions, propagate};
 use crate::function::{Directive, Tuning};
@@ -58,22 +58,9 @@ impl Specialize {
         let mut chosen =
             module.functions.iter().filter(|function| self.applies_to(function)).peekable();
         if let (None, Some(name)) = (chosen.peek(), &self.kernel) {
-            let kernels: Vec<_> = module
-                .functions
-                .iter()
-                .filter(|function| function.is_kernel)
-                .map(Function::name)
-                .take(5)
-                .collect();
-            let error = Diagnostic::new(
-                Position::UNKNOWN,
-                format!("there is no kernel `{name}` to specialize"),
-            );
-            return Err(if kernels.is_empty() {
-                error
-            } else {
-                error.with_help(format!("the kernels include `{}`", kernels.join("`, `")))
-            });
+            let kernels = module.functions.iter().filter(|function| function.is_kernel);
+            let symbols: Vec<_> = kernels.map(Function::name).collect();
+            return Err(passwright_core::names::unknown(&symbols, name, "kernel"));
         }
         chosen.try_for_each(|function| self.assumptions(function).map(drop))
     }

@@ -10,8 +10,8 @@ use passwright::core::{Diagnostic, LineColumn, LineIndex, Position};
 use passwright::ir::Module;
 use passwright::{Form, RunError};
 
+use super::foreign;
 use super::report::{Error, GREEN, Place, Result, printable, warn};
-use super::{foreign, lookup};
 
 /// The most bytes of one input.
 const LARGEST: u64 = 1 << 30;
@@ -206,21 +206,9 @@ impl Input {
 
     /// The error that `diagnostic` describes, with its source line.
     pub fn error(&self, diagnostic: Diagnostic) -> Error {
-        let help = self.nearest_kernel(&diagnostic.message).or(diagnostic.help);
         let error = Error::new(diagnostic.message).at(self.place(diagnostic.position));
         let others = diagnostic.others.into_iter().map(|other| self.error(other)).collect();
-        help.into_iter().fold(error, Error::with_help).with_others(others)
-    }
-
-    /// A suggestion, if `message` is that of a pass whose option `kernel` names none.
-    fn nearest_kernel(&self, message: &str) -> Option<String> {
-        let (wanted, _) = message.split_once("no kernel `")?.1.rsplit_once('`')?;
-        let names = match self.form {
-            Form::Ptx => lookup::ptx_kernels(&passwright::ptx::read(&self.text).ok()?),
-            _ => lookup::kernels(&passwright::llvm::read(&self.text).ok()?),
-        };
-        // Every pass takes the symbol, and not every one the demangled name.
-        lookup::nearest(&names, wanted).map(|(at, _)| format!("did you mean `{}`?", names[at]))
+        diagnostic.help.into_iter().fold(error, Error::with_help).with_others(others)
     }
 
     /// The error for a pipeline that stopped on this input.

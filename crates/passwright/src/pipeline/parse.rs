@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use super::{Pipeline, Step};
+use crate::closest;
 use crate::registry::{Arguments, PassInfo, passes};
-use crate::suggest::closest;
 
 /// Why a pipeline's text was refused, and what to write instead.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -26,7 +26,7 @@ fn a_misspelt_name_gets_a_suggestion() {
         ("run - --kernel sofmax", KERNELS, "did you mean `softmax`?"),
         ("run - --kernel sofmax", PTX, "did you mean `softmax`?"),
         ("tune - --kernel sofmax", PTX, "did you mean `softmax`?"),
-        ("opt - -p workgroup<kernel=sofmax>", KERNELS, "did you mean `_Z7softmaxv`?"),
+        ("opt - -p workgroup<kernel=sofmax>", KERNELS, "did you mean `softmax`?"),
         ("opt - -p specialize<kernel=sofmax>", PTX, "did you mean `softmax`?"),
     ] {
         let ran = passwright(&words(line), text);

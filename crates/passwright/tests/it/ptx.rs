@@ -71,7 +71,7 @@ fn a_counter_varies_only_after_the_loop_that_threads_leave_apart() {
 #[test]
 fn bad_options_are_refused() {
     for (pipeline, message) in [
-        ("specialize<kernel=g>", "there is no kernel `g`"),
+        ("specialize<kernel=g>", "no kernel called `g`"),
         ("specialize<param.1=2>", "there is no `param.1`"),
         ("specialize<param.0=4294967296>", "no value of this parameter's type"),
         ("specialize<param.0=1.5>", "no value of this parameter's type"),

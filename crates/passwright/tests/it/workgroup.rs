@@ -56,7 +56,7 @@ fn what_cannot_be_converted_is_refused_with_its_place() {
             "--target=spir64",
         ),
         ("workgroup", with("define void @f() { ret void }"), "<stdin>", "defines no kernel"),
-        ("workgroup<kernel=other>", with(COUNT), "<stdin>", "the kernels are `k`"),
+        ("workgroup<kernel=other>", with(COUNT), "<stdin>", "it defines `k`"),
         ("workgroup<local-size=0>", with(COUNT), "local-size=0", "1 to 1048576 work-items"),
         (
             "workgroup<local-size=8>",

@@ -125,12 +125,7 @@ impl Workgroup {
         for wanted in &self.kernels {
             let found = names::find(&symbols, wanted);
             if found.is_empty() {
-                let shown = symbols.iter().take(12).map(|it| format!("`{}`", names::demangle(it)));
-                let more = if all.len() > 12 { ", …" } else { "" };
-                let help =
-                    format!("the kernels are {}{more}", shown.collect::<Vec<_>>().join(", "));
-                let message = format!("the module has no kernel `{wanted}`");
-                return Err(Diagnostic::new(Position::UNKNOWN, message).with_help(help));
+                return Err(names::unknown(&symbols, wanted, "kernel"));
             }
             found.into_iter().for_each(|index| is_chosen[index] = true);
         }
