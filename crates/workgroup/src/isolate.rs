@@ -16,9 +16,9 @@
 use cranelift_entity::EntitySet;
 use passwright_core::{Changed, Remarks};
 use passwright_flow::Regions;
+use passwright_ir::edit::{edges, funnel, split_before, terminator};
 use passwright_ir::{AttachmentKind, Block, Context, Function, LocalNames, Op, Use};
 
-use crate::edit::{edges, funnel, split_before, terminator};
 use crate::uniformity::is_barrier;
 
 /// Gives each region that starts or ends at a barrier, or at an end of the function, an entry or
@@ -123,12 +123,14 @@ fn obstacle(function: &Function, edges: &[Use], exit: Block) -> Option<&'static 
     edges.iter().any(is_fixed).then_some("the region is left by a jump to a computed address")
 }
 
-/// The hints of a loop belong on its latch, which `latch` now is.
+/// The hints of a loop belong on its latch, which `latch` now is. They may be promises, such as
+/// `mustprogress`, so they hold for it only if they did for each of the back `edges` that it joins.
 fn move_loop_id(function: &mut Function, cx: &Context, edges: &[Use], latch: Block) {
+    let id = |edge: &Use| function.attachment(cx, edge.user, AttachmentKind::LOOP);
+    let common = edges.iter().map(id).reduce(|a, b| a.filter(|_| a == b)).flatten();
+    function.set_attachment(cx, terminator(function, latch), AttachmentKind::LOOP, common);
+    // A branch may also be the latch of an inner loop.
     for edge in edges.iter().filter(|edge| function.op(edge.user) == Op::Jump).collect::<Vec<_>>() {
-        if let id @ Some(_) = function.attachment(cx, edge.user, AttachmentKind::LOOP) {
-            function.set_attachment(cx, edge.user, AttachmentKind::LOOP, None);
-            function.set_attachment(cx, terminator(function, latch), AttachmentKind::LOOP, id);
-        }
+        function.set_attachment(cx, edge.user, AttachmentKind::LOOP, None);
     }
 }

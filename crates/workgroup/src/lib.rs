@@ -28,7 +28,6 @@ mod builtins;
 #[cfg(feature = "semantics")]
 mod check;
 mod convert;
-mod edit;
 mod isolate;
 mod kernel;
 mod primitive;
@@ -40,10 +39,7 @@ mod uniformity;
 
 pub use builtins::define as define_builtins;
 #[cfg(feature = "semantics")]
-pub use check::Conversion;
-#[cfg(feature = "semantics")]
-#[doc(hidden)]
-pub use check::Trial;
+pub use check::{Conversion, Trial};
 #[cfg(feature = "semantics")]
 use convert::SUFFIX;
 pub use convert::{LocalSize, Workgroup};

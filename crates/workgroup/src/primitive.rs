@@ -26,6 +26,12 @@ keywords! {
         /// Waits until each lane of a mask that exists and hasn't returned waits with the same
         /// mask, and gives the mask of those lanes.
         WarpBarrier = "passwright.warp_barrier",
+        /// Waits until no lane of the warp can run. Those with the lowest rank then go on. Only
+        /// `workgroup` adds this and the next, for itself.
+        Step = "passwright.step",
+        /// Lets the other work-items run. It is told whether the loop around it yields for the
+        /// first time.
+        Yield = "passwright.yield",
         /// The address of a slot for each work-item of the group, by linear local id.
         Exchange = "passwright.exchange",
     }
@@ -42,6 +48,8 @@ impl Primitive {
             Self::WorkDim | Self::WarpSize => cx.function_type(Type::I32, &[]),
             Self::Barrier => cx.function_type(Type::VOID, &[]),
             Self::WarpBarrier => cx.function_type(Type::I64, &[Type::I64]),
+            Self::Step => cx.function_type(Type::VOID, &[Type::I64]),
+            Self::Yield => cx.function_type(Type::VOID, &[Type::I1]),
             Self::Exchange => cx.function_type(cx.pointer_type(LOCAL), &[]),
         }
     }
@@ -67,6 +75,6 @@ impl Primitive {
 
     /// Whether work-items wait for each other here.
     pub fn is_barrier(self) -> bool {
-        matches!(self, Self::Barrier | Self::WarpBarrier)
+        matches!(self, Self::Barrier | Self::WarpBarrier | Self::Step | Self::Yield)
     }
 }

@@ -52,6 +52,7 @@ impl Intrinsics for Semantics {
             Primitive::WarpSize => Meaning::Query(Query::WarpSize),
             Primitive::Barrier => Meaning::Barrier,
             Primitive::WarpBarrier => Meaning::WarpBarrier,
+            Primitive::Step | Primitive::Yield => return None,
             Primitive::Exchange => Meaning::Scratch(EXCHANGE_BYTES as u8),
         })
     }

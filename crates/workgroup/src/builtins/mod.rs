@@ -119,7 +119,7 @@ fn callee(module: &Module, body: &Function, inst: Inst) -> Option<Callee> {
     (!stays).then_some(Callee::Named(name))
 }
 
-fn is_c_function(name: &str) -> bool {
+pub(crate) fn is_c_function(name: &str) -> bool {
     LIBC.split(' ').any(|known| known == name)
         || LIBM.split(' ').any(|known| matches!(name.strip_prefix(known), Some("" | "f")))
 }

@@ -12,7 +12,8 @@ use passwright_interp::{
 };
 use passwright_ir::{Block, CastOp, Function, Global, Module, Op, RmwOp};
 
-use crate::{SUFFIX, Semantics, builtins, kernels};
+use crate::convert::variable_symbol;
+use crate::{Language, SUFFIX, Semantics, builtins, kernels};
 
 /// The steps that a made-up launch may take.
 const STEPS: u64 = 2_000_000;
@@ -98,7 +99,6 @@ impl<'a> Conversion<'a> {
     }
 
     /// Compares the two on one launch.
-    #[doc(hidden)]
     pub fn check_on(&self, kernel: Global, trial: Trial) -> Report {
         self.run_trials(kernel, [Ok(trial)].into_iter(), 1)
     }
@@ -187,7 +187,12 @@ fn with_memory<'m>(
     };
     (0..).zip(&arguments).for_each(|(index, placed)| watch(format!("argument {index}"), placed));
     for (name, value) in &trial.globals {
-        if let Some(global) = module.context().find_global(name) {
+        let symbol = if Language::of(module.context()).is_some() {
+            name.as_bytes().to_vec()
+        } else {
+            variable_symbol(name.as_bytes())
+        };
+        if let Some(global) = module.context().find_global(symbol) {
             watch(format!("@{name}"), &session.set_global(global, value)?);
         }
     }

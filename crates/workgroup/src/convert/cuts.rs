@@ -9,14 +9,14 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use passwright_core::Remarks;
 use passwright_flow::{Cycles, Frontiers};
-use passwright_ir::{Block, Context, Function};
+use passwright_ir::edit::terminator;
+use passwright_ir::{Block, Context, Function, Inst};
 
 use super::guards::Guard;
 use super::interchange;
 use super::prepare::Form;
 use crate::Primitive;
-use crate::edit::terminator;
-use crate::uniformity::{Uniformity, waits};
+use crate::uniformity::{Uniformity, may_synchronise};
 
 #[derive(Default)]
 pub(super) struct Cuts {
@@ -35,7 +35,7 @@ enum Refusal {
     DivergentWarp,
     #[error("divergent code is shared between the two sides of a barrier")]
     Shared,
-    #[error("a work-item may hold a lock where a loop would end")]
+    #[error("a work-item may hold a lock, or be waited for, where a loop would end")]
     Lock,
 }
 
@@ -53,14 +53,27 @@ pub(super) fn choose(
         controls: Frontiers::control_dependence(function, function.post_dominators()),
     };
     chooser.choose(cx, form, remarks).unwrap_or_else(|reason| {
-        for &barrier in &form.barriers {
-            let position = function.inst(barrier).position;
-            remarks.missed(position, format_args!("work-items run one at a time, as {reason}"));
-        }
+        report_one_at_a_time(function, cx, &form.barriers, reason, remarks);
         let mut blocks = EntitySet::new();
         blocks.extend([function.entry(), form.exit]);
         Cuts { blocks, ..Cuts::default() }
     })
+}
+
+/// Says why work-items don't wait at `barriers` together. One remark stands for all the steps.
+fn report_one_at_a_time(
+    function: &Function,
+    cx: &Context,
+    barriers: &[Inst],
+    reason: impl std::fmt::Display,
+    remarks: &mut Remarks,
+) {
+    let is_step = |&it: &Inst| Primitive::called_by(function, cx, it) == Some(Primitive::Step);
+    let (steps, others): (Vec<_>, Vec<_>) = barriers.iter().copied().partition(is_step);
+    for &barrier in others.iter().chain(steps.first()) {
+        let position = function.inst(barrier).position;
+        remarks.missed(position, format_args!("work-items run one at a time, as {reason}"));
+    }
 }
 
 struct Chooser<'a> {
@@ -78,15 +91,16 @@ impl Chooser<'_> {
         }
         let (needed, divergent) = self.around_barriers(cx, form)?;
         let mut cuts = self.close(&needed)?;
-        let waits: Vec<_> = waits(function, &Cycles::new(function)).collect();
-        if !waits.is_empty() && self.may_cut_while_locked(waits.clone(), &cuts, form) {
+        if self.may_cut_after_spin(cx, &cuts, form) {
             return Err(Refusal::Lock);
         }
-        for barrier in divergent {
-            let position = function.inst(barrier).position;
-            let reason = "not all may reach this barrier together";
-            remarks.missed(position, format_args!("work-items run one at a time, as {reason}"));
-        }
+        report_one_at_a_time(
+            function,
+            cx,
+            &divergent,
+            "not all may reach this point together",
+            remarks,
+        );
         // People expect the lines that one work-item prints between two barriers to stay together.
         let prints = |inst| {
             function
@@ -94,7 +108,8 @@ impl Chooser<'_> {
                 .and_then(|call| call.direct_callee())
                 .is_some_and(|it| cx.global_name(it) == b"printf")
         };
-        if !waits.is_empty() || function.all_insts().any(prints) {
+        if may_synchronise(function, cx, &Cycles::new(function)) || function.all_insts().any(prints)
+        {
             return Ok(cuts);
         }
 
@@ -130,7 +145,7 @@ impl Chooser<'_> {
         &self,
         cx: &Context,
         form: &Form,
-    ) -> Result<(Vec<Block>, Vec<passwright_ir::Inst>), Refusal> {
+    ) -> Result<(Vec<Block>, Vec<Inst>), Refusal> {
         let (function, is_convergent) =
             (self.function, |block| self.uniformity.is_convergent(block));
         let (above, below) = (function.dominators(), function.post_dominators());
@@ -148,9 +163,14 @@ impl Chooser<'_> {
         let (mut needed, mut divergent) = (vec![function.entry(), form.exit], Vec::new());
         for &barrier in &form.barriers {
             let block = function.block_of(barrier);
+            let kind = Primitive::called_by(function, cx, barrier);
+            // The whole piece around a yield must go on, since it is not known who is waited for.
+            if kind == Some(Primitive::Yield) {
+                continue;
+            }
             if !is_convergent(block) {
                 // Its lanes may meet others at a later barrier, so no cut can hold those back.
-                if Primitive::called_by(function, cx, barrier) == Some(Primitive::WarpBarrier) {
+                if kind == Some(Primitive::WarpBarrier) {
                     return Err(Refusal::DivergentWarp);
                 }
                 divergent.push(barrier);
@@ -178,11 +198,17 @@ impl Chooser<'_> {
         Ok(cuts)
     }
 
-    /// Whether a cut that the kernel doesn't have follows one of the blocks in `pending`. A
-    /// work-item could stop there while another waits for it.
-    fn may_cut_while_locked(&self, mut pending: Vec<Block>, cuts: &Cuts, form: &Form) -> bool {
+    /// Whether a cut that is no barrier of the whole group follows a yield. A work-item could stop
+    /// there while another waits for it.
+    fn may_cut_after_spin(&self, cx: &Context, cuts: &Cuts, form: &Form) -> bool {
+        let blocks = |kind| {
+            let is_one =
+                move |&it: &Inst| Primitive::called_by(self.function, cx, it) == Some(kind);
+            form.barriers.iter().copied().filter(is_one).map(|it| self.function.block_of(it))
+        };
+        let mut pending: Vec<Block> = blocks(Primitive::Yield).collect();
         let mut seen = EntitySet::new();
-        seen.extend(form.barriers.iter().map(|&barrier| self.function.block_of(barrier)));
+        seen.extend(blocks(Primitive::Barrier));
         seen.insert(form.exit);
         while let Some(block) = pending.pop() {
             for next in self.function.successors(block).filter(|&next| seen.insert(next)) {

@@ -8,6 +8,7 @@
 use cranelift_entity::EntitySet;
 use hashbrown::HashMap;
 use passwright_core::{Diagnostic, Flags, IntOp, IntPredicate};
+use passwright_ir::edit::{reopen, terminator};
 use passwright_ir::{
     Align, AttachmentKind, Attr, Attribute, Block, Builder, CastOp, Constant, ConstantKind,
     Context, Function, Global, GlobalData, GlobalKind, InsertPoint, Inst, InstData, Metadata,
@@ -18,8 +19,7 @@ use super::frame::{self, Area, Copies};
 use super::prepare::clean;
 use super::reach::{constants, globals_in, rebuild};
 use super::retarget::name_taken;
-use super::{Group, LocalSize, SUFFIX, query};
-use crate::edit::{reopen, terminator};
+use super::{Group, LocalSize, query};
 use crate::{EXCHANGE_BYTES, Primitive};
 
 /// The first word of each member of `struct passwright_range`.
@@ -35,14 +35,14 @@ enum Member {
 /// What the function returns if it can't run groups of that size, or gets no memory.
 const REFUSED: i64 = 1;
 
-/// Adds the function to `module`.
+/// Adds the function to `module`, as `name`.
 pub(super) fn export(
     mut group: Group<'_>,
+    name: &[u8],
     module: &mut Module,
     locals: &EntitySet<Global>,
 ) -> Result<Global, Diagnostic> {
     let (kernel, cx) = (group.function.global(), module.context_mut());
-    let name = [cx.global_name(kernel), SUFFIX.as_bytes()].concat();
     let params = [Type::PTR, Type::PTR, Type::I64, Type::I64];
     let mut data = GlobalData::function(cx.function_type(Type::I32, &params));
     data.position = cx.global(kernel).position;
@@ -57,9 +57,8 @@ pub(super) fn export(
     if let GlobalKind::Function(header) = &mut data.kind {
         header.attributes.function = cx.attribute_set(&[Attribute::Keyword(Attr::NoUnwind)]);
     }
-    let global = cx
-        .add_global(&name, data)
-        .ok_or_else(|| name_taken(cx, &String::from_utf8_lossy(&name)))?;
+    let global =
+        cx.add_global(name, data).ok_or_else(|| name_taken(cx, &String::from_utf8_lossy(name)))?;
 
     let old: Vec<Param> = group.function.params().collect();
     let new = params.map(|ty| Value::from(group.function.add_param(ty)));

@@ -5,12 +5,12 @@
 use cranelift_entity::EntitySet;
 use hashbrown::HashMap;
 use passwright_flow::Cycles;
+use passwright_ir::edit::terminator;
 use passwright_ir::{
     Block, Builder, Constant, Context, Function, InsertPoint, Inst, Intrinsic, Op, Type, Value,
 };
 
 use super::frame::{Area, Copies};
-use crate::edit::terminator;
 
 fn forget(build: &mut Builder<'_>, address: Inst, bytes: Value) -> Inst {
     let undef = build.cx.undef(Type::I8).into();

@@ -11,16 +11,17 @@
 
 use passwright_core::{Flags, IntOp, IntPredicate};
 use passwright_flow::Frontiers;
+use passwright_ir::edit::{reopen, terminator};
 use passwright_ir::{
     Block, Builder, CastOp, Context, Function, InsertPoint, Inst, Op, Type, Value,
 };
 
 use super::Id;
+use super::edit::{insert_after, next};
 use super::pieces::{Pieces, Range};
 use super::prepare::Form;
 use super::values::Router;
 use crate::Uniformity;
-use crate::edit::{insert_after, next, reopen, terminator};
 
 /// A switch with more cases is left to each work-item.
 const MOST_CASES: usize = 4;

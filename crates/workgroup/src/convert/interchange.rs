@@ -10,9 +10,9 @@
 use cranelift_entity::EntitySet;
 use passwright_core::Remarks;
 use passwright_flow::Loop;
+use passwright_ir::edit::terminator;
 use passwright_ir::{Block, Context, Function, Op};
 
-use crate::edit::terminator;
 use crate::{Primitive, Uniformity};
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]

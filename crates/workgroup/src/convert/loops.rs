@@ -3,16 +3,17 @@
 use cranelift_entity::EntitySet;
 use passwright_core::{Flags, IntPredicate};
 use passwright_flow::Cycles;
+use passwright_ir::edit::{reopen, terminator};
 use passwright_ir::{
     AttachmentKind, Builder, Context, Function, InsertPoint, Inst, Intrinsic, Metadata, Node,
     NodeData, Op, Type, Value,
 };
 
 use super::Id;
+use super::edit::{insert_after, next};
 use super::pieces::{Piece, Pieces};
 use super::prepare::Form;
-use crate::edit::{insert_after, next, reopen, terminator};
-use crate::uniformity::waits;
+use crate::uniformity::may_synchronise;
 
 const NO_WRAP: Flags = Flags::NUW.union(Flags::NSW);
 
@@ -28,7 +29,7 @@ pub(super) fn wrap_all(
     pieces: &Pieces,
     shared: &EntitySet<Inst>,
 ) {
-    let may_wait = waits(function, &Cycles::new(function)).next().is_some();
+    let may_wait = may_synchronise(function, cx, &Cycles::new(function));
     for piece in &pieces.list {
         let insts: Vec<_> = piece.blocks.iter().flat_map(|&block| function.insts(block)).collect();
         let acts = |inst| !function.op(inst).is_terminator() && function.has_side_effects(cx, inst);

@@ -13,15 +13,18 @@
 //! (2012), without its copying of code: uniform control flow around barriers runs once for the
 //! group, and only code with a barrier that may be divergent becomes a continuation.
 //!
-//! The steps, in order: [`retarget`] and [`prepare`] give plain code in a normal form; [`cuts`]
-//! chooses where work-item loops end, [`counters`] keeps addresses linear across those
-//! places, and [`pieces`] cuts there; [`resume`] makes continuations;
+//! The stages, in order: [`symbols`], [`casts`], [`retarget`] and [`prepare`] give plain code in a
+//! normal form, where [`warps`] has made lockstep and spinning explicit; [`cuts`] chooses where
+//! work-item loops end, [`counters`] keeps addresses linear across those places, and [`pieces`]
+//! cuts there; [`resume`] makes continuations;
 //! [`values`] carries values between pieces; [`guards`] narrows loops, and [`loops`] makes them;
 //! [`entry`] and [`frame`] add the calling convention and the memory.
 
+mod casts;
 mod counters;
 mod cpu;
 mod cuts;
+mod edit;
 mod entry;
 mod flatten;
 mod frame;
@@ -33,16 +36,23 @@ mod pieces;
 mod prepare;
 mod private;
 mod reach;
+mod refusals;
 mod resume;
 mod retarget;
 mod size;
+mod symbols;
 mod values;
+mod warps;
 
+use hashbrown::HashSet;
 use passwright_core::{Diagnostic, Position, Remarks, names};
 use passwright_ir::{Builder, Context, Function, Global, Inst, Module, Type, Value};
 
 pub(crate) use reach::closure;
 pub use size::LocalSize;
+#[cfg(feature = "semantics")]
+pub(crate) use symbols::variable_symbol;
+use warps::LocalMemory;
 
 use crate::kernel::{Language, kernels};
 use crate::{Primitive, Uniformity, builtins};
@@ -83,23 +93,55 @@ impl Workgroup {
     /// Gives each new function with the remarks about it.
     ///
     /// # Errors
-    /// If the module is not for `spir64` or `nvptx64`, or a kernel uses what a CPU lacks. The module
-    /// may then be half rewritten.
+    /// If the module is not for `spir64` or `nvptx64`, or a kernel uses what a CPU lacks. The faults
+    /// of further kernels are in [`Diagnostic::others`]. The module may then be half rewritten.
     pub fn run(&self, module: &mut Module) -> Result<Vec<(Global, Remarks)>, Diagnostic> {
         let kernels = self.choose_kernels(module)?;
         let cpu = cpu::Cpu::new(self.triple.as_deref())?;
-        builtins::define(module, &kernels)?;
+        let original = (kernels.len() > 1).then(|| module.clone());
+        self.convert(module, &kernels, &cpu).map_err(|fault| match original {
+            Some(original) => refusals::list(original, &kernels, fault, |module, kernels| {
+                self.convert(module, kernels, &cpu).map(drop)
+            }),
+            None => fault,
+        })
+    }
+
+    fn convert(
+        &self,
+        module: &mut Module,
+        kernels: &[Global],
+        cpu: &cpu::Cpu,
+    ) -> Result<Vec<(Global, Remarks)>, Diagnostic> {
+        let cx = module.context();
+        let facts = |&kernel: &Global| {
+            let name = [cx.global_name(kernel), SUFFIX.as_bytes()].concat();
+            let size = LocalSize::of_kernel(cx, kernel, self.local_size)?;
+            Ok((kernel, name, size, LocalMemory::parameters(cx, kernel)))
+        };
+        let facts = kernels.iter().map(facts).collect::<Result<Vec<_>, Diagnostic>>()?;
+        // A kernel keeps its name for the messages, unless a builtin may need that.
+        let keeps_name = |&it: &Global| !builtins::is_c_function(&cx.display_global(it));
+        let named: HashSet<Global> = kernels.iter().copied().filter(keeps_name).collect();
+        symbols::rename_clashes(module, |global| !named.contains(&global))?;
+
+        for global in closure(module, kernels.iter().copied()) {
+            if let Some((function, cx)) = module.function_mut(global) {
+                casts::saturate(function, cx);
+            }
+        }
+        builtins::define(module, kernels)?;
         let runtime = Runtime::declare(module)?;
-        let locals = retarget::retarget(module, &kernels, &runtime, &cpu)?;
+        let locals = retarget::retarget(module, kernels, &runtime, cpu)?;
 
         let mut converted = Vec::new();
-        for &kernel in &kernels {
+        for (kernel, name, size, parameters) in facts {
             let mut remarks = Remarks::enabled();
-            let size = LocalSize::of_kernel(module.context(), kernel, self.local_size)?;
             let body = module.function(kernel).expect("a kernel is defined").clone();
             let mut group = Group { function: body, runtime: &runtime, size, areas: Vec::new() };
-            group.add_loops(module, &mut remarks)?;
-            converted.push((entry::export(group, module, &locals)?, remarks));
+            let memory = LocalMemory::new(&locals, &parameters, runtime.exchange);
+            group.add_loops(module, &memory, &mut remarks)?;
+            converted.push((entry::export(group, &name, module, &locals)?, remarks));
         }
         let exported: Vec<_> = converted.iter().map(|&(global, _)| global).collect();
         retarget::finish(module, &exported, &locals)?;
@@ -133,14 +175,16 @@ impl Workgroup {
     }
 }
 
-/// The functions that the steps call.
+/// The functions that the stages call.
 struct Runtime {
     local_id: Global,
     local_size: Global,
+    step: Global,
+    /// [`Primitive::Yield`]
+    give_way: Global,
     malloc: Global,
     free: Global,
-    /// Decides which work-items of a continuation go on.
-    release: Global,
+    release: resume::Release,
     /// A local variable that stands for the slots of [`Primitive::Exchange`].
     exchange: Global,
 }
@@ -184,9 +228,14 @@ fn query(function: &Function, cx: &Context, inst: Inst) -> Option<(Primitive, us
 
 impl Group<'_> {
     /// Makes the body run all work-items of one group.
-    fn add_loops(&mut self, module: &Module, remarks: &mut Remarks) -> Result<(), Diagnostic> {
+    fn add_loops(
+        &mut self,
+        module: &Module,
+        memory: &LocalMemory<'_>,
+        remarks: &mut Remarks,
+    ) -> Result<(), Diagnostic> {
         let cx = module.context();
-        let form = prepare::prepare(self, cx)?;
+        let form = prepare::prepare(self, cx, memory, remarks)?;
         let uniformity = Uniformity::of_kernel(&self.function, module);
         let cuts = cuts::choose(&self.function, cx, &uniformity, &form, remarks);
         counters::split(&mut self.function, cx, &uniformity, cuts.blocks.iter());

@@ -2,15 +2,16 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use passwright_core::{IntOp, IntPredicate};
+use passwright_ir::edit::{edges, edges_by_target, funnel, split_before, terminator};
 use passwright_ir::{
     AttachmentKind, Block, Builder, Context, Function, InsertPoint, Inst, Type, Value,
 };
 
 use super::cuts::Cuts;
+use super::edit::insert_after;
 use super::guards::Guard;
 use super::prepare::{Form, is_barrier};
 use super::{Id, Runtime};
-use crate::edit::{edges, edges_by_target, funnel, insert_after, split_before, terminator};
 
 /// The code on one edge of the group's own control flow. It has one way in and one way out.
 pub(super) struct Piece {

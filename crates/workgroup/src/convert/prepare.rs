@@ -2,15 +2,16 @@
 
 use hashbrown::HashMap;
 use passwright_core::{Diagnostic, Flags, Remarks};
+use passwright_ir::edit::{edges_by_target, funnel, reopen, split_before, terminator};
 use passwright_ir::{
     Align, Alloca, Attr, Attribute, Block, Builder, Constant, Context, Function, InsertPoint, Inst,
     Intrinsic, Op, Type, Value,
 };
 use passwright_scalar::{eliminate_dead_code, promote_allocas, propagate_constants, simplify_cfg};
 
+use super::warps::{self, LocalMemory};
 use super::{Group, fresh, query};
 use crate::Primitive;
-use crate::edit::{edges_by_target, funnel, reopen, split_before, terminator};
 use crate::kernel::warp_size;
 
 /// A dead end with more instructions is not copied for each way into it.
@@ -29,7 +30,12 @@ pub(super) struct Form {
     pub warp_size: u32,
 }
 
-pub(super) fn prepare(group: &mut Group<'_>, cx: &Context) -> Result<Form, Diagnostic> {
+pub(super) fn prepare(
+    group: &mut Group<'_>,
+    cx: &Context,
+    memory: &LocalMemory<'_>,
+    remarks: &mut Remarks,
+) -> Result<Form, Diagnostic> {
     let function = &mut group.function;
     let warp_size = warp_size(cx, function.global());
     copy_written_arguments(function, cx);
@@ -48,6 +54,7 @@ pub(super) fn prepare(group: &mut Group<'_>, cx: &Context) -> Result<Form, Diagn
     promote_allocas(function, cx, &mut Remarks::default());
     fresh::replace_lifetime_markers(function, cx);
     clean(function, cx);
+    warps::schedule(function, cx, group.runtime, memory, remarks);
 
     let entry = function.reserve_block();
     let first = function.entry();

@@ -12,17 +12,20 @@
 
 use cranelift_entity::SecondaryMap;
 use passwright_core::{Diagnostic, IntPredicate};
+use passwright_ir::edit::{reopen, terminator};
 use passwright_ir::{
-    Block, Builder, Constant, Context, Function, Global, InsertPoint, Inst, InstData, Linkage,
-    Module, Op, Type, Value, ValueKind,
+    Block, Builder, CastOp, Constant, Context, Function, Global, InsertPoint, Inst, InstData,
+    Linkage, Module, Op, Type, Value, ValueKind,
 };
 
 use super::Group;
+use super::edit::{insert_after, next};
+use super::frame::Copies;
 use super::pieces::Piece;
 use super::prepare::Form;
 use super::retarget::name_taken;
 use super::values::{Kind, Kinds, element};
-use crate::edit::{insert_after, next, reopen, terminator};
+use crate::Primitive;
 
 /// The numbers that `release.ll` knows.
 #[derive(Clone, Copy)]
@@ -31,23 +34,38 @@ enum Status {
     AtGroupBarrier = 1,
     AtWarpBarrier = 2,
     Done = 3,
+    AtStep = 4,
+    Yielding = 5,
 }
 
-/// The arrays that all continuations of a kernel use in turn.
+/// The functions of `release.ll`, which decide who goes on after a round.
+#[derive(Clone, Copy)]
+pub(super) struct Release {
+    pub warps: Global,
+    pub steps: Global,
+    pub group: Global,
+}
+
+/// The memory that all continuations of a kernel use in turn.
 pub(super) struct Schedule {
     statuses: Inst,
     points: Inst,
+    /// The operand of what each work-item waits at.
     masks: Inst,
+    /// What [`Release::steps`] remembers from round to round.
+    spinners: Inst,
 }
 
 impl Schedule {
     pub fn new(group: &mut Group<'_>, cx: &Context) -> Self {
         let [statuses, points, masks] =
             [Type::I8, Type::I32, Type::I64].map(|ty| group.add_array(cx, ty));
-        for (array, name) in [(statuses, "statuses"), (points, "points"), (masks, "masks")] {
+        let spinners = group.add_area(cx, Type::I64, Copies::One);
+        let names = ["statuses", "points", "masks", "spinners"];
+        for (array, name) in [statuses, points, masks, spinners].into_iter().zip(names) {
             group.function.set_name(array, name);
         }
-        Self { statuses, points, masks }
+        Self { statuses, points, masks, spinners }
     }
 
     pub fn run(
@@ -60,6 +78,10 @@ impl Schedule {
     ) {
         let (function, runtime) = (&mut group.function, group.runtime);
         let status = |status: Status| cx.int(Type::I8, status as i64);
+        let calls = |it| Primitive::called_by(function, cx, it);
+        let primitives: Vec<_> = piece.barriers.iter().filter_map(|&it| calls(it)).collect();
+        let has_steps =
+            primitives.iter().any(|it| matches!(it, Primitive::Step | Primitive::Yield));
         let round = insert_after(function, cx, piece.head);
         let test = insert_after(function, cx, round);
         let dispatch = insert_after(function, cx, test);
@@ -75,6 +97,9 @@ impl Schedule {
                 [array.into(), status(Status::Run).into(), size.into(), Constant::FALSE.into()];
             build.intrinsic("llvm.memset.p0.i64", Type::VOID, &arguments);
         }
+        if has_steps {
+            build.store(cx.int(Type::I64, 0), self.spinners);
+        }
         let mut build = reopen(function, cx, test);
         let own_status = element(&mut build, runtime, Type::I8, self.statuses);
         let own_point = element(&mut build, runtime, Type::I32, self.points);
@@ -85,21 +110,27 @@ impl Schedule {
         build.move_to(InsertPoint::Start(done)).store(status(Status::Done), own_status);
 
         let mut cases = Vec::new();
-        for (number, &barrier) in (1..).zip(&piece.barriers) {
+        for ((number, &barrier), primitive) in (1..).zip(&piece.barriers).zip(&primitives) {
             let (block, point) = (function.block_of(barrier), cx.int(Type::I32, number));
             let resume = next(function, block);
-            let mask = function.operands(barrier).get(1).copied();
+            let operand = function.operands(barrier).get(1).copied();
+            let waiting = match primitive {
+                Primitive::WarpBarrier => Status::AtWarpBarrier,
+                Primitive::Step => Status::AtStep,
+                Primitive::Yield => Status::Yielding,
+                _ => Status::AtGroupBarrier,
+            };
             let mut build = reopen(function, cx, block);
             build.store(point, own_point);
-            build.store(
-                status(mask.map_or(Status::AtGroupBarrier, |_| Status::AtWarpBarrier)),
-                own_status,
-            );
-            if let Some(mask) = mask {
-                build.store(mask, own_mask);
+            build.store(status(waiting), own_status);
+            if let Some(mut operand) = operand {
+                if *primitive == Primitive::Yield {
+                    operand = build.cast(CastOp::ZExt, operand, Type::I64).into();
+                }
+                build.store(operand, own_mask);
             }
             build.jump(last);
-            if mask.is_some() {
+            if *primitive == Primitive::WarpBarrier {
                 let met = build.move_to(InsertPoint::Start(resume)).load(Type::I64, own_mask);
                 function.replace_uses(barrier, met);
                 kinds[met] = Kind::Stored;
@@ -114,7 +145,16 @@ impl Schedule {
         let mut build = reopen(function, cx, round_end);
         let warp = cx.int(Type::I64, form.warp_size.into());
         let arguments = [self.statuses.into(), self.masks.into(), form.items, warp.into()];
-        let again = build.call(runtime.release, &arguments);
+        let mut any_goes = Value::from(Constant::FALSE);
+        if primitives.contains(&Primitive::WarpBarrier) {
+            any_goes = build.call(runtime.release.warps, &arguments).into();
+        }
+        if has_steps {
+            let arguments = [&arguments[..], &[any_goes, self.spinners.into()]].concat();
+            any_goes = build.call(runtime.release.steps, &arguments).into();
+        }
+        let again =
+            build.call(runtime.release.group, &[self.statuses.into(), form.items, any_goes]);
         build.branch(again, round, piece.tail);
 
         piece.blocks.splice(0..0, [test, dispatch]);
@@ -123,20 +163,30 @@ impl Schedule {
     }
 }
 
-/// Adds the function of `release.ll`, which has only integers and pointers.
-pub(super) fn define_release(module: &mut Module) -> Result<Global, Diagnostic> {
-    const NAME: &str = "passwright.release";
-    let library = passwright_llvm::read(include_bytes!("release.ll")).expect("the text is valid");
-    let (source, signature) =
-        (&library.functions()[0], [Type::PTR, Type::PTR, Type::I64, Type::I64]);
-    if module.context().find_global(NAME).is_some() {
-        return Err(name_taken(module.context(), NAME));
+impl Release {
+    /// Adds the functions, which have only integers and pointers, to `module`.
+    pub fn define(module: &mut Module) -> Result<Self, Diagnostic> {
+        let library =
+            passwright_llvm::read(include_bytes!("release.ll")).expect("the text is valid");
+        let mut define = |name: &str| {
+            let source = library.find_function(name).expect("the text defines it");
+            let parameters = library.context().signature(source.global()).params();
+            if module.context().find_global(name).is_some() {
+                return Err(name_taken(module.context(), name));
+            }
+            let (copy, cx) =
+                module.add_function(name, Type::I1, parameters).expect("the name is free");
+            copy_body(source, library.context(), copy, cx);
+            let global = copy.global();
+            module.context_mut().edit_global(global, |data| data.linkage = Linkage::Internal);
+            Ok(global)
+        };
+        Ok(Self {
+            warps: define("passwright.release.warps")?,
+            steps: define("passwright.release.steps")?,
+            group: define("passwright.release.group")?,
+        })
     }
-    let (copy, cx) = module.add_function(NAME, Type::I1, &signature).expect("the name is free");
-    copy_body(source, library.context(), copy, cx);
-    let global = copy.global();
-    module.context_mut().edit_global(global, |data| data.linkage = Linkage::Internal);
-    Ok(global)
 }
 
 fn copy_body(source: &Function, from: &Context, copy: &mut Function, cx: &Context) {

@@ -12,7 +12,8 @@ use passwright_ir::{
 use super::cpu::Cpu;
 use super::flatten::Flattener;
 use super::reach::{closure, constants, globals_in, rebuild};
-use super::{Runtime, resume};
+use super::resume::Release;
+use super::{Runtime, symbols, warps};
 use crate::Primitive;
 use crate::kernel::LOCAL;
 
@@ -35,7 +36,7 @@ const KEPT: [AttachmentKind; 7] = [
 
 impl Runtime {
     pub(super) fn declare(module: &mut Module) -> Result<Self, Diagnostic> {
-        let release = resume::define_release(module)?;
+        let release = Release::define(module)?;
         let mut c_function = |name: &str, result, param| {
             let signature = module.context().function_type(result, &[param]);
             let cx = module.context_mut();
@@ -57,16 +58,19 @@ impl Runtime {
         let exchange = cx.add_global(name, slots).ok_or_else(|| name_taken(cx, name))?;
         let pure = [Attr::NoUnwind, Attr::WillReturn].map(Attribute::Keyword);
         let pure = cx.attribute_set(&[pure[0], pure[1], Attribute::Memory(MemoryEffects::NONE)]);
-        for &primitive in Primitive::ALL.iter().filter(|primitive| !primitive.is_barrier()) {
+        for &primitive in Primitive::ALL {
             let global = primitive.declare(cx);
             if Primitive::of(cx, global).is_none() {
                 return Err(name_taken(cx, primitive.keyword()));
             }
-            edit_attributes(cx, global, |list| list.function = pure);
+            if !primitive.is_barrier() {
+                edit_attributes(cx, global, |list| list.function = pure);
+            }
         }
-        let [local_id, local_size] =
-            [Primitive::LocalId, Primitive::LocalSize].map(|it| it.declare(cx));
-        Ok(Self { local_id, local_size, malloc, free, release, exchange })
+        let [local_id, local_size, step, give_way] =
+            [Primitive::LocalId, Primitive::LocalSize, Primitive::Step, Primitive::Yield]
+                .map(|it| it.declare(cx));
+        Ok(Self { local_id, local_size, step, give_way, malloc, free, release, exchange })
     }
 }
 
@@ -94,8 +98,10 @@ pub(super) fn retarget(
     let cx = module.context();
     let mut locals = EntitySet::new();
     locals.extend(cx.globals().filter(|&global| cx.global(global).address_space == LOCAL));
-    let Runtime { local_id, local_size, malloc, free, release, exchange } = *runtime;
-    let roots = [kernels, &[local_id, local_size, malloc, free, release, exchange]].concat();
+    let Runtime { local_id, local_size, step, give_way, malloc, free, release, exchange } =
+        *runtime;
+    let own = [local_id, local_size, step, give_way, malloc, free, exchange];
+    let roots = [kernels, &own, &[release.warps, release.steps, release.group]].concat();
     keep_only(module, &roots, &locals);
 
     let keeps_lines = keep_portable_metadata(module);
@@ -110,6 +116,7 @@ pub(super) fn retarget(
     module.assembly.clear();
     change_layout(module, cpu)?;
 
+    warps::make_calls_direct(module);
     let is_kernel: HashSet<_> = kernels.iter().copied().collect();
     passwright_scalar::inline_callees(module, kernels, |function, cx| {
         let slot =
@@ -118,6 +125,7 @@ pub(super) fn retarget(
             || is_kernel.contains(&function.global())
             || function.all_insts().filter_map(slot).fold(0, u64::saturating_add) > LARGE_FRAME
             || needs_work_item(cx, constants(function), &locals)
+            || warps::needs_scheduling(function, cx)
     })?;
     Ok(locals)
 }
@@ -138,6 +146,7 @@ pub(super) fn finish(
     locals: &EntitySet<Global>,
 ) -> Result<(), Diagnostic> {
     keep_only(module, exported, locals);
+    symbols::rename_clashes(module, |_| true)?;
     let cx = module.context();
     let is_left = |&global: &Global| {
         let body = module.function(global).into_iter().flat_map(constants);
@@ -153,7 +162,7 @@ pub(super) fn finish(
 }
 
 /// Keeps `roots`, the variables that a host can name, and what those need.
-fn keep_only(module: &mut Module, roots: &[Global], locals: &EntitySet<Global>) {
+pub(super) fn keep_only(module: &mut Module, roots: &[Global], locals: &EntitySet<Global>) {
     let cx = module.context();
     let is_exported = |&global: &Global| {
         let data = cx.global(global);
@@ -230,7 +239,11 @@ fn plain_header(module: &mut Module, global: Global, keeps_lines: bool) {
     } else {
         data.align = data.align.or_else(|| Some(cx.type_layout(data.value_type)?.preferred_align));
     }
-    // In a shared library, another module may define what is not internal.
+    if let GlobalKind::Variable(variable) = &mut data.kind {
+        // The host may set a `__constant__` variable, so it can't lie in read-only memory.
+        variable.is_constant &= !variable.externally_initialized;
+    }
+    // A program that is linked with a shared library may keep its own copy of the variables.
     data.dso_local = !data.linkage.is_local() && data.visibility != Visibility::Default;
     (data.comdat, data.section) = (None, None);
     module.context_mut().edit_global(global, |old| *old = data);

@@ -9,6 +9,7 @@ use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
 use passwright_core::Flags;
 use passwright_flow::Dominators;
+use passwright_ir::edit::terminator;
 use passwright_ir::{
     Block, Builder, CastOp, Context, Function, InsertPoint, Inst, Op, Type, Value,
 };
@@ -17,7 +18,6 @@ use super::frame::{Area, Copies};
 use super::pieces::Pieces;
 use super::{Group, Id};
 use crate::Uniformity;
-use crate::edit::terminator;
 
 /// The most operations that are repeated for one use.
 const CHEAP: u8 = 24;
@@ -279,9 +279,13 @@ fn in_memory(ty: Type) -> Type {
 impl Group<'_> {
     /// Adds memory with one `ty` for each work-item.
     pub(super) fn add_array(&mut self, cx: &Context, ty: Type) -> Inst {
+        self.add_area(cx, ty, Copies::PerItem)
+    }
+
+    pub(super) fn add_area(&mut self, cx: &Context, ty: Type, copies: Copies) -> Inst {
         let at = InsertPoint::Start(self.function.entry());
         let slot = Builder::new(&mut self.function, cx, at).alloca(ty);
-        self.areas.push(Area::new(cx, slot, ty, None, Copies::PerItem));
+        self.areas.push(Area::new(cx, slot, ty, None, copies));
         slot
     }
 }

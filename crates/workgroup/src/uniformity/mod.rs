@@ -15,11 +15,12 @@ use std::collections::{BinaryHeap, VecDeque};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use hashbrown::HashSet;
 use passwright_flow::{Cycles, Divergence, Spread};
-use passwright_ir::{Block, Function, Inst, Module, Op, Value, ValueKind};
+use passwright_ir::{Block, Context, Function, Inst, Module, Op, Value, ValueKind};
 
 pub(crate) use calls::is_barrier;
 pub use variation::Variation;
 
+use crate::Primitive;
 use calls::Source;
 
 /// The [`Variation`] of each value of one function, and which blocks all work-items run together.
@@ -47,7 +48,7 @@ impl Uniformity {
         let divergence =
             Divergence::new(function, function.dominators(), function.post_dominators());
         let order = function.dominators().reverse_postorder().iter();
-        let may_wait = waits(function, divergence.cycles()).next().is_some();
+        let may_wait = may_synchronise(function, module.context(), divergence.cycles());
         let mut solver = Solver {
             function,
             module,
@@ -105,17 +106,24 @@ impl Uniformity {
     }
 }
 
-/// The blocks in which a work-item may wait for another: they read in a loop what others write.
-pub(crate) fn waits(function: &Function, cycles: &Cycles<Block>) -> impl Iterator<Item = Block> {
-    let observes = |inst| {
-        let is_shared = match function.op(inst) {
-            Op::Load(access) => !access.is_simple(),
-            op => matches!(op, Op::CmpXchg { .. } | Op::AtomicRmw(..)),
-        };
-        is_shared && function.is_used(inst)
+/// Whether `inst` is an atomic or volatile read whose result is used. Only through those can a
+/// work-item see what another writes while it runs.
+pub(crate) fn observes(function: &Function, inst: Inst) -> bool {
+    let is_shared = match function.op(inst) {
+        Op::Load(access) => !access.is_simple(),
+        op => matches!(op, Op::CmpXchg { .. } | Op::AtomicRmw(..)),
     };
+    is_shared && function.is_used(inst)
+}
+
+/// Whether a work-item reads in a loop what others may write meanwhile, as a lock does. Plain
+/// accesses may then be ordered without a barrier.
+pub(crate) fn may_synchronise(function: &Function, cx: &Context, cycles: &Cycles<Block>) -> bool {
     let in_cycle = function.blocks().filter(|&block| cycles.depth(block) > 0);
-    in_cycle.filter(move |&block| function.insts(block).any(observes))
+    in_cycle.flat_map(|block| function.insts(block)).any(|inst| {
+        observes(function, inst)
+            || Primitive::called_by(function, cx, inst) == Some(Primitive::Yield)
+    })
 }
 
 struct Solver<'a> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use passwright_core::{Flags, IntOp};
-use passwright_ir::{CastOp, Context, Function, Inst, Op, Type, Value};
+use passwright_ir::{CastOp, Context, Function, GepStep, Inst, Op, Value};
 
 /// How a value differs between the work-items of a group that compute it together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,25 +114,12 @@ pub(super) fn of_operation(
         | (Op::Cast(CastOp::PtrToInt | CastOp::IntToPtr) | Op::Freeze, &[a]) => of(a),
         (Op::Select, &[condition, a, b]) if of(condition) == Uniform => of(a).or(of(b)),
         (Op::GetElementPtr(ty), &[base, ref indices @ ..]) => {
-            of_address(cx, ty, of(base), indices, of).unwrap_or(Varying)
+            cx.gep_steps(ty, indices.iter().copied()).fold(of(base), |sum, step| match step {
+                Some(GepStep::Elements { index, size }) => sum.plus(of(index).times(Some(size))),
+                Some(GepStep::Field(_)) => sum,
+                None => Varying,
+            })
         }
         _ => Varying,
     }
-}
-
-fn of_address(
-    cx: &Context,
-    mut ty: Type,
-    mut sum: Variation,
-    indices: &[Value],
-    of: impl Fn(Value) -> Variation,
-) -> Option<Variation> {
-    for (place, &index) in indices.iter().enumerate() {
-        if place > 0 {
-            let field = cx.as_struct(ty).and_then(|_| cx.as_int(index)?.to_u64());
-            ty = cx.member_type(ty, field.unwrap_or(0))?;
-        }
-        sum = sum.plus(of(index).times(cx.alloc_size(ty).and_then(|size| size.try_into().ok())));
-    }
-    Some(sum)
 }

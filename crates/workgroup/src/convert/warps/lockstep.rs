@@ -1,0 +1,130 @@
+//! Keeps the lanes of a warp in step where they share volatile local memory.
+//!
+//! A step waits until no lane of the warp can run, and then the lanes at the step with the lowest
+//! rank go on. Ranks follow [`order`]. A step goes before each volatile access to local memory, and
+//! before every other access to it from there to the next barrier. One more ends each turn of a
+//! loop around those, so that a lane which skips the rest of a turn doesn't start the next early.
+
+use cranelift_entity::EntitySet;
+use passwright_flow::Cycles;
+use passwright_ir::edit::terminator;
+use passwright_ir::{
+    Align, Alloca, Block, Builder, Context, Function, Global, InsertPoint, Inst, Intrinsic, Op,
+    Type,
+};
+
+use super::origins::LocalMemory;
+use super::{is_volatile, order};
+use crate::Primitive;
+use crate::convert::edit::funnel_back_edges;
+
+/// The alignment of a copy's temporary, which is that of the widest type in OpenCL.
+const WIDEST: u64 = 128;
+
+/// The volatile accesses that may be to local memory, but for those in `exempt`.
+pub(super) fn volatile_accesses(
+    function: &Function,
+    cx: &Context,
+    memory: &LocalMemory<'_>,
+    exempt: &EntitySet<Inst>,
+) -> Vec<Inst> {
+    let mut found: Vec<Inst> = function
+        .all_insts()
+        .filter(|&inst| is_volatile(function, cx, inst) && !exempt.contains(inst))
+        .filter(|&inst| memory.may_be_touched_by(function, cx, inst))
+        .collect();
+    if !found.is_empty() && !memory.exists(function, cx) {
+        found.clear();
+    }
+    found
+}
+
+/// Adds the calls of `step`. The loops with the headers `spins` get one too, since their lanes must
+/// wait for those that are behind before they can count as stuck.
+pub(super) fn add_steps(
+    function: &mut Function,
+    cx: &Context,
+    step: Global,
+    memory: &LocalMemory<'_>,
+    volatile: &[Inst],
+    spins: &[Block],
+) {
+    for &access in volatile {
+        split_copy(function, cx, access);
+    }
+    let mut places = before_accesses(function, cx, memory, volatile);
+
+    let (cycles, mut headers) = (Cycles::new(function), EntitySet::new());
+    for block in places.iter().map(|inst| function.block_of(inst)).chain(spins.iter().copied()) {
+        let mut cycle = cycles.innermost(block);
+        while let Some(new) = cycle.filter(|it| headers.insert(it.header())) {
+            cycle = new.parent();
+        }
+    }
+    for cycle in cycles.iter().filter(|cycle| headers.contains(cycle.header())) {
+        let latch = funnel_back_edges(function, cx, cycle);
+        places.insert(terminator(function, latch));
+    }
+
+    let insts = order::blocks(function).into_iter().flat_map(|block| function.insts(block));
+    let places: Vec<Inst> = insts.filter(|&inst| places.contains(inst)).collect();
+    for (rank, place) in (0..).zip(places) {
+        Builder::new(function, cx, InsertPoint::Before(place))
+            .like(place)
+            .call(step, &[cx.int(Type::I64, rank).into()]);
+    }
+}
+
+/// Makes a copy of a struct go through a temporary, so that all lanes can read before any writes.
+fn split_copy(function: &mut Function, cx: &Context, read: Inst) {
+    use Intrinsic::{Memcpy, MemcpyInline, Memmove};
+    let Some(Memcpy | MemcpyInline | Memmove) = function.intrinsic(cx, read) else { return };
+    let (data, mut operands) = (*function.inst(read), function.operands(read).to_vec());
+    let Some(bytes) = cx.as_int(operands[3]).and_then(|it| it.to_u64()) else { return };
+    let alloca = Alloca::new(cx.array_type(Type::I8, bytes), Align::new(WIDEST));
+    let start = InsertPoint::Start(function.entry());
+    let temporary = Builder::new(function, cx, start).inst(Op::Alloca(alloca), Type::PTR, &[]);
+    function.set_operand(read, 1, temporary);
+    operands[2] = temporary.into();
+    function.insert(InsertPoint::After(read), data, &operands);
+}
+
+/// The accesses that need a step before them.
+fn before_accesses(
+    function: &Function,
+    cx: &Context,
+    memory: &LocalMemory<'_>,
+    volatile: &[Inst],
+) -> EntitySet<Inst> {
+    let (mut reached, mut pending) = (EntitySet::new(), volatile.to_vec());
+    while let Some(inst) = pending.pop() {
+        if Primitive::called_by(function, cx, inst) == Some(Primitive::Barrier)
+            || !reached.insert(inst)
+        {
+            continue;
+        }
+        match function.next_inst(inst) {
+            Some(next) => pending.push(next),
+            None => {
+                let successors = function.successors(function.block_of(inst));
+                pending.extend(successors.filter_map(|block| function.first_inst(block)));
+            }
+        }
+    }
+
+    let mut places = EntitySet::new();
+    for block in function.blocks() {
+        // Loads that follow each other can share a step.
+        let mut follows_load = false;
+        for inst in function.insts(block) {
+            if !reached.contains(inst) || Primitive::called_by(function, cx, inst).is_some() {
+                follows_load = false;
+            } else if memory.may_be_touched_by(function, cx, inst) {
+                let is_load = matches!(function.op(inst), Op::Load(_));
+                places.extend((!(is_load && follows_load)).then_some(inst));
+                follows_load = is_load;
+            }
+        }
+    }
+    places
+}

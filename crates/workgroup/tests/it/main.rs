@@ -1,0 +1,4 @@
+//! The tests of the public API. They share one binary, to link once.
+
+mod modules;
+mod results;
