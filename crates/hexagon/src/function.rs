@@ -58,7 +58,6 @@ impl Function {
     }
 
     /// The number of instructions.
-    #[doc(hidden)]
     pub fn instruction_count(&self) -> usize {
         self.blocks.iter().map(|block| block.insts.len()).sum()
     }

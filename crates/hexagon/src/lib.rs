@@ -20,6 +20,7 @@
 
 #[cfg(feature = "semantics")]
 mod check;
+mod form;
 mod function;
 mod gen_mux;
 mod inst;
@@ -34,6 +35,7 @@ mod verify;
 
 #[cfg(feature = "semantics")]
 pub use check::Checker;
+pub use form::MirText;
 pub use function::{Function, Module};
 pub use gen_mux::GenMux;
 pub use read::read;

@@ -55,7 +55,9 @@ impl Pipeline {
             move |module| transform(module).map(drop).map_err(fault),
             move |before, after| {
                 let checker = Checker::default().runs(runs.unwrap_or(testgen::RUNS));
-                checker.assuming(&|function| self.fixed_params(function)).modules(before, after)
+                checker
+                    .assuming(&|function| self.fixed_params(function, before.context()))
+                    .modules(before, after)
             },
         )
     }

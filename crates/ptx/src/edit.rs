@@ -136,6 +136,7 @@ impl Edits {
                 function.body.push(stmt);
             }
         }
+        function.body.extend(inserted.map(|(_, inst)| Stmt::Inst(inst)));
         Changed::Yes
     }
 }

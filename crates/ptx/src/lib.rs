@@ -26,6 +26,7 @@ mod analysis;
 mod arith;
 mod const_prop;
 mod edit;
+mod form;
 mod function;
 mod isa;
 mod module;
@@ -38,17 +39,16 @@ pub mod semantics;
 mod specialize;
 #[cfg(feature = "testgen")]
 pub mod testgen;
-#[doc(hidden)]
+#[cfg(feature = "tune")]
 pub mod tune;
 mod variable;
 mod verify;
 
 pub use analysis::{Access, Analysis, LiveValue, Peak, Uniformity};
 pub use const_prop::ConstProp;
+pub use form::PtxText;
 pub use function::Function;
 pub use module::{Context, Module};
-#[doc(hidden)]
-pub use read::is_ptx;
 pub use read::read;
 pub use remat::Remat;
 pub use specialize::Specialize;

@@ -34,6 +34,7 @@ pub struct Context {
 #[derive(Clone, Debug)]
 pub(crate) struct CalleeData {
     pub name: Box<str>,
+    pub is_kernel: bool,
     /// Its place among the module's functions, if it has a body.
     pub definition: Option<usize>,
 }

@@ -3,7 +3,7 @@
 //! This only runs after a reader has failed, so a wrong guess never refuses a good file.
 
 use passwright::Form;
-use passwright::core::{Diagnostic, DiagnosticKind, Position, name_foreign_file};
+use passwright::core::{Diagnostic, DiagnosticKind, Position, Reader, name_foreign_file};
 
 /// How much of a file's start decides which form it has.
 const HEAD: usize = 1 << 14;
@@ -32,12 +32,9 @@ fn has_line(text: &[u8], starts: &[&str]) -> bool {
 
 /// The form that `text` starts like, if any.
 pub fn form_of(text: &[u8]) -> Option<Form> {
-    let mut filled = lines(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text))
-        .map(<[u8]>::trim_ascii)
-        .filter(|line| !line.is_empty() && !line.starts_with(b"#"));
-    if passwright::ptx::is_ptx(text) {
+    if passwright::ptx::PtxText::recognises(text) {
         Some(Form::Ptx)
-    } else if filled.next().is_some_and(|it| it.starts_with(b"---") || it.starts_with(b"name:")) {
+    } else if passwright::hexagon::MirText::recognises(text) {
         Some(Form::Mir)
     } else {
         has_line(text, &["; ModuleID", "target ", "define ", "declare "]).then_some(Form::Llvm)

@@ -129,7 +129,7 @@ fn optimise(
         return Ok(ExitCode::FAILURE);
     };
     let transformed = start.elapsed();
-    explain(&module, &reports, &input, arguments.remarks);
+    explain(&module, &reports, &input, arguments);
 
     if arguments.prints_module() {
         output::write(arguments.output.as_deref(), |out| module.write(out))?;
@@ -219,17 +219,18 @@ fn print_after<M: Subject>(stage: &Pipeline, module: &M, reports: &[FunctionRepo
     }
 }
 
-/// Prints the remarks, and the warning about `optnone`.
+/// Prints the remarks, and any warning.
 fn explain(
     module: &impl Subject,
     reports: &[FunctionReport],
     input: &Input,
-    format: Option<RemarkFormat>,
+    arguments: &Arguments,
 ) {
     let skipped = reports.iter().filter(|report| report.skipped).count();
-    let (warning, named) =
-        (optnone_warning(skipped, reports.len()), || remarks::named(reports, module));
-    match format {
+    let warning = optnone_warning(skipped, reports.len())
+        .or_else(|| module.warning(arguments.passes.as_ref()?));
+    let named = || remarks::named(reports, module);
+    match arguments.remarks {
         // The warning is part of the document, so that standard error holds nothing but JSON.
         Some(RemarkFormat::Json) => return say_exactly(&remarks::json(named(), input, warning)),
         Some(RemarkFormat::Text) => say(remarks::text(named(), input)),

@@ -63,9 +63,9 @@ impl Error {
         Self { others, ..self }
     }
 
-    /// Prints the error as a warning, for a command that goes on.
-    pub fn warn(self) {
-        warn(self.help.iter().fold(self.message, |message, help| format!("{message}; {help}")));
+    /// The message and the help, on one line.
+    pub fn summary(self) -> String {
+        self.help.iter().fold(self.message, |message, help| format!("{message}; {help}"))
     }
 
     /// Prints the error, and returns the status to exit with.

@@ -31,6 +31,11 @@ impl Ran {
         matches!(self.end, End::Exited(status) if status.success())
     }
 
+    /// Whether it went past a limit, or a signal ended it.
+    pub fn was_stopped(&self) -> bool {
+        !matches!(self.end, End::Exited(status) if status.code().is_some())
+    }
+
     /// How it ended, with the first line that it wrote on standard error.
     pub fn ending(&self) -> String {
         let end = match self.end {
@@ -57,6 +62,17 @@ pub fn filter(command: &str, input: &[u8], limit: Duration) -> io::Result<Ran> {
 pub fn test(command: &str, path: &Path, limit: Duration) -> io::Result<Ran> {
     let script = format!("{} \"$1\"", command.trim_end());
     run(Command::new("sh").args(["-c", &script, "sh"]).arg(path).stdin(Stdio::null()), None, limit)
+}
+
+/// Runs `command` for at most `limit`, with no input. Its standard error goes to its output.
+pub fn capture(command: &Command, limit: Duration) -> io::Result<Ran> {
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", r#"exec "$0" "$@" 2>&1"#])
+        .arg(command.get_program())
+        .args(command.get_args());
+    shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    run(shell.stdin(Stdio::null()), Some(tempfile::tempfile()?), limit)
 }
 
 fn run(shell: &mut Command, stdout: Option<File>, limit: Duration) -> io::Result<Ran> {

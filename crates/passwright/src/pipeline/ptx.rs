@@ -37,8 +37,8 @@ impl Pipeline {
 
     /// The number and the bytes of each parameter of `function` that the passes fix.
     #[doc(hidden)]
-    pub fn fixed_params(&self, function: &Function) -> Vec<(usize, Vec<u8>)> {
-        self.specializations().flat_map(|pass| pass.fixed_params(function)).collect()
+    pub fn fixed_params(&self, function: &Function, cx: &Context) -> Vec<(usize, Vec<u8>)> {
+        self.specializations().flat_map(|pass| pass.fixed_params(function, cx)).collect()
     }
 }
 

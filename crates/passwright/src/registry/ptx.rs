@@ -11,7 +11,7 @@ const fn option(name: &'static str, value: &'static str, summary: &'static str) 
 }
 
 const KERNEL: PassOption =
-    option("kernel", "K", "The symbol of the kernel [default: every kernel]");
+    option("kernel", "K", "The kernel, by its name or its demangled name [default: every kernel]");
 const PARAM: PassOption = option("param.N", "VALUE", "Fix parameter N, counted from 0");
 const NTID: PassOption = option("ntid", "XxYxZ", "Fix the block size");
 const ALL: PassOption =

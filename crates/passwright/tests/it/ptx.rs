@@ -97,3 +97,61 @@ fn tune_says_when_it_cannot_run_ptxas() {
         "{ran:?}"
     );
 }
+
+#[test]
+fn tune_refuses_an_architecture_whose_limits_it_lacks() {
+    let ran = passwright(&["tune", "-", "--ptxas", "unused", "--arch", "sm_91"], KERNEL);
+    assert!(ran.status == 2 && ran.stderr.contains("`sm_91` are not known"), "{ran:?}");
+}
+
+/// Writes a shell script.
+#[cfg(unix)]
+fn script(path: &std::path::Path, text: &str) -> String {
+    // Another thread's child may inherit a file that we have open, and it then can't be run.
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0"; chmod +x "$0""#]).arg(path).arg(text);
+    assert!(shell.status().unwrap().success());
+    path.to_str().unwrap().into()
+}
+
+#[cfg(unix)]
+#[test]
+fn a_tool_that_prints_without_end_is_stopped() {
+    let folder = tempfile::tempdir().unwrap();
+    let endless = script(&folder.path().join("tool"), "exec yes >&2");
+    for command in [&["tune", "-", "--ptxas", &endless][..], &["nvcc", "--", &endless, "k.cu"]] {
+        let ran = passwright(command, KERNEL);
+        assert!(ran.status == 2 && ran.stderr.contains("64 MiB"), "{ran:?}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_interrupt_leaves_no_temporary_file() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let [folder, temporary] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let tool = r#"[ "$1" = -v ] || : >"$TMPDIR/own"; kill -TERM $PPID; exec sleep 60"#;
+    let tool = script(&folder.path().join("tool"), tool);
+    std::fs::write(folder.path().join("k.ptx"), KERNEL).unwrap();
+    for words in [&["tune", "k.ptx", "--ptxas", &tool][..], &["nvcc", "--", &tool, "k.cu"]] {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_passwright"));
+        command.args(words).current_dir(&folder).env("TMPDIR", temporary.path());
+        assert_eq!(command.output().unwrap().status.signal(), Some(15), "{words:?}");
+        assert_eq!(temporary.path().read_dir().unwrap().count(), 0, "{words:?}");
+    }
+}
+
+#[test]
+fn specialize_says_which_kernels_it_fixed_unless_one_is_named() {
+    let module = format!("{KERNEL}\n.entry _Z5otheri(.param .u32 n) {{ ret; }}");
+    let run = |pipeline| passwright(&["opt", "-", "-p", pipeline], &module);
+    let ran = run("specialize<param.0=2>");
+    assert!(ran.stderr.contains("fixed 2 kernels: `k`, `_Z5otheri`"), "{ran:?}");
+    assert_eq!(ran.stdout.matches("trap;").count(), 2);
+    for pipeline in ["specialize<kernel=_Z5otheri;param.0=2>", "specialize<kernel=other;param.0=2>"]
+    {
+        let ran = run(pipeline);
+        assert!(ran.stderr.is_empty() && ran.stdout.matches("trap;").count() == 1, "{ran:?}");
+    }
+}

@@ -61,6 +61,16 @@ fn a_specialized_kernel_agrees_only_under_its_precondition() {
 }
 
 #[test]
+fn a_specialized_kernel_runs_on_no_other_launch() {
+    let fixed = passwright(&["opt", "-", "-p", "specialize<param.1=3;ntid=4>"], REVERSE).stdout;
+    let run = |block: u32, last: u32| {
+        let options = "--kernel reverse --grid 1 --shared 32 --global bias=u32=0 --arg u32[8]=iota";
+        launch(&fixed, &format!("{options} u32={last} --block {block}"), "").0.status
+    };
+    assert_eq!([run(4, 3), run(4, 1), run(8, 3)], [0, 134, 2]);
+}
+
+#[test]
 fn a_module_shrinks_to_what_the_test_needs() {
     let ran = passwright(&["reduce", "-", "--test", "grep -q ld.const"], REVERSE);
     assert!(ran.stderr.contains("reduced 15 instructions to 1"), "{ran:?}");

@@ -41,13 +41,13 @@ pub(crate) fn unit(reg: Reg) -> Unit {
 
 impl Inst {
     /// Whether the instruction may write shared memory, or let another thread do so.
-    fn may_change_shared(&self) -> bool {
+    pub(crate) fn may_change_shared(&self) -> bool {
         match self.class {
             Class::Pure | Class::Carry | Class::Query | Class::Hint | Class::Control => false,
             Class::Load => self.has_any(&[Modifier::Acquire, Modifier::Mmio]),
             Class::Store => {
                 self.is_strong()
-                    || matches!(self.space, None | Some(Space::Shared | Space::SharedCluster))
+                    || !matches!(self.space, Some(Space::Global | Space::Local | Space::Param))
             }
             Class::Atomic | Class::Exchange | Class::Ordered | Class::Call | Class::Unknown => true,
         }

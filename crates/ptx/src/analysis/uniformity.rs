@@ -32,7 +32,7 @@ impl Uniformity {
         self.is_convergent[block.index()]
     }
 
-    pub(super) fn new(flow: &Flow<'_>) -> Self {
+    pub(crate) fn new(flow: &Flow<'_>) -> Self {
         let (defs, listing) = (&flow.defs, flow.defs.listing());
         let post_dominators = PostDominators::new(listing);
         let divergence = Divergence::new(listing, defs.dominators(), &post_dominators);

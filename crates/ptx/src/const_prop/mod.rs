@@ -14,6 +14,8 @@
 mod operands;
 mod solver;
 
+use std::ops::Range;
+
 use passwright_core::{Changed, Pass, Remarks};
 use passwright_machine::{Origin, Value};
 
@@ -32,7 +34,7 @@ pub struct ConstProp;
 
 impl Pass<Function, Context> for ConstProp {
     fn run(&self, function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Changed {
-        propagate(function, cx, &Assumptions::default(), remarks)
+        propagate(function, cx, &Assumptions::default(), remarks).changed
     }
 }
 
@@ -44,12 +46,18 @@ pub(crate) struct Assumptions {
     pub block: Option<[u32; 3]>,
 }
 
+pub(crate) struct Propagated {
+    pub changed: Changed,
+    /// The bytes of the fixed parameters on which the result may rest.
+    pub folded: Vec<(Local, Range<usize>)>,
+}
+
 pub(crate) fn propagate(
     function: &mut Function,
     cx: &Context,
     assumptions: &Assumptions,
     remarks: &mut Remarks,
-) -> Changed {
+) -> Propagated {
     let flow = Flow::new(function);
     let solver = Solver::solve(&flow, cx, assumptions);
     let mut plan = Plan {
@@ -62,7 +70,9 @@ pub(crate) fn propagate(
     };
     plan.keep_what_is_needed();
     plan.remove_the_rest();
-    plan.edits.apply(function, cx)
+    let folded = (0..flow.insts.len()).filter(|&index| plan.runs(index));
+    let folded = folded.filter_map(|index| solver.fixed_bytes_read_by(index)).collect();
+    Propagated { changed: plan.edits.apply(function, cx), folded }
 }
 
 /// Rewrites each instruction when it turns out to be needed, and so learns what it still reads.

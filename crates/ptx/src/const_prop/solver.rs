@@ -1,5 +1,7 @@
 //! Finds the values that are constant and the blocks that can run.
 
+use std::ops::Range;
+
 use hashbrown::HashSet;
 use passwright_core::word;
 use passwright_flow::Graph;
@@ -12,7 +14,7 @@ use crate::analysis::Flow;
 use crate::arith;
 use crate::function::Inst;
 use crate::isa::{Class, Modifier, Opcode, Space, Special, Type};
-use crate::operand::{Base, Group, Literal, Operand, Reg, Symbol};
+use crate::operand::{Base, Group, Literal, Local, Operand, Reg, Symbol};
 
 /// What is known of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -332,22 +334,42 @@ impl<'a> Solver<'a> {
         Some(results)
     }
 
-    fn load(&self, index: usize, address: Operand, lanes: usize) -> Option<Results> {
-        let size = Some(self.flow.insts[index].ty()?.bytes() as usize)
-            .filter(|&size| size <= 8 && !self.assumptions.params.is_empty())?;
-        let (symbol, offset) = match self.fact(index, address, Type::U64) {
-            Fact::Unset => return Some(Results::from_elem(Fact::Unset, lanes)),
-            Fact::Address { symbol, offset, is_generic: false } => {
-                (symbol, usize::try_from(offset).ok()?)
-            }
-            _ => return None,
+    /// The parameter and the bytes of it that an instruction loads, if they are fixed.
+    pub fn fixed_bytes_read_by(&self, index: usize) -> Option<(Local, Range<usize>)> {
+        let inst = self.flow.insts[index];
+        let (Class::Load, Some(Space::Param), &[_, address]) =
+            (inst.class, inst.space, self.flow.operands(index))
+        else {
+            return None;
         };
-        let (_, bytes) =
-            self.assumptions.params.iter().find(|fixed| Symbol::Local(fixed.0) == symbol)?;
+        let Fact::Address { symbol: Symbol::Local(param), offset, is_generic: false } =
+            self.fact(index, address, Type::U64)
+        else {
+            return None;
+        };
+        let start = usize::try_from(offset).ok()?;
+        let range = start..start + inst.access_bytes()? as usize;
+        self.fixed(param)?.get(range.clone()).map(|_| (param, range))
+    }
+
+    fn fixed(&self, param: Local) -> Option<&[u8]> {
+        self.assumptions.params.iter().find(|fixed| fixed.0 == param).map(|fixed| &fixed.1[..])
+    }
+
+    fn load(&self, index: usize, address: Operand, lanes: usize) -> Option<Results> {
+        let inst = self.flow.insts[index];
+        let size = inst.ty()?.bytes() as usize;
+        if size > 8 || self.assumptions.params.is_empty() || lanes != usize::from(inst.lanes) {
+            return None;
+        }
+        if self.fact(index, address, Type::U64) == Fact::Unset {
+            return Some(Results::from_elem(Fact::Unset, lanes));
+        }
+        let (param, range) = self.fixed_bytes_read_by(index)?;
         let little_endian = |bytes: &[u8]| {
             Fact::Bits(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
         };
-        Some(bytes.get(offset..offset + lanes * size)?.chunks(size).map(little_endian).collect())
+        Some(self.fixed(param)?[range].chunks(size).map(little_endian).collect())
     }
 
     /// A `mov` with a vector on either side, and the type of each result.

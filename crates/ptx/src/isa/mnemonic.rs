@@ -6,6 +6,22 @@ use smallvec::SmallVec;
 
 use super::{Class, Modifier, Opcode, Space, Type};
 
+#[rustfmt::skip]
+const CACHE_POLICIES: &[&str] = &[
+    "L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate",
+    "L2::evict_normal", "L2::evict_unchanged", "L2::evict_first", "L2::evict_last",
+    "L2::cache_hint", "L2::64B", "L2::128B", "L2::256B",
+];
+
+/// The words of matrix, texture and prefetch instructions that describe their data. No pass
+/// needs their meaning: only that they add no effect.
+#[rustfmt::skip]
+const DESCRIPTIONS: &[&str] = &[
+    "a", "b", "c", "d", "sp", "sp::ordered_metadata", "b1", "s4", "u4", "e4m3", "e5m2",
+    "1d", "2d", "3d", "a1d", "a2d", "cube", "acube", "2dms", "a2dms", "base", "level", "grad", "g",
+    "trap", "zero", "L1", "L2", "fractional", "range", "tensormap", "mask",
+];
+
 /// What follows a dot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Word {
@@ -44,9 +60,17 @@ impl Word {
             .or_else(|| Modifier::from_keyword(bytes).map(Self::Modifier));
         known.unwrap_or_else(|| match bytes {
             [b'v', lanes @ (b'2' | b'4' | b'8')] => Self::Vector(lanes - b'0'),
-            [b'L', b'1' | b'2', b':', b':', ..] => Self::Hint(text.into()),
+            _ if CACHE_POLICIES.contains(&text) => Self::Hint(text.into()),
             _ => Self::Unknown(text.into()),
         })
+    }
+
+    /// Whether the word may give an instruction an effect that its opcode doesn't have.
+    fn may_add_effect(&self) -> bool {
+        let Self::Unknown(text) = self else { return false };
+        let letters = text.bytes().filter(|byte| !byte.is_ascii_digit());
+        let is_matrix_shape = letters.clone().eq(*b"mn") || letters.eq(*b"mnk");
+        !is_matrix_shape && !DESCRIPTIONS.contains(&&text[..])
     }
 }
 
@@ -80,10 +104,13 @@ impl Mnemonic {
     fn classify(&self) -> Class {
         use Class::*;
         let is_unusual = self.has_unknown_word() || self.types.is_empty();
+        let may_add_effect = || self.words.iter().any(Word::may_add_effect);
         match self.opcode.class() {
             Pure | Carry | Load | Store | Atomic | Exchange if is_unusual => Unknown,
             Pure if self.has(Modifier::Cc) => Carry,
             Store | Atomic if self.has_any(&[Modifier::Async, Modifier::Bulk]) => Ordered,
+            Query | Hint if may_add_effect() => Unknown,
+            Ordered if self.opcode == Opcode::Wmma && may_add_effect() => Unknown,
             Ordered if self.opcode == Opcode::Wmma && !self.has(Modifier::Store) => Query,
             class => class,
         }
@@ -179,5 +206,27 @@ impl fmt::Display for Mnemonic {
         let mut text = String::new();
         self.spell(|piece| text.push_str(piece));
         f.write_str(&text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_that_no_table_names_makes_the_effects_unknown() {
+        for (known, class) in [
+            ("ld.global.L2::128B.u32", Class::Load),
+            ("mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32", Class::Query),
+            ("wmma.load.a.sync.aligned.row.m16n16k16.shared.f16", Class::Query),
+            ("tex.2d.v4.f32.s32", Class::Query),
+            ("prefetch.global.L2", Class::Hint),
+        ] {
+            assert_eq!(Mnemonic::new(known).class, class, "{known}");
+            for word in ["writeback", "L2::discard"] {
+                let text = format!("{known}.{word}");
+                assert_eq!(Mnemonic::new(&text).class, Class::Unknown, "{text}");
+            }
+        }
     }
 }

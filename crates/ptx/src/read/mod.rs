@@ -54,7 +54,7 @@ pub fn read(text: &[u8]) -> Result<Module> {
 }
 
 /// Whether `text` starts as PTX does, with `.version`.
-pub fn is_ptx(text: &[u8]) -> bool {
+pub(crate) fn is_ptx(text: &[u8]) -> bool {
     first_token(text).peek_dotted() == b"version"
 }
 
@@ -147,9 +147,11 @@ impl Reader<'_> {
             [..function.name.len()];
         let callees = &mut self.module.context.callees;
         let new = || {
-            Symbol::Callee(
-                callees.push(CalleeData { name: function.name.clone(), definition: None }),
-            )
+            Symbol::Callee(callees.push(CalleeData {
+                name: function.name.clone(),
+                is_kernel: function.is_kernel,
+                definition: None,
+            }))
         };
         let has_body = self.scan.peek() == b'{';
         let callee = match *self.symbols.entry(name).or_insert_with(new) {

@@ -1,17 +1,13 @@
 //! Which instructions can be repeated, and where a copy gives the same value.
 
-use hashbrown::{HashMap, HashSet};
-use passwright_alias::{Alias, Location, Query};
-use passwright_machine::{Origin, Value};
+use passwright_machine::Value;
 
 use super::Strategy;
+use super::memory::{MAX_WALK, SharedMemory};
 use crate::Context;
-use crate::analysis::{Addresses, Flow, Name, unit};
+use crate::analysis::{Flow, unit};
 use crate::isa::{Class, Modifier, Opcode, Space, Type};
 use crate::operand::{Base, Group, Operand, Symbol};
-
-/// How many stores and joins may lie between a load and its copy.
-const MAX_WALK: usize = 256;
 
 /// Why an instruction is not repeated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,8 +26,12 @@ pub(super) enum Refusal {
     Changed,
     #[error("the instruction that uses it must keep its registers")]
     Pinned,
-    #[error("a store before the use may overwrite it")]
+    #[error("a store before the use may overwrite it, in this lane or another")]
     Store,
+    #[error(
+        "a branch before the use may part the warp, and a lane that runs ahead may overwrite it"
+    )]
+    Divergent,
     #[error(
         "a barrier, fence, atomic, call, asynchronous copy or unknown instruction comes before the use"
     )]
@@ -44,12 +44,7 @@ pub(super) enum Refusal {
 
 pub(super) struct Legality<'a> {
     flow: &'a Flow<'a>,
-    cx: &'a Context,
-    addresses: Option<Addresses<'a>>,
-    locations: HashMap<usize, Location<Name>>,
-    /// Pairs of a load and a state of memory in which its bytes are as it found them.
-    intact: HashSet<(usize, Value)>,
-    refused: HashMap<(usize, Value), Refusal>,
+    memory: SharedMemory<'a>,
     /// By register: whether an instruction may use it after the next has started.
     is_pinned: Vec<bool>,
 }
@@ -103,15 +98,7 @@ impl<'a> Legality<'a> {
                 .iter()
                 .for_each(|&value| is_pinned[flow.defs.unit(value).0 as usize] = true);
         }
-        Self {
-            flow,
-            cx,
-            addresses: None,
-            locations: HashMap::new(),
-            intact: HashSet::new(),
-            refused: HashMap::new(),
-            is_pinned,
-        }
+        Self { flow, memory: SharedMemory::new(flow, cx), is_pinned }
     }
 
     /// Whether an instruction [of interest](is_of_interest) can be repeated anywhere.
@@ -185,53 +172,6 @@ impl<'a> Legality<'a> {
     /// Whether what `load` read is still there at `at`, which it dominates. Other instructions read
     /// nothing that changes.
     pub fn is_intact(&mut self, load: usize, at: usize) -> Result<(), Refusal> {
-        let flow = self.flow;
-        if !is_shared_load(flow, load) {
-            return Ok(());
-        }
-        let state =
-            |inst| flow.defs.before(inst, flow.memory()).expect("each write of memory reads it");
-        let (first, last) = (state(load), state(at));
-        if first == last || self.intact.contains(&(load, last)) {
-            return Ok(());
-        }
-        if let Some(&refusal) = self.refused.get(&(load, last)) {
-            return Err(refusal);
-        }
-        // Every path back from `at` passes the load, so this meets just what lies between the two.
-        let (mut seen, mut pending) = (HashSet::<Value>::from_iter([first, last]), vec![last]);
-        while let Some(value) = pending.pop() {
-            let verdict = match flow.defs.origin(value) {
-                _ if seen.len() > MAX_WALK => Err(Refusal::TooFar),
-                Origin::Write(writer) => self.is_harmless(writer as usize, load),
-                _ => Ok(()),
-            };
-            verdict.inspect_err(|&refusal| _ = self.refused.insert((load, last), refusal))?;
-            let earlier = flow
-                .defs
-                .inputs(value)
-                .iter()
-                .map(|input| input.1)
-                .chain(flow.writer(value).map(state));
-            pending.extend(
-                earlier
-                    .filter(|&value| !self.intact.contains(&(load, value)) && seen.insert(value)),
-            );
-        }
-        self.intact.insert((load, last));
-        Ok(())
-    }
-
-    fn is_harmless(&mut self, writer: usize, load: usize) -> Result<(), Refusal> {
-        let inst = self.flow.insts[writer];
-        if inst.class != Class::Store || inst.is_strong() {
-            return Err(Refusal::Synchronised);
-        }
-        let addresses = self.addresses.get_or_insert_with(|| Addresses::new(self.flow, self.cx));
-        for access in [writer, load] {
-            self.locations.entry(access).or_insert_with(|| addresses.location(access));
-        }
-        let answer = self.locations[&writer].alias(&self.locations[&load], Query::SAME);
-        if answer.alias == Alias::No { Ok(()) } else { Err(Refusal::Store) }
+        if is_shared_load(self.flow, load) { self.memory.is_intact(load, at) } else { Ok(()) }
     }
 }

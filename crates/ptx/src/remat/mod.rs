@@ -9,11 +9,12 @@
 //!
 //! Legal when the instruction is the only definition that reaches the use, and its sources hold the
 //! same values there. For a load from shared memory, no path between the two may have a store that
-//! can alias it, or anything that lets another thread write.
+//! any lane can aim at it, or anything that lets another warp write: see [`memory`].
 
 mod choice;
 mod distance;
 mod legality;
+mod memory;
 mod plan;
 
 use passwright_core::{Changed, Pass, Remarks};
@@ -63,8 +64,7 @@ impl Remat {
         price: 0.3,
     };
 
-    /// `remat-shared`: repeats loads from shared memory. This can expose a data race in code that
-    /// counts on the threads of a warp to run in step, with no barrier.
+    /// `remat-shared`: repeats loads from shared memory.
     pub const SHARED: Self = Self(Strategy { shared_loads: true, ..Self::NOTHING });
     /// `remat`: repeats loads of parameters and constants, cheap arithmetic, and reads of special
     /// registers that can't change.

@@ -21,10 +21,11 @@ impl<'d> Writer<'d> {
         self.budget = self.budget.saturating_sub(1);
         let nests = u32::from(self.depth < DEEPEST);
         let meets = u32::from(self.is_uniform);
-        let choices: [(u32, Statement<'d>); 13] = [
+        let choices: [(u32, Statement<'d>); 14] = [
             (self.recipe.arithmetic, Self::arithmetic),
             (self.recipe.memory, Self::access),
             (self.recipe.memory / 12, Self::interference),
+            (meets * self.recipe.memory / 20, Self::neighbours),
             (10, Self::observe_any),
             (5 * nests, Self::choice),
             (3 * nests, Self::counted_loop),

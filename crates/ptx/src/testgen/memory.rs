@@ -2,8 +2,10 @@
 //!
 //! An array has a slot for each thread. At each point of the kernel either every thread may write
 //! its own slot, or its partner's, or none writes and all may read. Only barriers change that, so
-//! there is no race.
+//! there is no race. The exception is [`neighbours`](Writer::neighbours), which counts on the lanes
+//! of a warp to run in step.
 
+use super::IN_STEP;
 use super::values::Class;
 use super::writer::Writer;
 
@@ -293,6 +295,34 @@ impl Writer<'_> {
             self.barrier(false);
         }
         self.observe(Class::Word, &value);
+    }
+
+    /// A load, a store by the lane below into the loaded slot, and a use of what was loaded. No
+    /// barrier lies between them. The store may be on the other side of a branch than the use.
+    pub fn neighbours(&mut self) {
+        let index = self.dice.pick(&[0, 2]);
+        let Some(owner) = self.owners[index] else { return };
+        let (pointer, value) = (self.pointer_into(index), self.name("%r"));
+        let (from, offset) = (&pointer.register, 4 - pointer.bias);
+        let slot = if owner == Whose::Own { "%self" } else { "%partner" };
+        let next = offset + SLOT as i32 + self.dice.pick(&[0, 0, 0, 4]);
+        // The next slot must exist, and belong to this warp.
+        let store = format!(
+            "or.b32 %t0, {slot}, 31; sub.u32 %t1, %count, 1; min.u32 %t0, %t0, %t1;
+            setp.lt.u32 %go, {slot}, %t0; @%go st.shared.u32 [{from}+{next}], %sum"
+        );
+        self.line(format!("ld.shared.u32 {value}, [{from}+{offset}]; {IN_STEP}"));
+        if self.dice.chance(50) {
+            self.line(format!("{store}; {IN_STEP}"));
+            return self.observe(Class::Word, &value);
+        }
+        let (odd, end) = (self.name("L"), self.name("L"));
+        self.line(format!("and.b32 %t0, %self, 1; setp.ne.u32 %go, %t0, 0; @%go bra {odd}"));
+        self.line(format!("{store}; {IN_STEP}; bra {end}"));
+        self.mark(format!("{odd}:"));
+        self.line(IN_STEP);
+        self.observe(Class::Word, &value);
+        self.mark(format!("{end}:"));
     }
 
     /// One thread writes the array that all read, between two barriers.

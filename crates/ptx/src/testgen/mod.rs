@@ -1,10 +1,13 @@
-//! Random race-free kernels, the fuzz property, and the edits that shrink a module.
+//! Random kernels, the fuzz property, and the edits that shrink a module.
 //!
 //! Every kernel is called `k`, and has these parameters:
 //!
 //! | Number | 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 |
 //! |---|---|---|---|---|---|---|---|---|
 //! | Type | output pointer | input pointer | `.u32` | `.u32` | `.f32` | `.u64` | 16 bytes | `.u16` |
+//!
+//! A kernel has no data race, provided that the lanes of a warp run in step where it says
+//! `pmevent 15`. To a pass that instruction orders nothing, and the property makes it a barrier.
 
 mod control;
 mod memory;
@@ -21,6 +24,15 @@ const CONSTANTS: Recipe = Recipe { constants: 60, arithmetic: 40, memory: 20, is
 const LOADS: Recipe = Recipe { constants: 10, arithmetic: 15, memory: 60, is_bounded: true };
 const ARITHMETIC: Recipe = Recipe { constants: 15, arithmetic: 45, memory: 20, is_bounded: true };
 
+/// Marks a point that the lanes of a warp are taken to pass together.
+const IN_STEP: &str = "pmevent 15";
+
+/// `module` as its text reads, with a warp barrier at each point that is marked [`IN_STEP`].
+fn in_step(module: &Module) -> Module {
+    let text = module.to_string().replace(&format!("{IN_STEP};"), "bar.warp.sync -1;");
+    crate::read(text.as_bytes()).expect("the module has been verified")
+}
+
 /// A kernel that is full of constants, with guards, branches and loops that depend on them.
 pub fn const_prop(dice: &mut Dice) -> Module {
     CONSTANTS.generate(dice)
@@ -31,7 +43,8 @@ pub fn specialize(dice: &mut Dice) -> Module {
     Recipe { is_bounded: false, ..dice.pick(&[CONSTANTS, ARITHMETIC, LOADS]) }.generate(dice)
 }
 
-/// A kernel whose shared loads are followed by barriers, calls and stores that may alias them.
+/// A kernel whose shared loads are followed by barriers, calls and stores that may alias them,
+/// in the same lane or in its neighbour.
 pub fn remat_shared(dice: &mut Dice) -> Module {
     LOADS.generate(dice)
 }
@@ -53,8 +66,8 @@ pub fn property<'a>(
     check: impl Fn(&Module, &Module) -> Vec<passwright_interp::Report> + 'a,
 ) -> Property<'a, Module> {
     Property::new(transform, move |before, after| {
-        let after = after.reread().expect("the result has been verified");
-        let verdicts = check(before, &after).into_iter().map(|report| report.verdict);
+        let verdicts =
+            check(&in_step(before), &in_step(after)).into_iter().map(|report| report.verdict);
         let weight = |verdict: &Verdict| match verdict {
             Verdict::Identical => 0,
             Verdict::Agrees => 1,
@@ -88,7 +101,7 @@ mod tests {
         ];
         for seed in 0..120 {
             let generate = [const_prop, specialize, remat_shared, remat][seed % 4];
-            let module = generate(&mut Dice::seeded(seed as u64));
+            let module = in_step(&generate(&mut Dice::seeded(seed as u64)));
             let kernel = module.functions.last().unwrap();
             let block = kernel.tuning(Tuning::ReqNTid).unwrap_or(&[5]);
             let mut launch = Launch::new(&[2], block);

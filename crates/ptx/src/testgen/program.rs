@@ -50,7 +50,7 @@ impl Program for Module {
 }
 
 impl Module {
-    pub(super) fn reread(&self) -> Result<Self, Diagnostic> {
+    fn reread(&self) -> Result<Self, Diagnostic> {
         let module = crate::read(self.to_string().as_bytes())?;
         module.functions.iter().try_for_each(|function| function.verify()).map(|()| module)
     }

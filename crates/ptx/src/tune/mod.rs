@@ -1,48 +1,50 @@
 //! Tries variants of each kernel through `ptxas`, and keeps the best for a register budget.
 //!
+//! ```no_run
+//! use passwright_ptx::tune::{Ptxas, Tuner, find_tool};
+//!
+//! let mut module = passwright_ptx::read(&std::fs::read("kernels.ptx")?)?;
+//! let ptxas = Ptxas::new(find_tool("ptxas").ok_or("there is no ptxas")?, "sm_80");
+//! for report in Tuner::default().max_registers(64).run(&mut module, &ptxas)? {
+//!     println!("{} spills {} bytes", report.name, report.after.spill_bytes);
+//! }
+//! std::fs::write("tuned.ptx", module.to_string())?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! Each kernel is compiled alone during the search. The choices are then confirmed on the whole
 //! module, and one that doesn't hold there is taken back.
 
+mod assembler;
+mod job;
 mod kernel;
+mod occupancy;
+mod ptxas;
 mod search;
-mod usage;
 mod variant;
 
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use crate::{Function, Module};
-use kernel::Surroundings;
-use search::Search;
-use usage::Multiprocessor;
-pub use usage::Usage;
+use crate::Module;
+pub use assembler::{Assembler, Assembly, Error, Usage};
+use job::{Job, Setting};
+use occupancy::Multiprocessor;
+pub use ptxas::{Ptxas, find_tool};
 
-/// The block size at which occupancy is counted for a kernel with no launch bound.
-const DEFAULT_THREADS: u32 = 128;
-/// The version of PTX that has the pragma `enable_smem_spilling`.
-const SMEM_SPILLING_VERSION: (u32, u32) = (9, 0);
-
-/// Runs `ptxas`, on several threads at once.
-pub trait Assembler: Sync {
-    /// The architecture that it compiles for, such as `sm_80`.
-    fn architecture(&self) -> &str;
-
-    /// The name and the usage of each kernel of the module `ptx`, or why it was refused.
-    fn assemble(&self, ptx: &str) -> Result<Vec<(String, Usage)>, String>;
+/// What to tune, and with which means. By default each kernel keeps its own register limit, and
+/// gains occupancy where it can.
+#[derive(Clone, Debug)]
+pub struct Tuner {
+    max_registers: Option<u32>,
+    kernel: Option<String>,
+    smem_spilling: bool,
 }
 
-/// What to tune, and with which means.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Tuner {
-    /// The budget. Without one, each kernel keeps its own, and gains occupancy where it can.
-    pub max_registers: Option<u32>,
-    /// Only the kernel with this symbol.
-    pub kernel: Option<String>,
-    /// Never add the pragma `enable_smem_spilling`.
-    pub no_smem_spilling: bool,
-    /// Never repeat a load from shared memory, which can expose a data race.
-    pub no_shared_reloads: bool,
+impl Default for Tuner {
+    fn default() -> Self {
+        Self { max_registers: None, kernel: None, smem_spilling: true }
+    }
 }
 
 /// What became of one kernel.
@@ -62,198 +64,114 @@ pub struct Report {
     pub occupancy: [f32; 2],
     /// The directive, the pipeline and the pragma that were applied.
     pub changes: Vec<String>,
-    /// Why a kernel that is over the budget stays so.
-    pub refusal: Option<String>,
+    /// Why the kernel is not held to the budget.
+    pub refusal: Option<Refusal>,
 }
 
-/// What a variant of one kernel has to beat.
-#[derive(Clone, Copy)]
-struct Goal {
-    baseline: Usage,
-    max_registers: u32,
-    multiprocessor: Multiprocessor,
-    threads: u32,
-}
-
-impl Goal {
-    fn blocks(&self, usage: Usage) -> u32 {
-        self.multiprocessor.resident_blocks(usage, self.threads)
-    }
-
-    fn occupancy(&self, usage: Usage) -> f32 {
-        (self.blocks(usage) * self.threads.div_ceil(32)) as f32 / self.multiprocessor.warps as f32
-    }
-
-    /// A little under 10%, so that the bound also holds when the NOPs that pad a kernel count.
-    fn is_too_long(&self, usage: Usage) -> bool {
-        u64::from(usage.instructions) * 1000 > u64::from(self.baseline.instructions) * 1095
-    }
-
-    /// Whether `usage` is better in spills or in resident blocks, and worse in nothing.
-    fn is_gain(&self, usage: Usage) -> bool {
-        let (old, blocks) = (self.baseline, self.blocks(usage).cmp(&self.blocks(self.baseline)));
-        let is_no_worse = usage.spill_bytes <= old.spill_bytes
-            && usage.stack_bytes <= old.stack_bytes
-            && blocks.is_ge();
-        is_no_worse
-            && usage.registers <= self.max_registers
-            && !self.is_too_long(usage)
-            && (usage.spill_bytes < old.spill_bytes || blocks.is_gt())
-    }
-}
-
-/// The work on one kernel.
-struct Job {
-    index: usize,
-    goal: Goal,
-    report: Report,
-    /// The kernel with `.maxnreg`, if it needs that, and then as the best trial has it.
-    versions: Vec<Function>,
-    /// Those of the best trial, among the report's.
-    trial_changes: usize,
-}
-
-fn usage_of(assembler: &impl Assembler, ptx: &str, kernel: &str) -> Result<Usage, String> {
-    let found = assembler.assemble(ptx)?.into_iter().find(|(name, _)| name == kernel);
-    found.map(|(_, usage)| usage).ok_or_else(|| format!("`ptxas` reported nothing on `{kernel}`"))
+/// Why a kernel is not held to the register budget.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// `.target` says `debug`.
+    #[error("it was compiled for debugging")]
+    Debug,
+    /// It moves registers between warps, and so counts on how many there are.
+    #[error("it uses `setmaxnreg`")]
+    SetsRegisters,
+    /// The code is relocatable, and the linker refuses a callee that is over its caller's limit.
+    #[error("it calls `{0}`, and the limit can't reach a function that the linker chooses")]
+    LinkedCallee(String),
+    /// The same for a callee that has no name.
+    #[error("it makes an indirect call, and the limit can't reach the functions of other files")]
+    IndirectCall,
+    /// The assembler refuses the limit, with this message.
+    #[error("`ptxas` refuses the limit: {0}")]
+    Assembler(String),
+    /// The assembler takes the limit, and uses more.
+    #[error("`ptxas` uses more than the limit")]
+    Ignored,
 }
 
 impl Tuner {
-    /// Tunes `module`, and reports on its kernels in their order. `progress` is called with the
-    /// number of kernels each time that one is done. The error is why the assembler refuses the
-    /// module, which is then unchanged.
+    /// Holds each kernel to so many registers for a thread.
+    #[must_use]
+    pub fn max_registers(self, registers: u32) -> Self {
+        Self { max_registers: Some(registers), ..self }
+    }
+
+    /// Tunes only the kernel with this symbol.
+    #[must_use]
+    pub fn kernel(self, symbol: &str) -> Self {
+        Self { kernel: Some(symbol.into()), ..self }
+    }
+
+    /// Whether the pragma `enable_smem_spilling` may be added. By default it may.
+    #[must_use]
+    pub fn smem_spilling(self, is_allowed: bool) -> Self {
+        Self { smem_spilling: is_allowed, ..self }
+    }
+
+    /// Tunes `module`, on rayon's current pool, and reports on its kernels in their order. After an
+    /// error the module is unchanged.
     pub fn run(
         &self,
         module: &mut Module,
         assembler: &impl Assembler,
+    ) -> Result<Vec<Report>, Error> {
+        self.run_with_progress(module, assembler, |_| {})
+    }
+
+    /// The same, and calls `progress` with the number of kernels each time that one is done.
+    pub fn run_with_progress(
+        &self,
+        module: &mut Module,
+        assembler: &impl Assembler,
         progress: impl Fn(usize) + Sync,
-    ) -> Result<Vec<Report>, String> {
-        let measure = |module: &Module| {
-            assembler.assemble(&module.to_string()).map(HashMap::<String, Usage>::from_iter)
-        };
-        let inputs = measure(module)?;
-        let is_chosen = |function: &Function| {
-            function.is_kernel && self.kernel.as_deref().is_none_or(|name| name == function.name())
-        };
-        let kernels =
-            module.functions.iter().enumerate().filter(|(_, function)| is_chosen(function));
-        let kernels: Vec<_> = kernels
+    ) -> Result<Vec<Report>, Error> {
+        let architecture = assembler.architecture();
+        let multiprocessor = Multiprocessor::of(architecture)
+            .ok_or_else(|| Error::UnknownArchitecture(architecture.into()))?;
+        let Assembly { kernels, unlinked_registers } = assembler.assemble(&module.to_string())?;
+        let mut inputs = HashMap::<String, Usage>::from_iter(kernels);
+        inputs.retain(|name, _| self.kernel.as_ref().is_none_or(|wanted| wanted == name));
+        let setting =
+            Setting { tuner: self, module, assembler, multiprocessor, unlinked_registers };
+        let functions = module.functions.iter().enumerate();
+        let kernels: Vec<_> = functions
             .filter_map(|(index, function)| Some((index, *inputs.get(function.name())?)))
             .collect();
         let tune = |&(index, input): &(usize, Usage)| {
-            let job = self.tune(module, index, input, assembler);
-            progress(kernels.len());
-            job
+            Job::run(&setting, index, input).inspect(|_| progress(kernels.len()))
         };
-        let mut jobs: Vec<Job> = kernels.par_iter().with_max_len(1).map(tune).collect();
-        while jobs.iter().any(|job| !job.versions.is_empty()) {
-            let mut tuned = module.clone();
-            for job in &jobs {
-                job.versions
-                    .last()
-                    .into_iter()
-                    .for_each(|version| tuned.functions[job.index] = version.clone());
-            }
-            let (usages, mut is_confirmed) = (measure(&tuned), true);
-            for job in &mut jobs {
-                let usage =
-                    usages.as_ref().ok().and_then(|usages| usages.get(&job.report.name).copied());
-                job.report.after = usage.unwrap_or(job.report.before);
-                if job.trial_changes > 0 && !usage.is_some_and(|usage| job.goal.is_gain(usage)) {
-                    job.report.changes.truncate(
-                        job.report.changes.len() - std::mem::take(&mut job.trial_changes),
-                    );
-                    job.report.after = job.report.before;
-                    job.versions.pop();
-                    is_confirmed = false;
-                }
-            }
-            if is_confirmed {
-                *module = usages.map(|_| tuned)?;
-                break;
-            }
-        }
-        let finish = |Job { goal, report, .. }| Report {
-            occupancy: [report.before, report.after].map(|usage| goal.occupancy(usage)),
-            ..report
-        };
-        Ok(jobs.into_iter().map(finish).collect())
+        let mut jobs: Vec<Job> =
+            kernels.par_iter().with_max_len(1).map(tune).collect::<Result<_, _>>()?;
+        confirm(&mut jobs, module, assembler)?;
+        Ok(jobs.into_iter().map(Job::into_report).collect())
     }
+}
 
-    fn tune(&self, module: &Module, index: usize, input: Usage, assembler: &impl Assembler) -> Job {
-        let (kernel, cx) = (&module.functions[index], &module.context);
-        let goal = Goal {
-            baseline: input,
-            max_registers: self.max_registers.unwrap_or(u32::MAX),
-            multiprocessor: Multiprocessor::of(assembler.architecture()),
-            threads: kernel.launch_bound().unwrap_or(DEFAULT_THREADS).min(1024),
-        };
-        let report = Report {
-            name: kernel.name().into(),
-            input,
-            before: input,
-            after: input,
-            occupancy: [0.0; 2],
-            changes: Vec::new(),
-            refusal: None,
-        };
-        let mut job = Job { index, goal, report, versions: Vec::new(), trial_changes: 0 };
-        let is_over = input.registers > goal.max_registers;
-        let may_gain_blocks = self.max_registers.is_none()
-            && goal.blocks(Usage { registers: 0, ..input }) > goal.blocks(input);
-        if !is_over && input.spill_bytes == 0 && !may_gain_blocks {
-            return job;
-        }
-        let surroundings = Surroundings::of(module, index);
-        if cx.is_debug() || surroundings.sets_registers {
-            let reason = if cx.is_debug() {
-                "it was compiled for debugging"
-            } else {
-                "it uses `setmaxnreg`"
-            };
-            job.report.refusal = is_over.then(|| reason.into());
-            return job;
-        }
-        if is_over {
-            let mut limited = kernel.clone();
-            limited.limit_registers(goal.max_registers);
-            match usage_of(assembler, &surroundings.around(&limited.to_text(cx)), kernel.name()) {
-                Ok(usage) => (job.goal.baseline, job.report.before) = (usage, usage),
-                Err(reason) => {
-                    job.report.refusal = Some(reason);
-                    return job;
-                }
-            }
-            job.report.changes.push(format!(".maxnreg {}", goal.max_registers));
-            job.versions.push(limited);
-            if job.goal.baseline.spill_bytes == 0 {
-                return job;
+/// Puts the results into `module`, without the variants that gain nothing when it is compiled whole.
+fn confirm(jobs: &mut [Job], module: &mut Module, assembler: &impl Assembler) -> Result<(), Error> {
+    while jobs.iter().any(|job| job.result().is_some()) {
+        let mut tuned = module.clone();
+        for job in &*jobs {
+            if let Some(result) = job.result() {
+                tuned.functions[job.index] = result.clone();
             }
         }
-        let kernel = job.versions.last().unwrap_or(kernel);
-        let search = Search {
-            kernel,
-            cx,
-            surroundings: &surroundings,
-            assembler,
-            goal: job.goal,
-            may_reload_shared: !self.no_shared_reloads,
-            may_spill_to_shared: !self.no_smem_spilling
-                && !surroundings.has_dynamic_shared
-                && cx.version >= SMEM_SPILLING_VERSION,
-            compiled: Default::default(),
+        let (usages, refusal) = match assembler.assemble(&tuned.to_string()) {
+            Ok(assembly) => (HashMap::<String, Usage>::from_iter(assembly.kernels), None),
+            Err(refusal @ Error::Refused(_)) => (HashMap::new(), Some(refusal)),
+            Err(other) => return Err(other),
         };
-        if let Some(best) = search.run() {
-            let mut tuned = kernel.clone();
-            best.apply(&mut tuned, cx);
-            job.versions.push(tuned);
-            let changes = best.variant.map(|variant| variant.to_string()).into_iter();
-            let changes: Vec<_> = changes
-                .chain(best.spills_to_shared.then(|| "enable_smem_spilling".into()))
-                .collect();
-            job.trial_changes = changes.len();
-            job.report.changes.extend(changes);
+        let mut is_confirmed = true;
+        for job in &mut *jobs {
+            is_confirmed &= job.confirm(usages.get(job.kernel()).copied());
         }
-        job
+        if is_confirmed {
+            *module = refusal.map_or(Ok(tuned), Err)?;
+            break;
+        }
     }
+    Ok(())
 }

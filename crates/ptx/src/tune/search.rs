@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
+use super::job::Goal;
 use super::kernel::Surroundings;
-use super::variant::{ROUNDS, Repeats, Variant};
-use super::{Assembler, Goal, Usage};
+use super::variant::{ROUNDS, Variant};
+use super::{Assembler, Error, Usage};
 use crate::analysis::Flow;
 use crate::{Context, Function};
 
@@ -28,10 +29,11 @@ pub(super) struct Search<'a, A> {
     pub surroundings: &'a Surroundings,
     pub assembler: &'a A,
     pub goal: Goal,
-    pub may_reload_shared: bool,
     pub may_spill_to_shared: bool,
     /// Different variants often give the same text.
     pub compiled: Mutex<HashMap<String, Arc<OnceLock<Option<Usage>>>>>,
+    /// The first failure of the assembler that is no refusal. It ends the search.
+    pub error: OnceLock<Error>,
 }
 
 impl Trial {
@@ -45,7 +47,12 @@ impl Trial {
 
 impl<A: Assembler> Search<'_, A> {
     /// The best trial, if one gains anything.
-    pub fn run(&self) -> Option<Trial> {
+    pub fn run(self) -> Result<Option<Trial>, Error> {
+        let best = self.explore();
+        self.error.into_inner().map_or(Ok(best), Err)
+    }
+
+    fn explore(&self) -> Option<Trial> {
         let mut trials =
             vec![Trial { variant: None, spills_to_shared: false, usage: self.goal.baseline }];
         for round in ROUNDS {
@@ -54,11 +61,8 @@ impl<A: Assembler> Search<'_, A> {
             }) {
                 return self.best(&trials);
             }
-            let allowed = round
-                .par_iter()
-                .with_max_len(1)
-                .filter(|variant| self.may_reload_shared || variant.repeats == Repeats::Cheap);
-            trials.par_extend(allowed.filter_map(|&variant| self.trial(Some(variant), false)));
+            let round = round.par_iter().with_max_len(1);
+            trials.par_extend(round.filter_map(|&variant| self.trial(Some(variant), false)));
         }
         self.weaken_what_grew(&mut trials);
         if self.may_spill_to_shared && self.best(&trials).unwrap_or(trials[0]).usage.spill_bytes > 0
@@ -117,6 +121,9 @@ impl<A: Assembler> Search<'_, A> {
 
     /// There is none if `ptxas` refuses the variant.
     fn trial(&self, variant: Option<Variant>, spills_to_shared: bool) -> Option<Trial> {
+        if self.error.get().is_some() {
+            return None;
+        }
         let (trial, mut kernel) =
             (Trial { variant, spills_to_shared, usage: Usage::default() }, self.kernel.clone());
         trial.apply(&mut kernel, self.cx);
@@ -124,7 +131,12 @@ impl<A: Assembler> Search<'_, A> {
         let text = kernel.to_text(self.cx);
         let cell = self.compiled.lock().ok()?.entry_ref(&text).or_default().clone();
         let usage = cell.get_or_init(|| {
-            super::usage_of(self.assembler, &self.surroundings.around(&text), kernel.name()).ok()
+            match self.surroundings.measure(self.assembler, &text, kernel.name()) {
+                Ok(usage) => return Some(usage),
+                Err(Error::Refused(_)) => {}
+                Err(error) => _ = self.error.set(error),
+            }
+            None
         });
         Some(Trial { usage: (*usage)?, ..trial })
     }

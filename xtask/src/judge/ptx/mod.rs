@@ -1,6 +1,7 @@
 //! `ptxas` judges the PTX that we print.
 
 pub mod builds;
+pub mod occupancy;
 pub mod specialize;
 pub mod spills;
 

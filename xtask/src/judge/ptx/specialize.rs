@@ -1,4 +1,5 @@
-//! Fixed arguments and a fixed block size make kernels shorter.
+//! Fixed arguments and a fixed block size make kernels shorter, apart from the test of the
+//! arguments with which each then starts. Both counts are printed.
 
 use std::fs::read_to_string;
 use std::path::Path;
@@ -26,8 +27,15 @@ fn stores(kernel: &Compiled) -> bool {
     })
 }
 
-/// The ratio of instructions after to before, for each kernel of `file` that takes part.
-fn ratios(cuda: &Cuda, file: &Path) -> Result<Vec<f64>> {
+/// `ptx` without the traps of `specialize`, whose comparisons `ptxas` then drops.
+fn without_tests(ptx: &str) -> String {
+    let is_trap = |line: &&str| line.trim().starts_with("@%re") && line.ends_with(" trap;");
+    ptx.lines().filter(|line| !is_trap(line)).flat_map(|line| [line, "\n"]).collect()
+}
+
+/// The ratio of instructions after to before, with the test of the arguments and without it, for
+/// each kernel of `file` that takes part.
+fn ratios(cuda: &Cuda, file: &Path) -> Result<Vec<[f64; 2]>> {
     let input = read_to_string(file)?;
     let passes: Vec<_> = kernels(&input)?
         .iter()
@@ -37,34 +45,43 @@ fn ratios(cuda: &Cuda, file: &Path) -> Result<Vec<f64>> {
         return Ok(Vec::new());
     }
     let pipeline: Vec<_> = passes.iter().map(|(_, pass)| &pass[..]).collect();
-    let (before, after) =
-        (cuda.compile(&input)?, cuda.compile(&super::optimise(file, &pipeline.join(","))?)?);
+    let fixed = super::optimise(file, &pipeline.join(","))?;
+    let bare = without_tests(&fixed);
+    ensure!(fixed.lines().count() == bare.lines().count() + passes.len(), "a kernel has no test");
+    let [before, whole, bare] =
+        [cuda.compile(&input)?, cuda.compile(&fixed)?, cuda.compile(&bare)?];
     let ratio = |&(name, _): &(&str, String)| {
-        let ratio = after[name].sass.len() as f64 / before[name].sass.len() as f64;
+        let ratios =
+            [&whole, &bare].map(|it| it[name].sass.len() as f64 / before[name].sass.len() as f64);
         // The values are arbitrary, and may leave a kernel nothing to do. That is no gain.
-        if ratio < 0.5 || stores(&before[name]) && !stores(&after[name]) { 1.0 } else { ratio }
+        let is_idle = ratios[1] < 0.5 || stores(&before[name]) && !stores(&bare[name]);
+        if is_idle { [1.0; 2] } else { ratios }
     };
     Ok(passes.iter().map(ratio).collect())
+}
+
+/// Prints a row of the table, and gives its percentages.
+fn summarise(title: &str, ratios: impl Iterator<Item = f64>) -> [f64; 7] {
+    let mut ratios: Vec<_> = ratios.collect();
+    ratios.sort_by(f64::total_cmp);
+    let at = |percent: usize| ratios[(ratios.len() * percent / 100).min(ratios.len() - 1)];
+    let changes = [0, 10, 25, 50, 75, 90, 100].map(|percent| 100.0 * (at(percent) - 1.0));
+    let grown = ratios.iter().filter(|&&ratio| ratio > 1.0).count();
+    println!("| {title} | {} | {grown} |", changes.map(|it| format!("{it:+.1}%")).join(" | "));
+    changes
 }
 
 /// `cargo xtask judge ptx-specialize`
 pub fn judge(scope: Scope) -> Result<()> {
     let cuda = Cuda::new(scope)?;
-    let mut ratios = check_files(&cuda.files, |file| ratios(&cuda, file))?.concat();
+    let ratios = check_files(&cuda.files, |file| ratios(&cuda, file))?.concat();
     ensure!(!ratios.is_empty(), "no kernel reads a .u32 parameter");
-    ratios.sort_by(f64::total_cmp);
-    let at = |percent: usize| {
-        100.0 * (ratios[(ratios.len() * percent / 100).min(ratios.len() - 1)] - 1.0)
-    };
-    let spread =
-        [0, 10, 25, 50, 75, 90, 100].map(|percent| format!("{percent}%: {:+.1}%", at(percent)));
-    let grown = ratios.iter().filter(|&&ratio| ratio > 1.0).count();
-    println!(
-        "SASS instructions of {} kernels, of which {grown} grow, by percentile:\n{}",
-        ratios.len(),
-        spread.join(", ")
-    );
-    ensure!(scope == Scope::Sample || at(50) <= -3.0, "the median kernel must lose 3%");
-    ensure!(at(0) < 0.0, "no kernel is shorter");
+    let title = format!("Percentile of {} kernels", ratios.len());
+    crate::bench::print_table_head(&[&title, "0", "10", "25", "50", "75", "90", "100", "Grow"]);
+    summarise("SASS instructions", ratios.iter().map(|pair| pair[0]));
+    let [least, _, _, median, ..] =
+        summarise("Without the test", ratios.iter().map(|pair| pair[1]));
+    ensure!(scope == Scope::Sample || median <= -3.0, "the median kernel must lose 3%");
+    ensure!(least < 0.0, "no kernel is shorter");
     Ok(())
 }

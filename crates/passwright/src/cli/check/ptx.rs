@@ -20,7 +20,7 @@ pub fn compare([before, after]: [&Module; 2], passes: &Pipeline, effort: &Effort
     let progress = Progress::new("checking");
     let fixed = |function: &Function| {
         progress.show(format_args!("checking {:.56}", function.name()));
-        passes.fixed_params(function)
+        passes.fixed_params(function, before.context())
     };
     names.zip(checker(effort).assuming(&fixed).modules(before, after)).collect()
 }
@@ -53,7 +53,7 @@ pub(super) fn reports(
         Some(_) => Error::new(format!("the second module doesn't define `{target}`")),
         None => lacks_pair(input),
     })?;
-    let fixed = |function: &Function| passes.fixed_params(function);
+    let fixed = |function: &Function| passes.fixed_params(function, before.context());
     let _progress = Progress::new("checking");
     Ok(vec![(source.into(), checker(&arguments.effort).assuming(&fixed).functions(old, new))])
 }

@@ -23,6 +23,11 @@ pub trait Subject: Clone {
 
     fn run(&mut self, stage: &Pipeline, arguments: &Arguments) -> Ran;
 
+    /// What a user should know of running `pipeline`.
+    fn warning(&self, _pipeline: &Pipeline) -> Option<String> {
+        None
+    }
+
     /// Checks that `stage` was right to turn the first module into the second.
     fn compare(modules: [&Self; 2], stage: &Pipeline, effort: &Effort) -> Reports;
 
@@ -69,6 +74,11 @@ impl Subject for ptx::Module {
 
     fn run(&mut self, stage: &Pipeline, arguments: &Arguments) -> Ran {
         stage.run_ptx(self, arguments.run_options())
+    }
+
+    fn warning(&self, pipeline: &Pipeline) -> Option<String> {
+        let warnings = pipeline.specializations().filter_map(|pass| pass.warning(self));
+        warnings.reduce(|all, next| format!("{all}; {next}"))
     }
 
     fn compare(modules: [&Self; 2], stage: &Pipeline, effort: &Effort) -> Reports {

@@ -1,7 +1,5 @@
 //! `passwright tune`
 
-mod ptxas;
-
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -9,14 +7,13 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use passwright::ptx::Module;
-use passwright::ptx::tune::{Report, Tuner};
+use passwright::ptx::tune::{self, Ptxas, Report, Tuner, find_tool};
 
 use super::input::Input;
 use super::lookup::{find_among, ptx_kernels};
-use super::output;
 use super::progress::Progress;
 use super::report::{BOLD, Error, Result, say, warn};
-pub use ptxas::{Ptxas, find_tool};
+use super::{output, scratch};
 
 /// `ptxas` raises a smaller limit to this, or to more.
 const MIN_REGISTERS: i64 = 16;
@@ -55,9 +52,6 @@ pub struct Options {
     /// Never add the pragma `enable_smem_spilling`
     #[arg(long)]
     no_smem_spilling: bool,
-    /// Never repeat a shared load, which can break warp-synchronous code that has no barrier
-    #[arg(long)]
-    no_shared_reloads: bool,
     /// Only this kernel, by its name or its demangled name
     #[arg(long, value_name = "K")]
     kernel: Option<String>,
@@ -73,16 +67,14 @@ pub fn run(arguments: &Arguments) -> Result {
     let (input, options) = (Input::open(&arguments.file)?, &arguments.options);
     options.start_threads()?;
     let mut module = input.ptx()?;
-    let kernel = options.chosen_kernel(&module)?;
-    let ptxas = Ptxas {
-        program: options
-            .ptxas
-            .clone()
-            .map_or_else(|| find_tool("ptxas", std::env::var_os("PATH")), Ok)?,
-        architecture: arguments.arch.clone().unwrap_or_else(|| architecture_of(&module)),
-        options: arguments.ptxas_option.clone(),
-    };
-    let table = table(&options.tune(&mut module, kernel, &ptxas)?);
+    let (tuner, folder) = (options.tuner(&module)?, scratch::folder()?);
+    let architecture = arguments.arch.clone().unwrap_or_else(|| architecture_of(&module));
+    let ptxas = Ptxas::new(options.assembler()?, architecture);
+    let ptxas = ptxas.options(&arguments.ptxas_option).scratch(folder.path());
+    let table = table(&tune(&tuner, &mut module, &ptxas).map_err(|why| {
+        Error::new(why)
+            .with_help("`--ptxas`, `--arch` and `--ptxas-option` say how to compile this file")
+    })?);
     output::write(arguments.output.as_deref(), |out| write!(out, "{module}"))?;
     match &arguments.output {
         Some(path) if path.as_os_str() != "-" => output::print(table)?,
@@ -100,46 +92,65 @@ impl Options {
         super::threads::start(self.jobs, 0)
     }
 
-    /// The symbol that `--kernel` means.
-    pub fn chosen_kernel(&self, module: &Module) -> Result<Option<String>> {
-        let names = ptx_kernels(module);
-        self.kernel
-            .as_ref()
-            .map(|wanted| Ok(names[find_among(&names, wanted, "kernel")?].clone()))
-            .transpose()
+    pub fn assembler(&self) -> Result<PathBuf> {
+        self.ptxas.clone().map_or_else(|| require_tool("ptxas"), Ok)
     }
 
-    pub fn tune(
-        &self,
-        module: &mut Module,
-        kernel: Option<String>,
-        ptxas: &Ptxas,
-    ) -> Result<Vec<Report>> {
-        const BAR: usize = 30;
-        let mut tuner = Tuner::default();
-        (tuner.max_registers, tuner.kernel) = (self.max_regs, kernel);
-        (tuner.no_smem_spilling, tuner.no_shared_reloads) =
-            (self.no_smem_spilling, self.no_shared_reloads);
-        let (progress, count) = (Progress::new("tuning"), AtomicUsize::new(0));
-        let reports = tuner.run(module, ptxas, |total| {
-            let done = count.fetch_add(1, Ordering::Relaxed) + 1;
-            progress.show(format_args!(
-                "[{:BAR$}] {done} of {total} kernels",
-                "=".repeat(BAR * done / total)
-            ));
-        });
-        drop(progress);
-        let reports = reports.map_err(|why| {
-            Error::new(why)
-                .with_help("`--ptxas`, `--arch` and `--ptxas-option` say how to compile this file")
-        })?;
-        for Report { name, input, refusal, .. } in &reports {
-            if let Some(reason) = refusal {
-                warn(format_args!("`{name}` stays at {} registers: {}", input.registers, reason));
-            }
+    /// It fails if `module` lacks the kernel of `--kernel`.
+    pub fn tuner(&self, module: &Module) -> Result<Tuner> {
+        let mut tuner = Tuner::default().smem_spilling(!self.no_smem_spilling);
+        if let Some(registers) = self.max_regs {
+            tuner = tuner.max_registers(registers);
         }
-        Ok(reports)
+        if let Some(wanted) = &self.kernel {
+            let names = ptx_kernels(module);
+            tuner = tuner.kernel(&names[find_among(&names, wanted, "kernel")?]);
+        }
+        Ok(tuner)
     }
+
+    /// The arguments that give these options again, but for `--ptxas`.
+    pub fn words(&self) -> Vec<String> {
+        let Self { max_regs, no_smem_spilling, kernel, ptxas: _, jobs } = self;
+        let words = [
+            max_regs.map(|registers| format!("--max-regs={registers}")),
+            no_smem_spilling.then(|| "--no-smem-spilling".into()),
+            kernel.as_ref().map(|kernel| format!("--kernel={kernel}")),
+            jobs.map(|jobs| format!("--jobs={jobs}")),
+        ];
+        words.into_iter().flatten().collect()
+    }
+}
+
+/// The CUDA tool `name`, which the option of that name replaces.
+pub fn require_tool(name: &str) -> Result<PathBuf> {
+    find_tool(name).ok_or_else(|| {
+        Error::new(format!("can't find `{name}`")).with_help(format!(
+            "name it with `--{name} PATH`; it comes with the CUDA toolkit, or with `pip install nvidia-cuda-nvcc`"
+        ))
+    })
+}
+
+/// Runs `tuner` with a progress bar, and warns of each kernel that it can't hold to the limit.
+pub fn tune(
+    tuner: &Tuner,
+    module: &mut Module,
+    ptxas: &Ptxas,
+) -> std::result::Result<Vec<Report>, tune::Error> {
+    const BAR: usize = 30;
+    let (progress, count) = (Progress::new("tuning"), AtomicUsize::new(0));
+    let reports = tuner.run_with_progress(module, ptxas, |total| {
+        let done = count.fetch_add(1, Ordering::Relaxed) + 1;
+        let bar = "=".repeat(BAR * done / total);
+        progress.show(format_args!("[{bar:BAR$}] {done} of {total} kernels"));
+    })?;
+    drop(progress);
+    for Report { name, after, refusal, .. } in &reports {
+        if let Some(reason) = refusal {
+            warn(format_args!("`{name}` stays at {} registers: {reason}", after.registers));
+        }
+    }
+    Ok(reports)
 }
 
 /// A line for each kernel, and the totals. "Before" is with the register limit alone.

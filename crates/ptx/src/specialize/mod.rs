@@ -2,15 +2,18 @@
 //!
 //! ```text
 //! .entry k(.param .u32 n)            .entry k(.param .u32 n) .reqntid 256, 1, 1
-//! ld.param.u32 %r1, [n];       =>
-//! mov.u32 %r2, %ntid.x;
-//! div.u32 %r3, %r1, %r2;             mov.u32 %r3, 4;
+//! ld.param.u32 %r1, [n];             ld.param.u32 %r9, [n];
+//! mov.u32 %r2, %ntid.x;        =>    setp.ne.b32 %p9, %r9, 1024;
+//! div.u32 %r3, %r1, %r2;             @%p9 trap;
+//!                                    mov.u32 %r3, 4;
 //! ```
 //!
-//! The result is right only for launches with those values. The driver checks the block size, and
-//! nothing checks the arguments.
+//! No other launch can run the result: the driver refuses another block size, and the kernel traps
+//! on other arguments.
 
-use passwright_core::{Changed, Diagnostic, Float, Pass, Remarks};
+mod guard;
+
+use passwright_core::{Changed, Diagnostic, Float, Pass, Remarks, names};
 
 use crate::const_prop::{Assumptions, propagate};
 use crate::function::{Directive, Tuning};
@@ -32,7 +35,8 @@ pub struct Specialize {
 }
 
 impl Specialize {
-    /// Changes only the kernel with this symbol. The default is every kernel.
+    /// Changes only the kernels that [`names::find`] gives for this symbol or demangled name. The
+    /// default is every kernel.
     #[must_use]
     pub fn kernel(self, name: &str) -> Self {
         Self { kernel: Some(name.into()), ..self }
@@ -53,35 +57,48 @@ impl Specialize {
         Self { block: Some(sizes), ..self }
     }
 
+    /// Says which kernels are fixed, if that is several of those of `module`.
+    pub fn warning(&self, module: &Module) -> Option<String> {
+        let names: Vec<_> = self.chosen(module).map(Function::name).collect();
+        let fixes_any = !self.params.is_empty() || self.block.is_some();
+        (fixes_any && names.len() > 1).then(|| {
+            let (count, names) = (names.len(), names.join("`, `"));
+            format!("`specialize` fixed {count} kernels: `{names}`; choose one with `kernel=`")
+        })
+    }
+
     /// Whether the kernel exists, and the values fit it.
     pub fn validate(&self, module: &Module) -> Result<(), Diagnostic> {
-        let mut chosen =
-            module.functions.iter().filter(|function| self.applies_to(function)).peekable();
+        let mut chosen = self.chosen(module).peekable();
         if let (None, Some(name)) = (chosen.peek(), &self.kernel) {
             let kernels = module.functions.iter().filter(|function| function.is_kernel);
             let symbols: Vec<_> = kernels.map(Function::name).collect();
-            return Err(passwright_core::names::unknown(&symbols, name, "kernel"));
+            return Err(names::unknown(&symbols, name, "kernel"));
         }
         chosen.try_for_each(|function| self.assumptions(function).map(drop))
     }
 
-    /// The index and the little-endian bytes of each parameter of `function` that is fixed.
-    #[doc(hidden)]
-    pub fn fixed_params(&self, function: &Function) -> Vec<(usize, Vec<u8>)> {
-        let assumptions = self
-            .assumptions(function)
-            .ok()
-            .filter(|_| self.applies_to(function))
-            .unwrap_or_default();
-        self.params
-            .iter()
-            .zip(assumptions.params)
-            .map(|(given, fixed)| (given.0, fixed.1))
-            .collect()
+    /// The index and the little-endian bytes of each parameter of `function` that is fixed. Only
+    /// launches with those can show whether the result is right.
+    pub fn fixed_params(&self, function: &Function, cx: &Context) -> Vec<(usize, Vec<u8>)> {
+        let assumptions = self.assumptions(function).ok().filter(|_| self.applies_to(function, cx));
+        let fixed = self.params.iter().zip(assumptions.unwrap_or_default().params);
+        fixed.map(|(given, fixed)| (given.0, fixed.1)).collect()
     }
 
-    fn applies_to(&self, function: &Function) -> bool {
-        function.is_kernel && self.kernel.as_deref().is_none_or(|name| name == function.name())
+    fn chosen<'m>(&self, module: &'m Module) -> impl Iterator<Item = &'m Function> {
+        module.functions.iter().filter(|function| self.applies_to(function, &module.context))
+    }
+
+    fn applies_to(&self, function: &Function, cx: &Context) -> bool {
+        let Some(wanted) = self.kernel.as_deref().filter(|_| function.is_kernel) else {
+            return function.is_kernel;
+        };
+        let kernels = cx.callees.values().filter(|callee| callee.is_kernel);
+        let symbols: Vec<_> = kernels.map(|kernel| &kernel.name[..]).collect();
+        // Demangling is slow, so all symbols are looked at only for a kernel that fits by itself.
+        (symbols.contains(&wanted) || !names::find(&[function.name()], wanted).is_empty())
+            && names::find(&symbols, wanted).iter().any(|&it| symbols[it] == function.name())
     }
 
     fn assumptions(&self, function: &Function) -> Result<Assumptions, Diagnostic> {
@@ -168,7 +185,7 @@ fn bytes_of(text: &str, param: &Variable) -> Option<Vec<u8>> {
 
 impl Pass<Function, Context> for Specialize {
     fn run(&self, function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Changed {
-        if !self.applies_to(function) {
+        if !self.applies_to(function, cx) {
             return Changed::No;
         }
         let assumptions = match self.assumptions(function) {
@@ -184,7 +201,12 @@ impl Pass<Function, Context> for Specialize {
             function.directives.insert(0, Directive::Tuning(Tuning::ReqNTid, sizes.into()));
             changed = Changed::Yes;
         }
-        changed | propagate(function, cx, &assumptions, remarks)
+        let propagated = propagate(function, cx, &assumptions, remarks);
+        let guarded = guard::insert(function, cx, &assumptions, &propagated.folded);
+        if guarded == Changed::Yes {
+            remarks.applied(function.position, "the kernel now traps on other arguments");
+        }
+        changed | propagated.changed | guarded
     }
 }
 
