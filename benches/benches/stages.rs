@@ -89,7 +89,7 @@ fn ptx_stages(criterion: &mut Criterion) {
         Form::Ptx,
         |_| read(),
         |pipeline, module, options| {
-            pipeline.run_ptx(module, options).expect("the pass takes its module")
+            pipeline.run(module, options).expect("the pass takes its module")
         },
     );
 }
@@ -106,7 +106,7 @@ fn mir_stages(criterion: &mut Criterion) {
         Form::Mir,
         |_| read(),
         |pipeline, module, options| {
-            pipeline.run_mir(module, options).expect("the pass takes its module")
+            pipeline.run(module, options).expect("the pass takes its module")
         },
     );
 }

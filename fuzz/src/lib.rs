@@ -2,8 +2,8 @@
 
 mod text;
 
-use passwright::testgen::{Dice, Fault, Finding, Program};
-use passwright::{Form, Pipeline};
+use passwright::testgen::{Dice, Program};
+use passwright::{Form, Fuzzable, Pipeline};
 
 pub use text::mutate_text;
 
@@ -34,39 +34,23 @@ pub fn use_one_thread() {
 pub fn test_transform(pipelines: &[&str], bytes: &[u8]) {
     let mut dice = Dice::from_bytes(bytes);
     let pipeline: Pipeline = dice.pick(pipelines).parse().expect("a target names known passes");
-    if pipeline.form() == Form::Mir {
-        let module = passwright::hexagon::testgen::gen_mux(&mut dice);
-        let property = pipeline.mir_property();
-        if let Err(fault) = property.test(&module) {
-            fail(&pipeline, fault, |fault| property.reduce(module, fault, |_| {}));
-        }
-        return;
-    }
-    if pipeline.form() == Form::Ptx {
-        let (module, property) = (pipeline.generate_ptx(&mut dice), pipeline.ptx_property(None));
-        if let Err(fault) = property.test(&module) {
-            fail(&pipeline, fault, |fault| property.reduce(module, fault, |_| {}));
-        }
-        return;
-    }
-    let (module, property) = (pipeline.generate(&mut dice), pipeline.property());
-    if let Err(fault) = passwright::ir::verify(&module) {
-        panic!("the generator made an invalid module: {fault}\n{module}");
-    }
-    if let Err(fault) = property.test(&module) {
-        let property = pipeline.property_on(passwright::interp::Checker::DEFAULT_RUNS);
-        fail(&pipeline, fault, |fault| property.reduce(module, fault, |_| {}));
+    match pipeline.form() {
+        Form::Mir => test::<passwright::hexagon::Module>(&pipeline, &mut dice),
+        Form::Ptx => test::<passwright::ptx::Module>(&pipeline, &mut dice),
+        _ => test::<passwright::ir::Module>(&pipeline, &mut dice),
     }
 }
 
-fn fail<P: Program>(
-    pipeline: &Pipeline,
-    fault: Fault,
-    reduce: impl FnOnce(Fault) -> Finding<P>,
-) -> ! {
+fn test<M: Fuzzable>(pipeline: &Pipeline, dice: &mut Dice) {
+    let module: M = pipeline.generate(dice);
+    if let Err(fault) = module.verify() {
+        panic!("the generator made an invalid module: {fault}\n{module}");
+    }
+    let Err(fault) = pipeline.property(M::FUZZ_RUNS).test(&module) else { return };
     eprintln!("finding: {fault}");
     if std::env::var_os("PASSWRIGHT_NO_REDUCE").is_none() {
-        println!("{} passwright opt -p '{pipeline}'\n{}", P::COMMENT, reduce(fault));
+        let finding = pipeline.property(M::REDUCE_RUNS).reduce(module, fault, |_| {});
+        println!("{} passwright opt -p '{pipeline}'\n{finding}", <M as Program>::COMMENT);
     }
     std::process::abort();
 }

@@ -52,6 +52,7 @@ mod metadata;
 mod module;
 mod op;
 mod print;
+mod target;
 mod types;
 mod verify;
 

@@ -1,7 +1,8 @@
 //! Compiler analyses and passes for LLVM IR, PTX and Hexagon MIR, with no LLVM to link.
 //!
 //! This crate gathers the others, each behind a feature of its name, and adds what needs them all:
-//! the registry of `passes`, `Pipeline`s, and the command line.
+//! a `Registry` of passes that you can add to, `Pipeline`s that run, check and fuzz them on any form
+//! of code, and the command line as a function.
 //!
 //! ```
 //! # #[cfg(all(feature = "llvm", feature = "scalar"))] {
@@ -26,11 +27,12 @@
 //! | `ptx`, `hexagon` | that form and its passes, without building the SSA form |
 //! | `interp`, `testgen` | the checker and the generators, for the SSA form and the other enabled ones |
 
-// With only some features, the registry has helpers that no row uses, and forms that are alone.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unreachable_patterns))]
+// The command line names this crate as any other user does, and uses only its public items.
+#[cfg(feature = "cli")]
+extern crate self as passwright;
 
-#[cfg(feature = "testgen")]
-mod fuzzing;
+#[cfg(feature = "cli")]
+pub mod cli;
 #[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
 mod pipeline;
 #[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
@@ -64,19 +66,18 @@ pub use passwright_testgen as testgen;
 #[cfg(feature = "workgroup")]
 pub use passwright_workgroup as workgroup;
 
-#[cfg(feature = "testgen")]
-#[doc(hidden)]
-pub use fuzzing::show_one_panic;
-#[doc(hidden)]
-pub use passwright_core::closest;
+#[cfg(feature = "llvm")]
+pub use pipeline::Streamed;
+#[cfg(feature = "interp")]
+pub use pipeline::{CheckRequest, Checkable};
 #[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
 pub use pipeline::{
-    FunctionReport, ParsePipelineError, PassReport, Pipeline, RunError, RunOptions,
+    Form, FunctionReport, ParsePipelineError, PassArguments, PassDefinition, PassInfo, PassOption,
+    PassReport, Pipeline, Precondition, Registry, RunError, RunOptions,
 };
+#[cfg(feature = "testgen")]
+pub use pipeline::{Fuzzable, show_one_panic};
 #[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
-pub use registry::{Form, PassInfo, PassOption, passes};
-#[cfg(feature = "interp")]
-#[doc(hidden)]
-pub use semantics::check_modules;
+pub use registry::passes;
 #[cfg(feature = "interp")]
 pub use semantics::{checker, interpreter};

@@ -1,20 +1,17 @@
 //! `passwright check`, and the check after each pass of `opt --check`.
 
-pub mod mir;
-pub mod ptx;
-
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use passwright::core::{Form as _, Reader};
 use passwright::interp::{Checker, Report, Verdict};
-use passwright::ir::{Function, Global, Module};
-use passwright::{Form, Pipeline};
+use passwright::{CheckRequest, Checkable, Form, Pipeline};
 use serde_json::{Value, json};
 
 use super::input::Input;
-use super::lookup::find_function;
+use super::lookup::{find_name, function_names};
 use super::output;
 use super::progress::Progress;
 use super::report::{Error, GREEN, RED, Result, YELLOW, printable, printable_lines, say, warn};
@@ -73,8 +70,10 @@ const DIFFERS: u8 = 1;
 const INCONCLUSIVE: u8 = 3;
 
 impl Effort {
-    fn checker(&self) -> Checker<'static> {
-        passwright::checker().runs(self.runs).seed(self.seed)
+    fn request<'a>(&self, assuming: &'a Pipeline) -> CheckRequest<'a> {
+        let mut request = CheckRequest::default();
+        (request.runs, request.seed, request.assuming) = (self.runs, self.seed, Some(assuming));
+        request
     }
 
     fn options(&self) -> String {
@@ -99,11 +98,7 @@ pub fn run(arguments: &Arguments) -> Result {
     if arguments.assume.is_some() && input.form() != Form::Ptx {
         return Err(Error::new("`--assume` is only for PTX"));
     }
-    let reports = match input.form() {
-        Form::Mir => mir::reports(arguments, &input, after.as_ref())?,
-        Form::Ptx => ptx::reports(arguments, &input, after.as_ref())?,
-        _ => reports(arguments, &input, after.as_ref())?,
-    };
+    let reports = for_form!(input.form(), reports(arguments, &input, after.as_ref()))?;
     let repeat = |name: &str| {
         let paths = [Some(&arguments.before), arguments.after.as_ref()].into_iter().flatten();
         let paths: Vec<String> = paths.map(|path| quoted(&without_dash(path))).collect();
@@ -114,7 +109,8 @@ pub fn run(arguments: &Arguments) -> Result {
         };
         let assumed = arguments.assume.iter().map(|passes| quoted(&passes.to_string()));
         let only = assumed.fold(only, |all, passes| format!("{all} --assume {passes}"));
-        format!("passwright check {}{only} {}", paths.join(" "), arguments.effort.options())
+        let (program, effort) = (super::program_name(), arguments.effort.options());
+        format!("{program} check {}{only} {effort}", paths.join(" "))
     };
     let tally = Tally::of(&reports);
     match arguments.format {
@@ -143,33 +139,46 @@ fn without_dash(path: &Path) -> String {
     if text.starts_with('-') && text != "-" { format!("./{text}") } else { text.into() }
 }
 
-fn reports(arguments: &Arguments, input: &Input, after: Option<&Input>) -> Result<Reports> {
-    let (before, checker) = (input.module()?, arguments.effort.checker());
-    let Some(after) = after.map(Input::module).transpose()? else {
-        let pair = before.find_function("src").zip(before.find_function("tgt"));
-        let (source, target) = pair.ok_or_else(|| lacks_pair(input))?;
+fn reports<R: Reader<Module: Checkable>>(
+    arguments: &Arguments,
+    input: &Input,
+    after: Option<&Input>,
+) -> Result<Reports> {
+    let (before, assumed) = (input.read::<R>()?, arguments.assume.clone().unwrap_or_default());
+    if assumed.passes().any(|pass| !pass.has_precondition || pass.form != input.form()) {
+        return Err(Error::new("`--assume` takes only `specialize`"));
+    }
+    assumed.validate(&before).map_err(|fault| input.error(fault))?;
+    let names = function_names(&before);
+    let Some(after) = after.map(Input::read::<R>).transpose()? else {
+        let find = |name| Some(&before.functions()[names.iter().position(|it| it == name)?]);
+        let (source, target) = find("src").zip(find("tgt")).ok_or_else(|| lacks_pair(input))?;
         let _progress = Progress::new("checking");
-        return Ok(vec![("src".into(), checker.functions(&before, source, target))]);
+        let report = before.check_pair(source, target, &arguments.effort.request(&assumed));
+        return Ok(vec![("src".into(), report)]);
     };
-    let only =
-        arguments.function.as_deref().map(|name| find_function(&before, name)).transpose()?;
-    Ok(compare([&before, &after], only.map(Function::global), &arguments.effort))
+    let only = arguments.function.as_deref().map(|name| find_name(&names, name)).transpose()?;
+    Ok(compare(&before, &after, only, &assumed, &arguments.effort))
 }
 
-/// A report for each function of `before`, or for `only` that one.
-pub fn compare([before, after]: [&Module; 2], only: Option<Global>, effort: &Effort) -> Reports {
+/// A report for each function of `before`, or for `only` the one at that place, on the arguments
+/// that `passes` are right for.
+pub fn compare<M: Checkable>(
+    before: &M,
+    after: &M,
+    only: Option<usize>,
+    passes: &Pipeline,
+    effort: &Effort,
+) -> Reports {
     let (progress, begun) = (Progress::new("checking"), AtomicUsize::new(0));
-    let all = before.functions().len();
-    let wanted = |function| {
-        let number = begun.fetch_add(1, Ordering::Relaxed) + 1;
-        if only.is_none() {
-            progress.show(format_args!("checking function {number} of {all}"));
-        }
-        only.is_none_or(|only| only == function)
+    let all = if only.is_some() { 1 } else { before.functions().len() };
+    let count = || {
+        let number = all.min(begun.fetch_add(1, Ordering::Relaxed) + 1);
+        progress.show(format_args!("checking function {number} of {all}"));
     };
-    let reports = passwright::check_modules(before, after, effort.runs, effort.seed, wanted);
-    let name = |(global, report)| (before.context().display_global(global), report);
-    reports.into_iter().map(name).collect()
+    let mut request = effort.request(passes);
+    (request.only, request.progress) = (only, &count);
+    before.check(after, &request)
 }
 
 fn lacks_pair(input: &Input) -> Error {
@@ -187,7 +196,7 @@ pub fn approve(stage: &Pipeline, reports: &Reports) -> bool {
 pub fn announce(stage: &impl std::fmt::Display, reports: &[(String, Report)]) -> u8 {
     let repeat = |_: &str| {
         let words = std::env::args_os().skip(1).map(|word| quoted(&word.to_string_lossy()));
-        format!("passwright {}", words.collect::<Vec<_>>().join(" "))
+        format!("{} {}", super::program_name(), words.collect::<Vec<_>>().join(" "))
     };
     for (name, report) in reports.iter().filter(|(_, report)| report.verdict != Verdict::Agrees) {
         say(to_text(name, report, repeat));

@@ -23,7 +23,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     // The generator panics if it can't write, so it gets a buffer.
     let (mut script, mut command) = (Vec::new(), super::Arguments::command());
-    clap_complete::generate(arguments.shell, &mut command, "passwright", &mut script);
+    clap_complete::generate(arguments.shell, &mut command, super::program_name(), &mut script);
     output::write(None, |out| out.write_all(&script))?;
     Ok(ExitCode::SUCCESS)
 }

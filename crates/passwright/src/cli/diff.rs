@@ -4,25 +4,28 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+use passwright::core::Form;
 use rayon::prelude::*;
 use similar::{ChangeTag, TextDiff};
 
-use super::opt::Subject;
 use super::report::{BOLD, printable};
 
 /// The shortest diff takes quadratic time. After this long on one function, a longer one will do.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// The name and the text of each function of a module.
-pub struct Texts(Vec<(String, String)>);
+pub struct Texts(pub Vec<(String, String)>);
 
 impl Texts {
-    pub fn of(module: &impl Subject) -> Self {
-        Self(module.names().into_iter().zip(module.texts()).collect())
+    pub fn of<M: Form>(module: &M) -> Self {
+        let shared = module.shared();
+        let entry =
+            |function| (M::function_name(function, shared), M::function_text(function, shared));
+        Self(module.functions().par_iter().map(entry).collect())
     }
 
     /// A unified diff for each function that is different in `module` now, is gone or is new.
-    pub fn diff(&self, module: &impl Subject) -> String {
+    pub fn diff(&self, module: &impl Form) -> String {
         let now = Self::of(module).0;
         let mut unmatched: HashMap<_, _> = now.iter().map(|(name, new)| (name, &new[..])).collect();
         let mut pairs = Vec::new();

@@ -5,9 +5,6 @@
 use passwright::Form;
 use passwright::core::{Diagnostic, DiagnosticKind, Position, Reader, name_foreign_file};
 
-/// How much of a file's start decides which form it has.
-const HEAD: usize = 1 << 14;
-
 /// Characters that come with text from a web page, a terminal or another encoding.
 const STRAYS: &[(&str, &str)] = &[
     ("\u{a0}", "a no-break space; replace it by a plain one"),
@@ -17,28 +14,17 @@ const STRAYS: &[(&str, &str)] = &[
 
 const CUT_SHORT: &str = "if the file was cut short, make it again";
 
-fn head(text: &[u8]) -> &[u8] {
-    let text = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text);
-    &text[..text.len().min(HEAD)]
-}
-
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|&byte| byte == b'\n')
 }
 
-fn has_line(text: &[u8], starts: &[&str]) -> bool {
-    lines(head(text)).any(|line| starts.iter().any(|start| line.starts_with(start.as_bytes())))
-}
-
 /// The form that `text` starts like, if any.
 pub fn form_of(text: &[u8]) -> Option<Form> {
-    if passwright::ptx::PtxText::recognises(text) {
-        Some(Form::Ptx)
-    } else if passwright::hexagon::MirText::recognises(text) {
-        Some(Form::Mir)
-    } else {
-        has_line(text, &["; ModuleID", "target ", "define ", "declare "]).then_some(Form::Llvm)
+    fn recognises<R: Reader>(text: &[u8]) -> bool {
+        R::recognises(text)
     }
+    // MIR holds LLVM IR, so it is asked first.
+    [Form::Ptx, Form::Mir, Form::Llvm].into_iter().find(|&form| for_form!(form, recognises(text)))
 }
 
 /// `fault`, which the reader of `form` found in `text`, or its cause.

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use passwright::core::Reader;
 use passwright::ir::Module;
-use passwright::testgen::{Dice, Fault, Finding, Program, Property, Verdict};
-use passwright::{Form, Pipeline};
+use passwright::testgen::{Dice, Fault, Property, Verdict};
+use passwright::{Form, Fuzzable, Pipeline};
 
 use super::progress::Progress;
 use super::reduce::size;
@@ -59,52 +60,42 @@ pub fn run(arguments: &Arguments) -> Result {
     // The modules are too small to share out. If a pool exists already, it serves as well.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();
     passwright::show_one_panic();
-    let pipeline = arguments.passes.clone().unwrap_or_default();
-    pipeline.require(pipeline.form()).map_err(Error::new)?;
-    if pipeline.form() == Form::Mir {
-        let property = pipeline.mir_property();
-        let reduce = |module, fault, _: &Progress| property.reduce(module, fault, |_| {});
-        return search(arguments, &property, passwright::hexagon::testgen::gen_mux, reduce);
-    }
-    if pipeline.form() == Form::Ptx {
-        let sample = pipeline.generate_ptx(&mut Dice::seeded(0));
-        let misfit = pipeline.specializations().find_map(|pass| pass.validate(&sample).err());
-        misfit.map_or(Ok(()), |fault| Err(Error::new(fault).with_help(GENERATED_KERNEL)))?;
-        let property = pipeline.ptx_property(None);
-        let reduce = |module, fault, _: &Progress| property.reduce(module, fault, |_| {});
-        return search(arguments, &property, |dice| pipeline.generate_ptx(dice), reduce);
-    }
-    arguments.transform.as_deref().map(try_out).transpose()?;
-    let property = |runs| match &arguments.transform {
-        None => pipeline.property_on(runs),
-        Some(command) => {
-            let checker = passwright::checker().runs(runs.max(4 * Property::RUNS));
-            let property = Property::of_transform(|module| pipe(command, module));
-            property.with_checker(checker).ignoring_debug_info()
-        }
+    let Some(command) = &arguments.transform else {
+        let pipeline = arguments.passes.as_ref().expect("clap requires a pipeline or a command");
+        return for_form!(pipeline.form(), fuzz_passes(arguments, pipeline));
     };
-    let reduce = |module, fault, status: &Progress| {
-        let progress = |module: &Module| {
-            status.show(format_args!("reducing: {} instructions left", size(module)));
-        };
-        // With more inputs, fewer edits lose the difference.
-        property(passwright::interp::Checker::DEFAULT_RUNS).reduce(module, fault, progress)
+    try_out(command)?;
+    let property = |runs: u32| {
+        let checker = passwright::checker().runs(runs.max(4 * Module::FUZZ_RUNS));
+        let property = Property::of_transform(|module| pipe(command, module));
+        property.with_checker(checker).ignoring_debug_info()
     };
-    search(arguments, &property(Property::RUNS), |dice| pipeline.generate(dice), reduce)
+    search(arguments, &Pipeline::default(), property)
 }
 
-/// Tests generated programs until one fails or the time is up.
-fn search<P: Program>(
+fn fuzz_passes<R: Reader<Module: Fuzzable>>(arguments: &Arguments, pipeline: &Pipeline) -> Result {
+    pipeline.require(Form::of::<R::Module>()).map_err(Error::new)?;
+    let sample: R::Module = pipeline.generate(&mut Dice::seeded(0));
+    pipeline.validate(&sample).map_err(|fault| match pipeline.form() {
+        Form::Ptx => Error::new(fault).with_help(GENERATED_KERNEL),
+        _ => Error::new(fault),
+    })?;
+    search(arguments, pipeline, |runs| pipeline.property::<R::Module>(runs))
+}
+
+/// Tests the programs of `pipeline` until one fails or the time is up. `property_on` gives the
+/// property for a number of runs.
+fn search<'a, M: Fuzzable>(
     arguments: &Arguments,
-    property: &Property<'_, P>,
-    generate: impl Fn(&mut Dice) -> P,
-    reduce: impl FnOnce(P, Fault, &Progress) -> Finding<P>,
+    pipeline: &Pipeline,
+    property_on: impl Fn(u32) -> Property<'a, M>,
 ) -> Result {
+    let property = property_on(M::FUZZ_RUNS);
     let (start, status, mut tally, mut seed) =
         (Instant::now(), Progress::new("fuzzing"), Tally::default(), arguments.seed);
     loop {
         let mut dice = Dice::seeded(seed);
-        let module = generate(&mut dice);
+        let module: M = pipeline.generate(&mut dice);
         tally.programs += 1;
         if let Some(folder) = &arguments.keep {
             // If this fails, the write says why.
@@ -119,7 +110,9 @@ fn search<P: Program>(
             Ok(_) => tally.inconclusive += 1,
             Err(fault) => {
                 status.show("reducing");
-                let finding = reduce(module, fault, &status);
+                let finding = property_on(M::REDUCE_RUNS).reduce(module, fault, |module| {
+                    status.show(format_args!("reducing: {} instructions left", size(module)));
+                });
                 drop(status);
                 output::write(arguments.output.as_deref(), |out| write!(out, "{finding}"))?;
                 say(format_args!(

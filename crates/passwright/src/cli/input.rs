@@ -6,9 +6,12 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use memmap2::{Mmap, MmapOptions};
-use passwright::core::{Diagnostic, LineColumn, LineIndex, Position};
+use passwright::core::{Diagnostic, LineColumn, LineIndex, Position, Reader};
+use passwright::hexagon::MirText;
 use passwright::ir::Module;
-use passwright::{Form, RunError};
+use passwright::llvm::LlvmText;
+use passwright::ptx::PtxText;
+use passwright::{Form, Pipeline, RunError, RunOptions};
 
 use super::foreign;
 use super::report::{Error, GREEN, Place, Result, printable, warn};
@@ -152,37 +155,45 @@ impl Input {
 
     /// The Hexagon MIR that the text holds, verified.
     pub fn mir(&self) -> Result<passwright::hexagon::Module> {
-        self.read(Form::Mir, passwright::hexagon::read)
+        self.read::<MirText>()
     }
 
     /// The PTX that the text holds, verified.
     pub fn ptx(&self) -> Result<passwright::ptx::Module> {
-        self.read(Form::Ptx, passwright::ptx::read)
+        self.read::<PtxText>()
     }
 
-    /// The module that the text holds, for a pipeline, which verifies it.
-    pub fn unverified_module(&self) -> Result<Module> {
-        self.read(Form::Llvm, passwright::llvm::read)
+    /// The LLVM IR that the text holds, verified.
+    pub fn module(&self) -> Result<Module> {
+        self.read::<LlvmText>()
     }
 
-    /// What `reader` makes of the text, for a command that needs `form`.
-    fn read<T>(
-        &self,
-        form: Form,
-        reader: fn(&[u8]) -> std::result::Result<T, Diagnostic>,
-    ) -> Result<T> {
+    /// What `R` makes of the text, verified.
+    pub fn read<R: Reader>(&self) -> Result<R::Module> {
+        let mut module = self.read_unverified::<R>()?;
+        // The other readers verify as they go.
+        if Form::of::<R::Module>() == Form::Llvm {
+            let verified = Pipeline::default().run(&mut module, RunOptions::default());
+            verified.map_err(|fault| self.run_error(fault))?;
+        }
+        Ok(module)
+    }
+
+    /// What `R` makes of the text, for a pipeline, which verifies it.
+    pub fn read_unverified<R: Reader>(&self) -> Result<R::Module> {
+        let form = Form::of::<R::Module>();
         if self.form != form && foreign::form_of(&self.text) == Some(self.form) {
             let (name, own) = (&self.name, self.form);
             let error = Error::new(format!("`{name}` is {own}, and this command needs {form}"));
             return Err(error.with_help(how_to_get(form)));
         }
-        reader(&self.text).map_err(|fault| {
+        R::read(&self.text).map_err(|fault| {
             self.error(foreign::explain(fault, &self.text, &extension(&self.name), form))
         })
     }
 
     /// An error unless the passes of `pipeline` run on this input.
-    pub fn require(&self, pipeline: &passwright::Pipeline) -> Result<()> {
+    pub fn require(&self, pipeline: &Pipeline) -> Result<()> {
         pipeline
             .require(self.form)
             .map_err(|fault| self.unreadable().unwrap_or(self.run_error(fault)))
@@ -190,18 +201,10 @@ impl Input {
 
     /// Why the text is not of its form, if it isn't. That explains more than a clash of forms.
     pub fn unreadable(&self) -> Option<Error> {
-        match self.form {
-            Form::Ptx => self.ptx().err(),
-            Form::Mir => self.mir().err(),
-            _ => self.unverified_module().err(),
+        fn fault<R: Reader>(input: &Input) -> Option<Error> {
+            input.read_unverified::<R>().err()
         }
-    }
-
-    /// The module that the text holds, verified.
-    pub fn module(&self) -> Result<Module> {
-        let module = self.unverified_module()?;
-        passwright::ir::verify(&module).map_err(|fault| self.error(fault))?;
-        Ok(module)
+        for_form!(self.form, fault(self))
     }
 
     /// The error that `diagnostic` describes, with its source line.

@@ -1,16 +1,19 @@
 //! Finds the function that a user names.
 
+use passwright::core::Form;
 use passwright::core::names::{find, list, unknown};
-use passwright::ir::{Function, Module};
+use passwright::ir::Module;
 
 use super::report::{Error, Result};
 
+/// The name of each function that `module` defines.
+pub fn function_names<M: Form>(module: &M) -> Vec<String> {
+    module.functions().iter().map(|function| M::function_name(function, module.shared())).collect()
+}
+
 /// The defined function called `wanted`, with or without `@`, mangled or not.
-pub fn find_function<'a>(module: &'a Module, wanted: &str) -> Result<&'a Function> {
-    let functions = module.functions();
-    let names: Vec<_> =
-        functions.iter().map(|f| module.context().display_global(f.global())).collect();
-    Ok(&functions[find_name(&names, wanted)?])
+pub fn find_function<'a, M: Form>(module: &'a M, wanted: &str) -> Result<&'a M::Function> {
+    Ok(&module.functions()[find_name(&function_names(module), wanted)?])
 }
 
 /// The symbols of the kernels of `module`.

@@ -1,4 +1,40 @@
-//! The command line. A subcommand is one file, one variant of [`Command`] and one arm in [`main`].
+//! The whole command line, as a function of a [`Registry`].
+//!
+//! A `my-opt` is the `passwright` command with more passes. They can be named in `opt -p`, are
+//! listed by `passes`, and work with `--check`, `--time-passes`, `fuzz` and `reduce`:
+//!
+//! ```no_run
+//! # use passwright::core::{Changed, Remarks};
+//! # use passwright::ir::{Context, Function, Module};
+//! # fn halve(_: &mut Function, _: &Context, _: &mut Remarks) -> Changed { Changed::No }
+//! use passwright::{PassDefinition, Registry};
+//!
+//! fn main() -> std::process::ExitCode {
+//!     let mut registry = Registry::standard();
+//!     registry.add(PassDefinition::<Module>::new("halve", "Shift instead of dividing", halve));
+//!     passwright::cli::run(&registry)
+//! }
+//! ```
+//!
+//! The `passwright` command also sets mimalloc as its allocator, which matters on several cores.
+
+#![expect(
+    clippy::field_reassign_with_default,
+    reason = "outside this crate, that is the only way to make a `#[non_exhaustive]` struct"
+)]
+
+// A subcommand is one file, one variant of `Command` and one arm in `run`.
+
+/// Calls `function::<R>(arguments)`, where `R` is the reader of `form`.
+macro_rules! for_form {
+    ($form:expr, $function:ident($($argument:expr),*)) => {
+        match $form {
+            passwright::Form::Ptx => $function::<passwright::ptx::PtxText>($($argument),*),
+            passwright::Form::Mir => $function::<passwright::hexagon::MirText>($($argument),*),
+            _ => $function::<passwright::llvm::LlvmText>($($argument),*),
+        }
+    };
+}
 
 mod analyze;
 mod check;
@@ -24,10 +60,12 @@ mod target;
 mod threads;
 mod tune;
 
+use std::any::TypeId;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use passwright::{Pipeline, Registry};
 
 /// Compiler analyses and passes for LLVM IR, PTX and Hexagon MIR, with no LLVM to link.
 #[derive(Parser)]
@@ -76,9 +114,16 @@ enum Command {
     Completions(completions::Arguments),
 }
 
-pub fn main() -> ExitCode {
+/// Runs the command that the process's arguments name, with the passes of `registry`, and gives the
+/// status to exit with.
+///
+/// It owns the process: it sets up rayon's global pool, may set a panic hook and signal handlers,
+/// and exits at once on a usage error or `--help`.
+pub fn run(registry: &Registry) -> ExitCode {
     let _cleanup = scratch::Cleanup;
-    let result = match Arguments::parse_from(with_long_options(std::env::args_os())).command {
+    let matches = interface(registry).get_matches_from(with_long_options(std::env::args_os()));
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let result = match arguments.command {
         Command::Demo => demo::run(),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Analyze(arguments) => analyze::run(&arguments),
@@ -88,10 +133,28 @@ pub fn main() -> ExitCode {
         Command::Reduce(arguments) => reduce::run(&arguments),
         Command::Tune(arguments) => tune::run(&arguments),
         Command::Nvcc(arguments) => nvcc::run(&arguments),
-        Command::Passes => passes::run(),
+        Command::Passes => passes::run(registry),
         Command::Completions(arguments) => completions::run(&arguments),
     };
     result.unwrap_or_else(report::Error::print)
+}
+
+/// The subcommands and their options, where each pipeline is read against `registry`.
+fn interface(registry: &Registry) -> clap::Command {
+    let with_registry = |option: clap::Arg| {
+        if option.get_value_parser().type_id() != TypeId::of::<Pipeline>() {
+            return option;
+        }
+        let registry = registry.clone();
+        option.value_parser(move |text: &str| registry.parse(text))
+    };
+    Arguments::command().mut_subcommands(|command| command.mut_args(with_registry))
+}
+
+/// What the user calls this program.
+fn program_name() -> String {
+    let path = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    path.file_stem().map_or("passwright".into(), |name| name.to_string_lossy().into_owned())
 }
 
 /// Options that LLVM's tools spell with one dash.

@@ -1,14 +1,13 @@
 //! `passwright opt`
 
-mod subject;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use passwright::{Form, FunctionReport, PassReport, Pipeline, RunOptions};
+use passwright::core::Reader;
+use passwright::llvm::LlvmText;
+use passwright::{Checkable, Form, FunctionReport, PassReport, Pipeline, RunOptions, ir};
 
-pub use self::subject::Subject;
 use super::input::Input;
 use super::remarks::{self, RemarkFormat};
 use super::report::{Error, Result, say, say_exactly, warn};
@@ -89,50 +88,59 @@ pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
     if input.form() != Form::Llvm {
-        if arguments.target.is_given() {
-            let (form, is_ptx) = (input.form(), input.form() == Form::Ptx);
-            let tools = if is_ptx { "`nvcc` or `ptxas`" } else { "`llc`" };
-            return Err(Error::new(format!("the target of {form} can't be changed"))
-                .with_help(format!("give it to {tools}")));
-        }
-        arguments.passes.iter().try_for_each(|passes| input.require(passes))?;
-        return match input.form() {
-            Form::Ptx => optimise(input.ptx()?, input, arguments, start),
-            _ => optimise(input.mir()?, input, arguments, start),
-        };
+        return for_form!(input.form(), optimise_for_own_target(input, arguments, start));
     }
     if stream(arguments, &input)? {
         return Ok(ExitCode::SUCCESS);
     }
     // A diff or a check uses the module as it was, which is only possible if that is valid.
-    let mut module = if arguments.diff || arguments.check {
-        input.module()?
-    } else {
-        input.unverified_module()?
-    };
+    let is_verified = arguments.diff || arguments.check;
+    let mut module =
+        if is_verified { input.module()? } else { input.read_unverified::<LlvmText>()? };
+    let retarget = |module: &mut ir::Module| arguments.target.with(|it| module.apply_target(it));
     if !arguments.passes.as_ref().is_some_and(Pipeline::changes_target) {
-        arguments.target.apply(&mut module);
+        retarget(&mut module);
     }
-    optimise(module, input, arguments, start)
+    optimise(module, input, arguments, start, retarget)
 }
 
-/// Everything after reading, which began at `start`.
-fn optimise(
-    mut module: impl Subject,
+/// `opt` on a form whose target is not ours to change.
+fn optimise_for_own_target<R: Reader<Module: Checkable>>(
     input: Input,
     arguments: &Arguments,
     start: Instant,
 ) -> Result {
+    if arguments.target.is_given() {
+        let tools = if input.form() == Form::Ptx { "`nvcc` or `ptxas`" } else { "`llc`" };
+        return Err(Error::new(format!("the target of {} can't be changed", input.form()))
+            .with_help(format!("give it to {tools}")));
+    }
+    arguments.passes.iter().try_for_each(|passes| input.require(passes))?;
+    optimise(input.read::<R>()?, input, arguments, start, |_| {})
+}
+
+/// Everything after reading, which began at `start`. `retarget` follows each change of target.
+fn optimise<M: Checkable>(
+    mut module: M,
+    input: Input,
+    arguments: &Arguments,
+    start: Instant,
+    retarget: impl Fn(&mut M),
+) -> Result {
     let read = start.elapsed();
     let before = arguments.diff.then(|| diff::Texts::of(&module));
-    let Some(reports) = transform(&mut module, &input, arguments)? else {
+    let mut warnings =
+        arguments.passes.iter().flat_map(|it| it.warnings(&module)).collect::<Vec<_>>();
+    let Some(reports) = transform(&mut module, &input, arguments, retarget)? else {
         return Ok(ExitCode::FAILURE);
     };
     let transformed = start.elapsed();
-    explain(&module, &reports, &input, arguments);
+    let skipped = reports.iter().filter(|report| report.skipped).count();
+    warnings.extend(optnone_warning(skipped, reports.len()));
+    explain(&module, &reports, &input, arguments.remarks, &warnings);
 
     if arguments.prints_module() {
-        output::write(arguments.output.as_deref(), |out| module.write(out))?;
+        output::write(arguments.output.as_deref(), |out| module.print(out))?;
     }
     if let Some(before) = before {
         output::print(before.diff(&module))?;
@@ -156,21 +164,18 @@ fn stream(arguments: &Arguments, input: &Input) -> Result<bool> {
         || verify_each
         || time_passes
         || arguments.remarks.is_some();
-    let pipeline = arguments.passes.clone().unwrap_or_default();
-    if needs_whole || !arguments.prints_module() || !pipeline.can_stream() {
+    if needs_whole || !arguments.prints_module() {
         return Ok(false);
     }
-    let Some((mut outline, bodies)) = passwright::llvm::read_outline(input.text()) else {
-        return Ok(false);
-    };
-    arguments.target.apply(&mut outline);
-    let skipped = output::write_or_give_up(arguments.output.as_deref(), |out| {
-        pipeline.stream(&outline, &bodies, arguments.run_options(), out)
+    let (pipeline, options) =
+        (arguments.passes.clone().unwrap_or_default(), arguments.run_options());
+    let streamed = output::write_or_give_up(arguments.output.as_deref(), |out| {
+        arguments.target.with(|target| pipeline.stream(input.text(), target, options, out))
     })?;
-    let Some(skipped) = skipped else { return Ok(false) };
-    optnone_warning(skipped, outline.functions().len()).into_iter().for_each(warn);
+    let Some(streamed) = streamed else { return Ok(false) };
+    optnone_warning(streamed.skipped, streamed.functions).into_iter().for_each(warn);
     // The process is about to end, which frees this faster than the allocator can.
-    std::mem::forget((outline, bodies));
+    std::mem::forget(streamed);
     Ok(true)
 }
 
@@ -185,24 +190,30 @@ fn optnone_warning(skipped: usize, all: usize) -> Option<String> {
 
 /// Runs the pipeline: in one stage, or in one for each pass if an option looks between the passes.
 /// It gives nothing if a check finds that a pass is wrong.
-fn transform<M: Subject>(
+fn transform<M: Checkable>(
     module: &mut M,
     input: &Input,
     arguments: &Arguments,
+    retarget: impl Fn(&mut M),
 ) -> Result<Option<Vec<FunctionReport>>> {
     let pipeline = arguments.target.aim(arguments.passes.clone().unwrap_or_default());
+    let mut options = arguments.run_options();
+    options.trust_input = input.form() != Form::Llvm;
     let looks_between = arguments.print_after_all || arguments.verify_each || arguments.check;
-    if !(looks_between || pipeline.changes_target()) || pipeline.split().len() == 0 {
-        return module.run(&pipeline, arguments).map(Some).map_err(|fault| input.run_error(fault));
+    if !(looks_between || pipeline.changes_target()) || pipeline.passes().len() == 0 {
+        return pipeline.run(module, options).map(Some).map_err(|fault| input.run_error(fault));
     }
     let mut all: Vec<FunctionReport> = Vec::new();
     for stage in pipeline.split() {
         let before = arguments.check.then(|| module.clone());
-        let reports = module.run(&stage, arguments).map_err(|fault| input.run_error(fault))?;
+        let reports = stage.run(module, options).map_err(|fault| input.run_error(fault))?;
+        if stage.changes_target() {
+            retarget(module);
+        }
         if arguments.print_after_all {
             print_after(&stage, module, &reports);
         }
-        let compare = |before| M::compare([&before, module], &stage, &arguments.effort);
+        let compare = |before| check::compare(&before, module, None, &stage, &arguments.effort);
         if before.is_some_and(|before| !check::approve(&stage, &compare(before))) {
             return Ok(None);
         }
@@ -211,32 +222,30 @@ fn transform<M: Subject>(
     Ok(Some(all))
 }
 
-fn print_after<M: Subject>(stage: &Pipeline, module: &M, reports: &[FunctionReport]) {
-    for ((name, text), report) in module.names().iter().zip(module.texts()).zip(reports) {
+fn print_after<M: Checkable>(stage: &Pipeline, module: &M, reports: &[FunctionReport]) {
+    for ((name, text), report) in diff::Texts::of(module).0.iter().zip(reports) {
         if !report.skipped || !report.passes.is_empty() {
             say(format_args!("{} After {stage} on {name:?}\n{text}\n", M::COMMENT));
         }
     }
 }
 
-/// Prints the remarks, and any warning.
+/// Prints the remarks and the warnings.
 fn explain(
-    module: &impl Subject,
+    module: &impl Checkable,
     reports: &[FunctionReport],
     input: &Input,
-    arguments: &Arguments,
+    format: Option<RemarkFormat>,
+    warnings: &[String],
 ) {
-    let skipped = reports.iter().filter(|report| report.skipped).count();
-    let warning = optnone_warning(skipped, reports.len())
-        .or_else(|| module.warning(arguments.passes.as_ref()?));
     let named = || remarks::named(reports, module);
-    match arguments.remarks {
-        // The warning is part of the document, so that standard error holds nothing but JSON.
-        Some(RemarkFormat::Json) => return say_exactly(&remarks::json(named(), input, warning)),
+    match format {
+        // The warnings are part of the document, so that standard error holds nothing but JSON.
+        Some(RemarkFormat::Json) => return say_exactly(&remarks::json(named(), input, warnings)),
         Some(RemarkFormat::Text) => say(remarks::text(named(), input)),
         None => {}
     }
-    warning.into_iter().for_each(warn);
+    warnings.iter().for_each(warn);
 }
 
 /// Prints the time of each pass, summed over threads, then the wall time of each phase.

@@ -31,24 +31,28 @@ pub fn write(
     }
 }
 
-/// Like [`write`], where `fill` may give up with the error `Interrupted`. Nothing is written then.
+/// Like [`write()`], where `fill` may give up with `None`. Nothing is written then.
 pub fn write_or_give_up<T>(
     path: Option<&Path>,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<Option<T>>,
 ) -> Result<Option<T>> {
-    let mut result = None;
     if let Some(path) = path.filter(|path| is_replaced(path)) {
-        return match replace(path, |out| fill(out).map(|done| result = Some(done))) {
+        let mut result = None;
+        let replaced = replace(path, |out| {
+            result = Some(fill(out)?.ok_or(ErrorKind::Interrupted)?);
+            Ok(())
+        });
+        return match replaced {
             Err(why) if why.kind() != ErrorKind::Interrupted => Err(unwritable(path, &why)),
             _ => Ok(result),
         };
     }
     let mut text = Vec::new();
-    let Ok(done) = fill(&mut text) else { return Ok(None) };
+    let Ok(Some(done)) = fill(&mut text) else { return Ok(None) };
     write(path, |out| out.write_all(&text)).map(|()| Some(done))
 }
 
-/// Whether [`write`] replaces `path` as a whole. If not, it is a stream, which only grows.
+/// Whether [`write()`] replaces `path` as a whole. If not, it is a stream, which only grows.
 pub fn is_replaced(path: &Path) -> bool {
     path != Path::new("-")
         && path.metadata().map_or(true, |it| it.is_file())
@@ -74,7 +78,7 @@ fn unwritable(path: &Path, why: &io::Error) -> Error {
     }
 }
 
-/// Where [`write`] sends bytes.
+/// Where [`write()`] sends bytes.
 pub type Sink<'a> = BufWriter<&'a mut (dyn Write + Send)>;
 
 fn buffered(

@@ -2,12 +2,14 @@
 
 use std::process::ExitCode;
 
+use passwright::Registry;
+
 use super::output;
 use super::report::{BOLD, Result};
 
-pub fn run() -> Result {
+pub fn run(registry: &Registry) -> Result {
     let mut text = String::new();
-    for pass in passwright::passes() {
+    for pass in registry.passes() {
         text += &format!("{BOLD}{:26}{BOLD:#}{}\n", pass.name, pass.summary);
         for option in pass.options {
             let equals = if option.value.is_empty() { "" } else { "=" };

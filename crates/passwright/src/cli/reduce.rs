@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use passwright::ir::Module;
-use passwright::testgen::{Program, Property, Reducer};
-use passwright::{Form, Pipeline, hexagon, ptx};
+use passwright::core::{Form, Reader};
+use passwright::testgen::Reducer;
+use passwright::{Fuzzable, Pipeline};
 
 use super::input::Input;
 use super::progress::Progress;
@@ -41,54 +41,29 @@ Examples:
   passwright reduce big.ll --test './crashes-llc.sh' -o small.ll
   passwright reduce big.ll --test '! llc -o /dev/null'";
 
-/// The launches of a kernel for each candidate.
-const PTX_RUNS: u32 = 32;
-
 pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     arguments.threads.start(&input)?;
     arguments.passes.iter().try_for_each(|passes| input.require(passes))?;
-    if input.form() == Form::Mir {
-        let size = |module: &hexagon::Module| {
-            module.functions().iter().map(hexagon::Function::instruction_count).sum()
-        };
-        let property = arguments.passes.as_ref().map(Pipeline::mir_property);
-        return shrink(arguments, &input, input.mir()?, property, size);
-    }
-    if input.form() == Form::Ptx {
-        let size = |module: &ptx::Module| {
-            module.functions().iter().map(ptx::Function::instruction_count).sum()
-        };
-        let (module, passes) = (input.ptx()?, arguments.passes.as_ref());
-        let mut fixes = passes.into_iter().flat_map(Pipeline::specializations);
-        fixes.try_for_each(|pass| pass.validate(&module)).map_err(|fault| input.error(fault))?;
-        let property = passes.map(|passes| passes.ptx_property(Some(PTX_RUNS)));
-        return shrink(arguments, &input, module, property, size);
-    }
-    let property =
-        |passes| Pipeline::property_on(passes, passwright::interp::Checker::DEFAULT_RUNS);
-    shrink(arguments, &input, input.module()?, arguments.passes.as_ref().map(property), size)
+    for_form!(input.form(), shrink(arguments, &input))
 }
 
-/// Shrinks `module` while it fails `property`, or without one, while it passes the test.
-fn shrink<P: Program>(
-    arguments: &Arguments,
-    input: &Input,
-    module: P,
-    property: Option<Property<'_, P>>,
-    size: fn(&P) -> usize,
-) -> Result {
+/// Shrinks the input while the pipeline fails on it, or without one, while it passes the test.
+fn shrink<R: Reader<Module: Fuzzable>>(arguments: &Arguments, input: &Input) -> Result {
+    let module = input.read::<R>()?;
     let (before, out) = (size(&module), arguments.output.as_deref());
-    let save = |module: &P| output::write(out, |out| write!(out, "{module}"));
+    let save = |module: &R::Module| output::write(out, |out| write!(out, "{module}"));
     let keeps_drafts = out.is_some_and(output::is_replaced);
     let status = Progress::new(format_args!("reducing {before} instructions"));
-    let progress = |module: &P| {
+    let progress = |module: &R::Module| {
         status.show(format_args!("reducing: {} of {before} instructions left", size(module)));
         // The last write reports any error.
         let _ = keeps_drafts.then(|| save(module));
     };
-    let (reduced, fault) = match (arguments.passes.as_ref().zip(property), &arguments.test) {
-        (Some((pipeline, property)), _) => {
+    let (reduced, fault) = match (&arguments.passes, &arguments.test) {
+        (Some(pipeline), _) => {
+            pipeline.validate(&module).map_err(|fault| input.error(fault))?;
+            let property = pipeline.property(R::Module::REDUCE_RUNS);
             passwright::show_one_panic();
             let fault = property.test(&module).err().ok_or_else(|| {
                 Error::new(format!("`{pipeline}` does not fail on this module"))
@@ -108,11 +83,12 @@ fn shrink<P: Program>(
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn size(module: &Module) -> usize {
-    module.functions().iter().map(|function| function.all_insts().count()).sum()
+/// The number of instructions in `module`.
+pub fn size<M: Form>(module: &M) -> usize {
+    module.functions().iter().map(M::instruction_count).sum()
 }
 
-fn while_test_passes<P: Program>(
+fn while_test_passes<P: Fuzzable>(
     module: P,
     input: &Input,
     command: &str,
@@ -121,11 +97,7 @@ fn while_test_passes<P: Program>(
     let test = |text: &[u8], limit| {
         let folder = scratch::folder()?;
         let attempt = || {
-            let path = folder.path().join(match input.form() {
-                Form::Ptx => "candidate.ptx",
-                Form::Mir => "candidate.mir",
-                _ => "candidate.ll",
-            });
+            let path = folder.path().join(format!("candidate.{}", P::EXTENSION));
             std::fs::File::create(&path)?.write_all(text)?;
             shell::test(command, &path, limit)
         };

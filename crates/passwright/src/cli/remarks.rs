@@ -1,11 +1,11 @@
 //! Remarks as text and as JSON.
 
-use passwright::core::{Remark, RemarkKind};
+use passwright::core::{Form, Remark, RemarkKind};
 use passwright::{FunctionReport, PassReport};
 use serde_json::json;
 
 use super::input::Input;
-use super::opt::Subject;
+use super::lookup::function_names;
 use super::report::{BOLD, GREEN, YELLOW, printable};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -17,9 +17,9 @@ pub enum RemarkFormat {
 /// The name of each function of `module`, with what the passes did to it.
 pub fn named<'a>(
     reports: &'a [FunctionReport],
-    module: &impl Subject,
+    module: &impl Form,
 ) -> impl Iterator<Item = (String, &'a [PassReport])> {
-    module.names().into_iter().zip(reports.iter().map(|report| &report.passes[..]))
+    function_names(module).into_iter().zip(reports.iter().map(|report| &report.passes[..]))
 }
 
 /// The remarks about one function, each with its pass.
@@ -50,7 +50,7 @@ pub fn text<'a>(
 pub fn json<'a>(
     reports: impl Iterator<Item = (String, &'a [PassReport])>,
     input: &Input,
-    warning: Option<String>,
+    warnings: &[String],
 ) -> String {
     let remark = |(pass, remark): (&str, &Remark)| {
         let place = input.locate(remark.position);
@@ -67,5 +67,5 @@ pub fn json<'a>(
         json!({ "name": name, "remarks": remarks })
     });
     let functions: Vec<_> = functions.collect();
-    format!("{}\n", json!({ "version": 1, "functions": functions, "warnings": warning.as_slice() }))
+    format!("{}\n", json!({ "version": 1, "functions": functions, "warnings": warnings }))
 }

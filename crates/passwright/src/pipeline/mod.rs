@@ -1,79 +1,87 @@
-//! Runs a list of passes on a module of any form.
-//!
-//! Each function is taken through all the passes and verified in one go, while it is in the cache.
-//! Functions run in parallel, on rayon's current pool.
+//! Lists of passes, and what can be done with one: parse, run, stream, check and fuzz it.
 
-#[cfg(feature = "ir")]
-mod llvm;
-#[cfg(feature = "hexagon")]
-mod mir;
+#[cfg(feature = "interp")]
+mod check;
+mod definition;
+mod form;
+#[cfg(feature = "testgen")]
+mod fuzz;
+mod options;
 mod parse;
-#[cfg(feature = "ptx")]
-mod ptx;
+mod registry;
 mod report;
-#[cfg(feature = "ir")]
-mod stages;
+mod run;
 #[cfg(feature = "llvm")]
 mod stream;
 
+use std::any::Any;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
+use std::sync::Arc;
 
-use passwright_core::{Changed, Diagnostic, Pass, Remarks, panic_message};
+use passwright_core::{self as core, Diagnostic};
 
+#[cfg(feature = "interp")]
+pub use check::{CheckRequest, Checkable};
+use definition::Configured;
+pub use definition::{PassDefinition, PassInfo, Precondition};
+pub use form::Form;
+#[cfg(feature = "testgen")]
+pub use fuzz::{Fuzzable, show_one_panic};
+pub use options::{PassArguments, PassOption};
 pub use parse::ParsePipelineError;
+pub use registry::Registry;
 pub use report::{FunctionReport, PassReport, RunError, RunOptions};
-
-use crate::registry::{AnyPass, Form, PassInfo, WORKGROUP};
+#[cfg(feature = "llvm")]
+pub use stream::Streamed;
 
 /// Passes with their options, in the order in which they run. Parse one from text such as
-/// `mem2reg,sccp,osr<max-ivs=4>`; it displays in the same notation.
+/// `mem2reg,sccp,osr<max-ivs=4>`, or with [`Registry::parse`] if it has passes of your own. It
+/// displays in the same notation.
 #[derive(Clone, Default)]
 pub struct Pipeline {
     steps: Vec<Step>,
-    /// The target of `workgroup`.
+    /// The target of a pass that changes it.
     triple: Option<String>,
 }
 
 #[derive(Clone)]
 struct Step {
-    info: &'static PassInfo,
+    info: PassInfo,
     /// The name with its options.
     text: String,
-    pass: AnyPass,
+    /// A [`Configured`] for the modules of the pass's form.
+    pass: Arc<dyn Any + Send + Sync>,
 }
 
-/// A function of some form.
-trait Subject: Sized {
-    /// What the functions of a module share.
-    type Shared;
-
-    /// `pass`, if it takes one such function at a time.
-    fn pass(pass: &AnyPass) -> Option<&dyn Pass<Self, Self::Shared>>;
-    fn name(&self, shared: &Self::Shared) -> String;
-    fn is_optnone(&self, shared: &Self::Shared) -> bool;
-    fn verify(&self, shared: &Self::Shared) -> Result<(), Diagnostic>;
-
-    /// A number that every edit changes, where the form keeps one.
-    fn revision(&self) -> Option<u64> {
-        None
+impl Step {
+    /// The pass, if it runs on modules of the type `M`.
+    fn on<M: core::Form>(&self) -> Option<&Configured<M>> {
+        self.pass.downcast_ref()
     }
 }
 
 impl Pipeline {
     /// Each pass as a pipeline of its own. Running these in turn gives the same module as running
-    /// the whole, with a chance to look at it after each.
+    /// the whole, with a chance to look at it after each. [`FunctionReport::join`] joins the reports.
     pub fn split(&self) -> impl ExactSizeIterator<Item = Self> {
         self.steps
             .iter()
             .map(|step| Self { steps: vec![step.clone()], triple: self.triple.clone() })
     }
 
+    /// The passes, in order.
+    pub fn passes(&self) -> impl ExactSizeIterator<Item = &PassInfo> {
+        self.steps.iter().map(|step| &step.info)
+    }
+
+    /// The name of each pass, without its options.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.passes().map(|pass| pass.name)
+    }
+
     /// Whether the module is for another target afterwards, as it is after `workgroup`.
-    #[doc(hidden)]
     pub fn changes_target(&self) -> bool {
-        self.names().any(|name| name == WORKGROUP)
+        self.passes().any(|pass| pass.changes_target)
     }
 
     /// Makes `triple` the target that the pipeline changes to, in place of the host.
@@ -82,78 +90,49 @@ impl Pipeline {
         Self { triple: Some(triple.into()), ..self }
     }
 
-    /// The name of each pass, without its options.
-    pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.steps.iter().map(|step| step.info.name)
-    }
-
     /// The form of the first pass, or LLVM IR if there is none.
     pub fn form(&self) -> Form {
-        self.steps.first().map_or(Form::Llvm, |step| step.info.form)
+        self.passes().next().map_or(Form::Llvm, |pass| pass.form)
     }
 
-    /// Whether every pass runs on code of the form `given`.
-    #[doc(hidden)]
+    /// An error unless every pass runs on code of the form `given`.
     pub fn require(&self, given: Form) -> Result<(), RunError> {
-        match self.steps.iter().map(|step| step.info).find(|info| info.form != given) {
-            Some(info) => Err(RunError::WrongForm { pass: info.name, needs: info.form, given }),
+        match self.passes().find(|pass| pass.form != given) {
+            Some(pass) => Err(RunError::WrongForm { pass: pass.name, needs: pass.form, given }),
             None => Ok(()),
         }
     }
 
-    /// Runs the passes on a valid function, and verifies what they make of it.
-    fn transform<F: Subject>(
-        &self,
-        id: usize,
-        function: &mut F,
-        shared: &F::Shared,
-        options: RunOptions,
-    ) -> Result<FunctionReport, RunError> {
-        let verified = function.revision();
-        let skipped = self.steps.iter().any(|step| !step.info.is_lowering)
-            && !options.ignore_optnone
-            && function.is_optnone(shared);
-        let mut passes = Vec::with_capacity(self.steps.len());
-        for step in self.steps.iter().filter(|step| !skipped || step.info.is_lowering) {
-            let pass = F::pass(&step.pass).expect("the forms were checked, and stages split");
-            let report = step.observe(options, |remarks| pass.run(function, shared, remarks));
-            passes.push(report.map_err(|message| step.crash(function.name(shared), message))?);
-        }
-        // A faulty pass may not admit to a change.
-        if !passes.is_empty() && (verified.is_none() || function.revision() != verified) {
-            function.verify(shared).map_err(|diagnostic| RunError::InvalidOutput {
-                pipeline: self.to_string(),
-                function: function.name(shared),
-                diagnostic,
-            })?;
-        }
-        Ok(FunctionReport { id, skipped, passes })
-    }
-}
-
-impl Step {
-    fn crash(&self, function: String, message: String) -> RunError {
-        RunError::Crash { pass: self.text.clone(), function, message }
+    /// An error unless `module` meets the [`Precondition`] of each pass of its form.
+    pub fn validate<M: core::Form>(&self, module: &M) -> Result<(), Diagnostic> {
+        self.preconditions().try_for_each(|precondition| precondition.validate(module))
     }
 
-    /// What `run` did, or the message of its panic.
-    fn observe(
+    /// What a user should be told when the pipeline runs on `module`.
+    pub fn warnings<M: core::Form>(&self, module: &M) -> Vec<String> {
+        self.preconditions().filter_map(|precondition| precondition.warning(module)).collect()
+    }
+
+    /// The number and the bytes of each parameter of `function`, which is in `module`, whose value
+    /// a pass relies on.
+    pub fn fixed_params<M: core::Form>(
         &self,
-        options: RunOptions,
-        run: impl FnOnce(&mut Remarks) -> Changed,
-    ) -> Result<PassReport, String> {
-        let mut remarks = if options.remarks { Remarks::enabled() } else { Remarks::default() };
-        let start = options.time_passes.then(Instant::now);
-        let outcome = catch_unwind(AssertUnwindSafe(|| run(&mut remarks)));
-        let time = start.map(|start| start.elapsed()).unwrap_or_default();
-        let changed = outcome.map_err(|panic| panic_message(&*panic))?;
-        Ok(PassReport { pass: self.info.name, changed, remarks: remarks.take(), time })
+        module: &M,
+        function: &M::Function,
+    ) -> Vec<(usize, Vec<u8>)> {
+        self.preconditions::<M>()
+            .flat_map(|it| it.fixed_params(function, module.shared()))
+            .collect()
+    }
+
+    fn preconditions<M: core::Form>(&self) -> impl Iterator<Item = &dyn Precondition<M>> {
+        self.steps.iter().filter_map(|step| step.on::<M>()?.precondition.as_deref())
     }
 }
 
 impl fmt::Display for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.steps.iter().map(|step| &step.text[..]).collect::<Vec<_>>().join(","))
+        f.write_str(&spelling(&self.steps))
     }
 }
 
@@ -161,4 +140,8 @@ impl fmt::Debug for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Pipeline({self})")
     }
+}
+
+fn spelling(steps: &[Step]) -> String {
+    steps.iter().map(|step| &step.text[..]).collect::<Vec<_>>().join(",")
 }

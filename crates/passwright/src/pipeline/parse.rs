@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use super::{Pipeline, Step};
-use crate::closest;
-use crate::registry::{Arguments, PassInfo, passes};
+use passwright_core::closest;
+
+use super::{PassArguments, PassInfo, Pipeline, Step};
 
 /// Why a pipeline's text was refused, and what to write instead.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,12 +14,24 @@ pub struct ParsePipelineError(String);
 impl FromStr for Pipeline {
     type Err = ParsePipelineError;
 
+    /// Reads a pipeline of the [standard passes](crate::passes).
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        parse_steps(text).map(|steps| Self { steps, triple: None }).map_err(ParsePipelineError)
+        pipeline(text, crate::passes())
     }
 }
 
-fn parse_steps(text: &str) -> Result<Vec<Step>, String> {
+pub(super) fn pipeline(text: &str, passes: &[PassInfo]) -> Result<Pipeline, ParsePipelineError> {
+    let steps = parse_steps(text, passes).map_err(ParsePipelineError)?;
+    Ok(Pipeline { steps, triple: None })
+}
+
+/// Whether a pipeline can name a pass that is called `name`.
+pub(super) fn is_name(name: &str) -> bool {
+    let is_reserved = |letter: char| letter.is_whitespace() || ",<>()".contains(letter);
+    !matches!(name, "" | "verify") && !name.contains(is_reserved)
+}
+
+fn parse_steps(text: &str, passes: &[PassInfo]) -> Result<Vec<Step>, String> {
     let mut steps = Vec::new();
     let mut open_groups = 0usize;
     let mut rest = text.trim();
@@ -40,7 +52,7 @@ fn parse_steps(text: &str) -> Result<Vec<Step>, String> {
         }
         // Every pipeline verifies its result, so LLVM's `verify` needs no step.
         if (name, options) != ("verify", "") {
-            steps.push(step(find_pass(name)?, options)?);
+            steps.push(step(find_pass(name, passes)?, options)?);
         }
         while let Some(outside) = rest.trim_start().strip_prefix(')') {
             open_groups = open_groups.checked_sub(1).ok_or("a `)` has no `(` before it")?;
@@ -65,9 +77,9 @@ fn split_at_closing_bracket(text: &str) -> Option<(&str, &str)> {
     })
 }
 
-fn find_pass(name: &str) -> Result<&'static PassInfo, String> {
-    passes().iter().find(|pass| pass.name == name).ok_or_else(|| {
-        let names = passes().iter().map(|pass| pass.name);
+fn find_pass<'a>(name: &str, passes: &'a [PassInfo]) -> Result<&'a PassInfo, String> {
+    passes.iter().find(|pass| pass.name == name).ok_or_else(|| {
+        let names = passes.iter().map(|pass| pass.name);
         match closest(name, names.clone()) {
             _ if name.is_empty() => "a pass name is missing".into(),
             Some(guess) => format!("unknown pass `{name}`; did you mean `{guess}`?"),
@@ -76,7 +88,7 @@ fn find_pass(name: &str) -> Result<&'static PassInfo, String> {
     })
 }
 
-fn step(info: &'static PassInfo, options: &str) -> Result<Step, String> {
+fn step(info: &PassInfo, options: &str) -> Result<Step, String> {
     let mut arguments = Vec::new();
     for option in options.split(';').map(str::trim).filter(|option| !option.is_empty()) {
         let (name, value) = option.split_once('=').unwrap_or((option, ""));
@@ -97,11 +109,11 @@ fn step(info: &'static PassInfo, options: &str) -> Result<Step, String> {
         }
         arguments.push((name, value));
     }
-    let pass = (info.build)(&Arguments(arguments));
+    let pass = (info.configure)(&PassArguments(arguments));
     let pass = pass.map_err(|why| format!("bad option of `{}`: {why}", info.name))?;
     let text =
         if options.is_empty() { info.name.into() } else { format!("{}<{options}>", info.name) };
-    Ok(Step { info, text, pass })
+    Ok(Step { info: info.clone(), text, pass })
 }
 
 fn quoted<'a>(names: impl Iterator<Item = &'a str>) -> String {

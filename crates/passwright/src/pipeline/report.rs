@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use passwright_core::{Changed, Diagnostic, Remark};
 
-use crate::registry::Form;
+use super::Form;
 
 /// How to run a [`Pipeline`](super::Pipeline).
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,6 +17,8 @@ pub struct RunOptions {
     pub time_passes: bool,
     /// Optimise functions that are marked `optnone` too.
     pub ignore_optnone: bool,
+    /// Don't verify the module first, because that has just been done. The result is still verified.
+    pub trust_input: bool,
 }
 
 /// What a pipeline did to one function. A run gives one for each of the module's `functions()`, in
@@ -34,7 +36,6 @@ pub struct FunctionReport {
 
 impl FunctionReport {
     /// The reports of `later`, each after what `earlier` says of the same function.
-    #[doc(hidden)]
     pub fn join(earlier: Vec<Self>, mut later: Vec<Self>) -> Vec<Self> {
         let mut earlier: HashMap<_, _> = earlier.into_iter().map(|it| (it.id, it)).collect();
         for report in &mut later {

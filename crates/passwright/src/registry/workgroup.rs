@@ -1,35 +1,33 @@
-//! The options of `workgroup`.
+//! The passes on GPU kernels.
 
-use std::sync::Arc;
+#[cfg(feature = "testgen")]
+use passwright_workgroup::testgen;
+use passwright_workgroup::{Workgroup, isolate_regions};
 
-use passwright_core::Changed;
+use crate::{PassArguments, PassOption, Registry};
 
-use super::{AnyPass, Arguments, PassOption};
+type Definition = crate::PassDefinition<passwright_ir::Module>;
 
-pub(super) const LOCAL_SIZE: PassOption = PassOption {
-    name: "local-size",
-    value: "XxYxZ",
-    summary: "Make faster code for groups of this size only [default: any size]",
-};
+#[rustfmt::skip]
+pub(super) fn add_passes(registry: &mut Registry) {
+    registry
+        .add(fuzzed!(Definition::new("isolate-regions", "Give regions their own entry and exit blocks at barriers", isolate_regions).lowering(), generator(testgen::kernel)))
+        .add(fuzzed!(Definition::on_module("workgroup", "Turn OpenCL and CUDA kernels into CPU functions that run whole groups", &[LOCAL_SIZE, KERNEL], workgroup).lowering().changing_target(), exclusive_generator(testgen::kernel)));
+}
 
-pub(super) const ONLY_KERNEL: PassOption = PassOption {
-    name: "kernel",
-    value: "K",
-    summary: "Convert this kernel and drop those not named; may repeat",
-};
+const LOCAL_SIZE: PassOption = PassOption::new(
+    "local-size",
+    "XxYxZ",
+    "Make faster code for groups of this size only [default: any size]",
+);
 
-pub(super) fn workgroup(arguments: &Arguments<'_>) -> Result<AnyPass, String> {
-    let mut pass = crate::workgroup::Workgroup::default();
-    if let Some(size) = arguments.get(LOCAL_SIZE.name)? {
+const KERNEL: PassOption =
+    PassOption::new("kernel", "K", "Convert this kernel and drop those not named; may repeat");
+
+fn workgroup(arguments: &PassArguments<'_>) -> Result<Workgroup, String> {
+    let mut pass = Workgroup::default();
+    if let Some(size) = arguments.get(&LOCAL_SIZE)? {
         pass = pass.local_size(size);
     }
-    for (_, name) in arguments.0.iter().filter(|(option, _)| *option == ONLY_KERNEL.name) {
-        pass = pass.kernel(name);
-    }
-    Ok(AnyPass::Module(Arc::new(move |module, setting| {
-        let pass =
-            setting.triple.into_iter().fold(pass.clone(), |pass, triple| pass.target(triple));
-        let converted = pass.run(module)?.into_iter();
-        Ok(converted.map(|(function, remarks)| (function, Changed::Yes, remarks)).collect())
-    })))
+    Ok(arguments.all(&KERNEL).fold(pass, |pass, (_, name)| pass.kernel(name)))
 }

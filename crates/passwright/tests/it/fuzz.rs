@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use passwright::ir::verify;
+use passwright::ir::{Module, verify};
 use passwright::llvm::read;
 use passwright::testgen::ssa::{Feature, Recipe};
 use passwright::testgen::{Program, Verdict, strategy};
-use passwright::{Form, PassInfo, Pipeline, RunOptions, passes};
+use passwright::{Form, Fuzzable, PassInfo, Pipeline, RunOptions, passes};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 
@@ -44,13 +44,16 @@ proptest! {
 /// The number of programs on which `pipeline` was checked after a change, and the number in all.
 fn test_pipeline(pipeline: &str) -> (u32, u32) {
     let pipeline: Pipeline = pipeline.parse().unwrap();
-    let (property, config) = (pipeline.property(), seeded());
+    let (property, config) = (pipeline.property(Module::FUZZ_RUNS), seeded());
     let (agreed, cases) = (Cell::new(0), config.cases);
-    let result = TestRunner::new(config).run(&strategy(|dice| pipeline.generate(dice)), |module| {
-        verify(&module).expect("generated modules are valid");
-        agreed.set(agreed.get() + u32::from(property.test(&module)? == Verdict::Agrees));
-        Ok(())
-    });
+    let result = TestRunner::new(config).run(
+        &strategy(|dice| pipeline.generate::<Module>(dice)),
+        |module| {
+            verify(&module).expect("generated modules are valid");
+            agreed.set(agreed.get() + u32::from(property.test(&module)? == Verdict::Agrees));
+            Ok(())
+        },
+    );
     result.unwrap_or_else(|failure| panic!("{pipeline}: {failure}"));
     (agreed.get(), cases)
 }

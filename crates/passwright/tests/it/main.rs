@@ -17,6 +17,7 @@ mod pipelines;
 mod ptx;
 mod ptx_runs;
 mod reduce;
+mod registry;
 mod support;
 #[cfg(target_os = "linux")]
 mod terminal;

@@ -85,13 +85,12 @@ fn one_function_at_a_time_gives_what_the_whole_module_gives() {
     let (pipeline, mut streamed) = ("mem2reg,sccp,simplifycfg".parse::<Pipeline>().unwrap(), 0);
     for seed in 0..200 {
         let text = recipe.generate(&mut passwright::testgen::Dice::seeded(seed)).to_string();
-        let Some((outline, bodies)) = passwright::llvm::read_outline(text.as_bytes()) else {
-            continue;
-        };
         let (mut out, mut whole) = (Vec::new(), passwright::llvm::read(text.as_bytes()).unwrap());
-        let outcome = pipeline.stream(&outline, &bodies, Default::default(), &mut out);
-        assert_eq!(outcome.is_err(), text.contains("blockaddress"), "seed {seed}");
-        if outcome.is_err() {
+        let outcome =
+            pipeline.stream(text.as_bytes(), Default::default(), Default::default(), &mut out);
+        let gave_up = outcome.unwrap().is_none();
+        assert_eq!(gave_up, text.contains("blockaddress"), "seed {seed}");
+        if gave_up {
             continue;
         }
         pipeline.run(&mut whole, Default::default()).unwrap();

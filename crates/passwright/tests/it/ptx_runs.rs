@@ -87,9 +87,11 @@ fn each_pass_refines_its_generated_kernels_and_often_changes_them() {
             _ => "",
         };
         let pipeline: Pipeline = format!("{}{options}", pass.name).parse().unwrap();
-        let property = pipeline.ptx_property(None);
+        let property =
+            pipeline.property(<passwright::ptx::Module as passwright::Fuzzable>::FUZZ_RUNS);
         let agrees = |&seed: &u64| {
-            let verdict = property.test(&pipeline.generate_ptx(&mut Dice::seeded(seed)));
+            let verdict = property
+                .test(&pipeline.generate::<passwright::ptx::Module>(&mut Dice::seeded(seed)));
             verdict.unwrap_or_else(|fault| panic!("{pipeline}, seed {seed}: {fault}"))
                 == Verdict::Agrees
         };

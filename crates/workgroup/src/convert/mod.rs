@@ -45,7 +45,9 @@ mod values;
 mod warps;
 
 use hashbrown::HashSet;
-use passwright_core::{Diagnostic, Position, Remarks, names};
+use passwright_core::{
+    Changed, Diagnostic, FunctionOutcome, ModulePass, PassSettings, Position, Remarks, names,
+};
 use passwright_ir::{Builder, Context, Function, Global, Inst, Module, Type, Value};
 
 pub(crate) use reach::closure;
@@ -172,6 +174,22 @@ impl Workgroup {
             found.into_iter().for_each(|index| is_chosen[index] = true);
         }
         Ok(all.into_iter().zip(is_chosen).filter_map(|(it, chosen)| chosen.then_some(it)).collect())
+    }
+}
+
+impl ModulePass<Module> for Workgroup {
+    fn run_on_module(
+        &self,
+        module: &mut Module,
+        settings: &PassSettings<'_>,
+    ) -> Result<Vec<FunctionOutcome>, Diagnostic> {
+        let pass = settings.triple.map_or_else(|| self.clone(), |it| self.clone().target(it));
+        let outcome = |(function, remarks): (Global, _)| FunctionOutcome {
+            function: function.index(),
+            changed: Changed::Yes,
+            remarks,
+        };
+        Ok(pass.run(module)?.into_iter().map(outcome).collect())
     }
 }
 
