@@ -4,6 +4,7 @@ mod alias;
 mod analyze;
 mod cli;
 mod fuzz;
+mod inline_ptx;
 mod inputs;
 mod interp;
 mod kernels;

@@ -131,7 +131,8 @@ impl<'a> Team<'a> {
         state
     }
 
-    /// The `value` of the member `source`, or this one's own if there is no such member.
+    /// The `value` of the member `source`, or zero if there is no such member. The languages leave
+    /// that open, and NVIDIA's own reduction sample counts on the zero that its GPUs give.
     pub fn read(self, value: Val<'a>, source: Val<'a>) -> Val<'a> {
         if value.ty.bytes() > EXCHANGE_BYTES {
             return value.per_lane(|lane| self.read(value.lane(lane), source));
@@ -143,7 +144,7 @@ impl<'a> Team<'a> {
         };
         let result = self.slot(exists.pick(source, self.me)).load(value.ty);
         self.meet();
-        result
+        exists.pick(result, 0)
     }
 
     /// A reduction or a scan. The first member computes it for all, so the work is linear.

@@ -25,11 +25,12 @@ mod tests;
 use passwright_core::{Diagnostic, Position};
 use passwright_ir::{Context, Function, Global, Inst, Module, Op, Value};
 
+use self::cuda::Assembly;
 use self::emit::{Code, Val};
 use self::refusal::Refusal;
 pub(crate) use self::refusal::demangle;
-use crate::Primitive;
 use crate::convert::closure;
+use crate::{Language, Primitive};
 
 /// The functions of libc that a kernel may call.
 const LIBC: &str = "free malloc memcmp memcpy memmove memset printf putchar puts";
@@ -48,8 +49,8 @@ const GPU_INTRINSICS: [&str; 5] = ["nvvm.", "amdgcn.", "r600.", "spv.", "genx."]
 /// functions. A second run changes nothing.
 ///
 /// # Errors
-/// If a kernel reaches images, pipes, device-side enqueue, inline PTX that is not half-precision
-/// arithmetic, or an unknown function. The module is then half rewritten, and must be dropped.
+/// If a kernel reaches images, pipes, device-side enqueue, inline PTX that is not understood, or
+/// an unknown function. The module is then half rewritten, and must be dropped.
 pub fn define(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
     cuda::define_variables(module.context_mut());
     for global in closure(module, kernels.iter().copied()) {
@@ -66,7 +67,7 @@ pub fn define(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic>
 /// What a call that needs a definition calls.
 enum Callee {
     Named(String),
-    Assembly { template: String, constraints: String },
+    Assembly(Assembly),
 }
 
 /// Expands the calls in `function`, if it has a body. An error has the place of the first call that
@@ -87,8 +88,8 @@ fn expand_calls(module: &mut Module, function: Global) -> Result<(), (Refusal, P
             // The call that uses the sampler says more.
             Callee::Named(name) if name == opencl::SAMPLER && first_error.is_some() => continue,
             Callee::Named(name) => format!("`{}`", demangle(name.as_bytes())),
-            Callee::Assembly { template, .. } => {
-                let words: Vec<&str> = template.split_whitespace().collect();
+            Callee::Assembly(assembly) => {
+                let words: Vec<&str> = assembly.template.split_whitespace().collect();
                 format!("the inline assembly `{}`", words.join(" "))
             }
         };
@@ -99,11 +100,9 @@ fn expand_calls(module: &mut Module, function: Global) -> Result<(), (Refusal, P
 
 fn callee(module: &Module, body: &Function, inst: Inst) -> Option<Callee> {
     let cx = module.context();
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let call = body.call(cx, inst)?;
     if let Some(asm) = call.inline_asm() {
-        let (template, constraints) = (text(cx.text(asm.template)), text(cx.text(asm.constraints)));
-        return Some(Callee::Assembly { template, constraints });
+        return Some(Callee::Assembly(Assembly::of(cx, asm)));
     }
     let global = cx.as_global(call.callee())?;
     let is_declared =
@@ -111,7 +110,7 @@ fn callee(module: &Module, body: &Function, inst: Inst) -> Option<Callee> {
     if !is_declared || Primitive::of(cx, global).is_some() {
         return None;
     }
-    let name = text(cx.global_name(global));
+    let name = String::from_utf8_lossy(cx.global_name(global)).into_owned();
     let stays = match name.strip_prefix("llvm.") {
         Some(rest) => !GPU_INTRINSICS.iter().any(|prefix| rest.starts_with(prefix)),
         None => is_c_function(&name) && is_c_call(cx, call),
@@ -141,15 +140,26 @@ fn expand(
         (Op::Call(_), Some(call)) => call.args().to_vec(),
         _ => return Err(Refusal::Because("a builtin can't be invoked or branch")),
     };
+    let is_unused = !body.is_used(call);
     let code = &Code::new(module, function, call);
     let args: Vec<Val<'_>> = args.into_iter().map(|arg| code.value(arg)).collect();
     let result = match callee {
-        Callee::Assembly { template, constraints } => {
-            cuda::assembly(code, template, constraints, &args).ok_or(Refusal::Assembly)
+        // Clang keeps such a call, because it takes all assembly in a kernel to be convergent.
+        Callee::Assembly(assembly) if assembly.is_pure() && is_unused => {
+            Ok(code.poison(code.result))
         }
+        Callee::Assembly(assembly) => assembly.expand(code, &args),
         Callee::Named(name) => cuda::expand(code, name, &args)
             .or_else(|| opencl::expand(code, name, &args))
-            .ok_or(Refusal::Unknown),
+            .ok_or_else(|| unknown(code, name)),
     };
     code.finish(result?)
+}
+
+/// Why the function `name`, which is no builtin, is refused.
+fn unknown(code: &Code<'_>, name: &str) -> Refusal {
+    // C gives a plain `inline` function no body of its own. Builtins start with an underscore.
+    let may_be_inline =
+        Language::of(&code.cx()) == Some(Language::OpenCl) && !name.starts_with('_');
+    if may_be_inline && !name.starts_with("llvm.") { Refusal::NoBody } else { Refusal::Unknown }
 }

@@ -2,7 +2,7 @@
 
 use passwright_core::{Diagnostic, Position};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("images are not supported")]
     Image,
@@ -10,10 +10,15 @@ pub enum Refusal {
     Pipe,
     #[error("device-side enqueue is not supported")]
     Enqueue,
-    #[error("only the inline PTX of half-precision arithmetic is supported")]
-    Assembly,
+    #[error("{0} is not supported")]
+    Assembly(String),
     #[error("it is neither defined in the module nor a supported builtin")]
     Unknown,
+    #[error(
+        "it has no body in the module; if it is an `inline` function, make it `static inline`, or \
+         compile with `-fgnu89-inline`"
+    )]
+    NoBody,
     #[error("the builtin of that name has other types")]
     Signature,
     #[error("it needs the function `{0}`, and the module uses that name for something else")]

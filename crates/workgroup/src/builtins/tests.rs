@@ -43,8 +43,14 @@ fn a_refusal_names_the_kernel_and_the_builtin() {
         let said = refusal(&format!("call i32 @{name}()"), &format!("declare i32 @{name}()"));
         assert!(said.ends_with(reason), "{said}");
     }
-    let said = refusal(r#"call i32 asm "mov.u32  $0, %smid;", "=r"()"#, "");
-    assert!(said.contains("the inline assembly `mov.u32 $0, %smid;`"), "{said}");
+    let said = refusal(r#"call i32 asm sideeffect "mov.u32  $0, %smid;", "=r"()"#, "");
+    assert!(said.ends_with("`mov.u32 $0, %smid;`: the operand `%smid` is not supported"), "{said}");
+    assert!(
+        defined("", r#"call i32 asm "mov.u32 $0, %smid;", "=r"()"#, "").is_ok(),
+        "it is unused"
+    );
+    let inline = "target triple = \"spir64\"\ndeclare spir_func i32 @helper()";
+    assert!(refusal("call spir_func i32 @helper()", inline).contains("-fgnu89-inline"));
     let said = refusal(
         "call float @_Z3erff(float 1.0)",
         "declare float @_Z3erff(float)\n@erf = global i8 0",
@@ -95,7 +101,8 @@ const ASSEMBLY: &str = "mov.b32 $0, {$1, $2}|mov.b64 {$0, $0}, $1|mov.pred $0, 1
     cvt.rn.bf16x2.f32 $0, $1, $2|cvt.rzi.s8.f16 $0, $1|cvt.rn.f16x2.f64x2 $0, $1, $2|\
     set.lt.u32.f16x2 $0, $1, $2|set.lt.pred.f16x2 $0, $1, $2|fma.rn.relu.bf16x2 $0, $1, $2, $1|\
     shl.b16 $0, $1, $2|selp.b32 $0, $1, 0, $2|ld.global.nc.b16 $0, [$1]|st.global.b32 [$1], $2|\
-    atom.add.noftz.f16x2 $0, [$1], $2|shfl.sync.up.b32 $0, $1, $2, 0, -1|neg.f64x2 $0, $1";
+    atom.add.noftz.f16x2 $0, [$1], $2|shfl.sync.up.b32 $0, $1, $2, 0, -1|neg.f64x2 $0, $1|\
+    ld.acquire.gpu.v2.u8 {$0, _}, [$1+4]|atom.cas.b32 $0, [$1], $2, $2|mov.u16 $0, %laneid";
 
 /// A module may declare a builtin with any types. It is refused, or else the result verifies.
 #[test]
@@ -108,7 +115,7 @@ fn no_signature_gives_a_panic_or_a_broken_module() {
     let overloaded = opencl::TABLE.names().chain(FAMILIES.split(' '));
     let mangled = overloaded.map(|name| format!("@_Z{}{name}", name.len()));
     let plain = cuda::symbols().chain(SYMBOLS.split(' ').map(str::to_owned));
-    let assembly = ASSEMBLY.split('|').map(|text| format!("asm \"{text};\", "));
+    let assembly = ASSEMBLY.split('|').map(|text| format!("asm sideeffect \"{text};\", "));
     let mut accepted = 0;
     for callee in mangled.chain(plain.map(|name| format!("@{name}"))).chain(assembly) {
         for _ in 0..60 {
@@ -124,9 +131,17 @@ fn no_signature_gives_a_panic_or_a_broken_module() {
             }
             let mut rest = format!("declare {result} {callee}({params})");
             if callee.starts_with("asm") {
-                let output = (result != "void").then_some("=r");
-                let constraints: Vec<_> =
-                    output.into_iter().chain((1..count).map(|_| "r")).collect();
+                let letter = |ty| match ty {
+                    "i1" => "b",
+                    "i16" | "half" | "bfloat" => "h",
+                    "i64" | "double" | "ptr" => "l",
+                    _ => "r",
+                };
+                let output = (result != "void").then(|| format!("={}", letter(result)));
+                let constraints: Vec<_> = output
+                    .into_iter()
+                    .chain(types[1..].iter().map(|ty| letter(ty.0).into()))
+                    .collect();
                 (callee, rest) = (format!("{callee}\"{}\"", constraints.join(",")), String::new());
             }
             accepted += usize::from(

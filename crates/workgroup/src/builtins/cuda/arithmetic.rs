@@ -13,12 +13,21 @@ pub(super) struct Format {
 
 impl From<Ty> for Format {
     fn from(ty: Ty) -> Self {
-        Self { ty, is_bfloat: false }
+        Self::of(ty)
     }
 }
 
 impl Format {
     pub const BFLOAT: Self = Self { ty: U16, is_bfloat: true };
+
+    pub const fn of(ty: Ty) -> Self {
+        Self { ty, is_bfloat: false }
+    }
+
+    /// Two of these in one register.
+    pub const fn pair(self) -> Self {
+        Self { ty: Ty { lanes: 2, ..self.ty }, ..self }
+    }
 
     pub fn is_float(self) -> bool {
         self.is_bfloat || self.ty.is_float()
@@ -69,17 +78,24 @@ impl Modifiers {
         self.mode.unwrap_or(Mode::Nearest)
     }
 
+    /// The modifiers for one side of a `cvt`, whose `.ftz` applies to single precision alone.
+    pub fn flushing_singles_only(self, format: Format) -> Self {
+        Self { flush: self.flush && format.ty == F32, ..self }
+    }
+
     /// Turns a subnormal number into a zero, if that is asked for.
-    fn flushed(self, x: Val<'_>) -> Val<'_> {
-        if !self.flush || !x.ty.is_float() {
-            return x;
+    fn flushed(self, stored: Val<'_>, format: Format) -> Val<'_> {
+        if !self.flush || !format.is_float() {
+            return stored;
         }
-        let is_tiny = (x.abs().bits() >> x.ty.fraction_bits()).eq(0);
-        x.except(is_tiny, x.like(0.0).with_sign_of(x))
+        let fraction_bits = if format.is_bfloat { 7 } else { format.ty.fraction_bits() };
+        let (bits, sign) = (stored.bits(), 1 << (format.ty.bits - 1));
+        let is_tiny = ((bits & !sign) >> fraction_bits).eq(0);
+        stored.except(is_tiny, (bits & sign).view(stored.ty))
     }
 
     pub fn operand(self, stored: Val<'_>, format: Format) -> Val<'_> {
-        format.widen(self.flushed(stored))
+        format.widen(self.flushed(stored, format))
     }
 
     /// Rounds a result to the float `format`.
@@ -89,11 +105,11 @@ impl Modifiers {
         } else if self.rectify {
             x = x.except(x.le(0), 0);
         }
-        if format.is_bfloat {
-            self.mode().to_bfloat(x)
-        } else {
-            self.flushed(self.mode().convert(x, format.ty))
-        }
+        let mode = self.mode();
+        self.flushed(
+            if format.is_bfloat { mode.to_bfloat(x) } else { mode.convert(x, format.ty) },
+            format,
+        )
     }
 
     /// `cvt`, of what [`Modifiers::operand`] gave.

@@ -1,5 +1,4 @@
-//! The builtins of CUDA: NVVM's intrinsics, libdevice, and the inline PTX of its half-precision
-//! headers.
+//! The builtins of CUDA: NVVM's intrinsics, libdevice, and inline PTX.
 
 mod arithmetic;
 mod assembly;
@@ -8,7 +7,7 @@ mod nvvm;
 
 use passwright_ir::{Context, GlobalKind, Linkage};
 
-pub(super) use self::assembly::expand as assembly;
+pub(super) use self::assembly::Assembly;
 use super::emit::{Code, Val};
 use super::printf;
 

@@ -105,6 +105,12 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, name: &str, args: &[Val<'a>]) -> Op
     })
 }
 
+/// The special register `name`, such as `laneid`, `tid.x` or `lanemask.lt`.
+pub(super) fn special_register<'a>(code: &'a Code<'a>, name: &str) -> Option<Val<'a>> {
+    let whole = || TABLE.expand(code, &format!("read.ptx.sreg.{name}"), &[]);
+    name.split_once('.').and_then(|(name, axis)| coordinate(code, name, axis)).or_else(whole)
+}
+
 /// The intrinsics that stand for one instruction, such as `add.rz.ftz.f` and `f2ui.rn`.
 fn arithmetic<'a>(
     code: &'a Code<'a>,

@@ -1,6 +1,6 @@
 //! The place where one call is expanded: instructions, calls, memory and control flow.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 
 use passwright_core::{Flags, Float};
 use passwright_ir::{
@@ -21,7 +21,7 @@ pub struct Code<'a> {
     call: Inst,
     /// New instructions go in front of this one.
     anchor: Cell<Inst>,
-    refusal: Cell<Option<Refusal>>,
+    refusal: OnceCell<Refusal>,
     /// The name under which a table found the builtin.
     pub name: Cell<&'static str>,
     /// The type of the call.
@@ -38,7 +38,7 @@ impl<'a> Code<'a> {
             function,
             call,
             anchor: Cell::new(call),
-            refusal: Cell::new(None),
+            refusal: OnceCell::new(),
             name: Cell::new(""),
         }
     }
@@ -48,7 +48,7 @@ impl<'a> Code<'a> {
         let wanted = self.ir(self.result);
         self.require(wanted == self.ir(result.ty));
         if let Some(refusal) = self.refusal.get() {
-            return Err(refusal);
+            return Err(refusal.clone());
         }
         self.build(|build| match wanted {
             Type::VOID => build.function.erase(self.call),
@@ -59,14 +59,14 @@ impl<'a> Code<'a> {
 
     /// Notes why the call can't be expanded. The first reason counts.
     pub fn refuse(&'a self, refusal: Refusal) -> Val<'a> {
-        self.refusal.set(self.refusal.get().or(Some(refusal)));
+        self.refusal.get_or_init(|| refusal);
         self.poison(self.result)
     }
 
     /// Refuses the call unless its types `fit`.
     pub fn require(&self, fit: bool) -> bool {
-        if !fit && self.refusal.get().is_none() {
-            self.refusal.set(Some(Refusal::Signature));
+        if !fit {
+            self.refusal.get_or_init(|| Refusal::Signature);
         }
         fit
     }

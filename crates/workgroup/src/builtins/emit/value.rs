@@ -348,8 +348,12 @@ impl<'a> Val<'a> {
 
     /// The pointer in the address space that C functions take.
     pub fn flat(self) -> Self {
-        let flat = self.code.cx().pointer_type(AddressSpace(0));
-        let ty = Ty::of(&self.code.cx(), flat);
+        self.in_space(AddressSpace(0))
+    }
+
+    pub fn in_space(self, space: AddressSpace) -> Self {
+        let pointer = self.code.cx().pointer_type(space);
+        let ty = Ty::of(&self.code.cx(), pointer);
         self.cast(CastOp::AddrSpaceCast, ty)
     }
 
@@ -361,7 +365,7 @@ impl<'a> Val<'a> {
     }
 
     /// An access that is aligned like one lane of `ty`.
-    fn access(self, ty: Ty, ordering: Option<Ordering>) -> Access {
+    pub fn access(self, ty: Ty, ordering: Option<Ordering>) -> Access {
         let is_number = ty.is_int() || ty.is_float();
         let is_word = ty.lanes == 1 && ty.bits >= 8;
         self.code.require(self.is_pointer() && is_number && (ordering.is_none() || is_word));
@@ -373,7 +377,11 @@ impl<'a> Val<'a> {
     }
 
     pub fn load_ordered(self, ty: Ty, ordering: Option<Ordering>) -> Self {
-        self.code.inst(Op::Load(self.access(ty, ordering)), ty, &[self])
+        self.load_with(self.access(ty, ordering), ty)
+    }
+
+    pub fn load_with(self, access: Access, ty: Ty) -> Self {
+        self.code.inst(Op::Load(access), ty, &[self])
     }
 
     pub fn store(self, value: Self) -> Self {
@@ -381,8 +389,11 @@ impl<'a> Val<'a> {
     }
 
     pub fn store_ordered(self, value: Self, ordering: Option<Ordering>) -> Self {
-        let op = Op::Store(self.access(value.ty, ordering));
-        self.code.inst(op, self.code.nothing().ty, &[value, self])
+        self.store_with(self.access(value.ty, ordering), value)
+    }
+
+    pub fn store_with(self, access: Access, value: Self) -> Self {
+        self.code.inst(Op::Store(access), self.code.nothing().ty, &[value, self])
     }
 
     /// `atomicrmw`
