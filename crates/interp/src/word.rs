@@ -26,6 +26,20 @@ impl Tag {
     /// An object's tag is its slot in memory, under a count of the slot's reuses.
     pub const SLOTS: usize = (1 << 24) - 16;
 
+    /// How many [`taint`](Self::taint)s there are. They have the eight slots after the objects'.
+    pub const TAINTS: usize = 8 << 8;
+
+    /// Marks a value that a kernel may compute with and drop, but must not use. `origin` numbers
+    /// the instruction that it came from.
+    pub fn taint(origin: usize) -> Self {
+        Self((origin as u32 / 8) << 24 | (Self::SLOTS + origin % 8) as u32)
+    }
+
+    #[inline(always)]
+    pub fn is_taint(self) -> bool {
+        self.slot() & !7 == Self::SLOTS
+    }
+
     #[inline(always)]
     pub fn slot(self) -> usize {
         (self.0 & 0xff_ffff) as usize
@@ -72,7 +86,10 @@ impl Tag {
     /// The tag of a value that is computed from, or pieced together from, values with these tags.
     pub fn mix(self, other: Self) -> Self {
         match self.max(other) {
-            worst @ (Self::POISON | Self::LAZY | Self::VAGUE) => worst,
+            worst @ (Self::POISON | Self::LAZY) => worst,
+            _ if self.is_taint() => self,
+            _ if other.is_taint() => other,
+            Self::VAGUE => Self::VAGUE,
             _ if self.is_choice() || other.is_choice() => Self::CHOSEN,
             _ => Self::NONE,
         }

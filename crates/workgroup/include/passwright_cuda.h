@@ -4,7 +4,8 @@
  *     --cuda-gpu-arch=sm_80 -include passwright_cuda.h -O2 -S -emit-llvm k.cu
  *
  * It has the qualifiers, the built-in variables, vector types, barriers, warp functions, atomics,
- * printf and the common maths. `__half` and `__nv_bfloat16` need NVIDIA's own headers.
+ * printf and the common maths, each with every overload that NVIDIA's headers give it.
+ * `__half` and `__nv_bfloat16` need NVIDIA's own headers.
  */
 #ifndef PASSWRIGHT_CUDA_H
 #define PASSWRIGHT_CUDA_H
@@ -26,6 +27,10 @@
 #define PW_ANY static __host__ __device__ __forceinline__
 
 extern "C" __device__ int printf(const char *, ...);
+
+/* `type` is T if the condition holds, and missing if not. */
+template <bool, class T> struct pw_only_if {};
+template <class T> struct pw_only_if<true, T> { typedef T type; };
 
 /* Vector types */
 
@@ -49,6 +54,8 @@ struct dim3 {
   unsigned x, y, z;
   __host__ __device__ constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1)
       : x(x), y(y), z(z) {}
+  __host__ __device__ constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
+  __host__ __device__ constexpr operator uint3() const { return {x, y, z}; }
 };
 
 #define PW_COORDINATES(name)                                                                    \
@@ -73,16 +80,27 @@ __device__ void pw_syncwarp(unsigned) __asm__("llvm.nvvm.bar.warp.sync");
 __device__ bool pw_all(unsigned, bool) __asm__("llvm.nvvm.vote.all.sync");
 __device__ bool pw_any(unsigned, bool) __asm__("llvm.nvvm.vote.any.sync");
 __device__ unsigned pw_ballot(unsigned, bool) __asm__("llvm.nvvm.vote.ballot.sync");
-__device__ unsigned __match_any_sync(unsigned, int) __asm__("llvm.nvvm.match.any.sync.i32");
+__device__ unsigned pw_match(unsigned, int) __asm__("llvm.nvvm.match.any.sync.i32");
+__device__ unsigned pw_match(unsigned, long long) __asm__("llvm.nvvm.match.any.sync.i64");
 __device__ int pw_reduce_add(int, unsigned) __asm__("llvm.nvvm.redux.sync.add");
 PW_FN void __syncwarp(unsigned mask = ~0u) { pw_syncwarp(mask); }
 PW_FN int __all_sync(unsigned mask, int truth) { return pw_all(mask, truth); }
 PW_FN int __any_sync(unsigned mask, int truth) { return pw_any(mask, truth); }
 PW_FN unsigned __ballot_sync(unsigned mask, int truth) { return pw_ballot(mask, truth); }
 PW_FN int __reduce_add_sync(unsigned mask, int value) { return pw_reduce_add(value, mask); }
+PW_FN unsigned __reduce_add_sync(unsigned mask, unsigned value) { return pw_reduce_add(value, mask); }
 
+#define PW_MATCH(T, Bits)                                          \
+  PW_FN unsigned __match_any_sync(unsigned mask, T value) {        \
+    return pw_match(mask, __builtin_bit_cast(Bits, value));        \
+  }
+PW_MATCH(int, int) PW_MATCH(unsigned, int) PW_MATCH(float, int) PW_MATCH(double, long long)
+PW_MATCH(long, long long) PW_MATCH(unsigned long, long long)
+PW_MATCH(long long, long long) PW_MATCH(unsigned long long, long long)
+
+/* The overload for int makes narrower integers promote to it. */
 #define PW_SHUFFLE(name, mode, last)                                                    \
-  template <class T> PW_FN T name(unsigned mask, T value, int by, int width = warpSize) { \
+  template <class T> PW_FN T pw##name(unsigned mask, T value, int by, int width) {      \
     static_assert(sizeof(T) <= 8, "a shuffle moves at most 8 bytes");                   \
     int low, high, limits = (warpSize - width) << 8 | last;                             \
     unsigned long long bits = 0;                                                        \
@@ -92,6 +110,13 @@ PW_FN int __reduce_add_sync(unsigned mask, int value) { return pw_reduce_add(val
     bits = (unsigned long long)high << 32 | (unsigned)low;                              \
     __builtin_memcpy(&value, &bits, sizeof(T));                                         \
     return value;                                                                       \
+  }                                                                                     \
+  PW_FN int name(unsigned mask, int value, int by, int width = warpSize) {              \
+    return pw##name(mask, value, by, width);                                            \
+  }                                                                                     \
+  template <class T> PW_FN typename pw_only_if<sizeof(T) >= 4 || __is_class(T), T>::type \
+  name(unsigned mask, T value, int by, int width = warpSize) {                          \
+    return pw##name(mask, value, by, width);                                            \
   }
 PW_SHUFFLE(__shfl_sync, idx, 31) PW_SHUFFLE(__shfl_up_sync, up, 0)
 PW_SHUFFLE(__shfl_down_sync, down, 31) PW_SHUFFLE(__shfl_xor_sync, bfly, 31)
@@ -100,20 +125,42 @@ PW_SHUFFLE(__shfl_down_sync, down, 31) PW_SHUFFLE(__shfl_xor_sync, bfly, 31)
 
 #define PW_ATOMIC(name, builtin, T) \
   PW_FN T name(T *address, T value) { return builtin(address, value, __ATOMIC_RELAXED); }
+#define PW_ATOMIC_CAS(T)                                                                      \
+  PW_FN T atomicCAS(T *address, T old, T value) {                                             \
+    __atomic_compare_exchange_n(address, &old, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED); \
+    return old;                                                                               \
+  }
 #define PW_ATOMICS(T)                                                                         \
   PW_ATOMIC(atomicAdd, __atomic_fetch_add, T) PW_ATOMIC(atomicSub, __atomic_fetch_sub, T)     \
   PW_ATOMIC(atomicMin, __atomic_fetch_min, T) PW_ATOMIC(atomicMax, __atomic_fetch_max, T)     \
   PW_ATOMIC(atomicAnd, __atomic_fetch_and, T) PW_ATOMIC(atomicOr, __atomic_fetch_or, T)       \
   PW_ATOMIC(atomicXor, __atomic_fetch_xor, T) PW_ATOMIC(atomicExch, __atomic_exchange_n, T)   \
-  PW_FN T atomicCAS(T *address, T old, T value) {                                             \
-    __atomic_compare_exchange_n(address, &old, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED); \
-    return old;                                                                               \
-  }
+  PW_ATOMIC_CAS(T)
+PW_ATOMIC_CAS(unsigned short)
 PW_ATOMICS(int) PW_ATOMICS(unsigned) PW_ATOMICS(long long) PW_ATOMICS(unsigned long long)
 PW_ATOMIC(atomicAdd, __atomic_fetch_add, float) PW_ATOMIC(atomicAdd, __atomic_fetch_add, double)
 PW_FN float atomicExch(float *address, float value) {
   return __builtin_bit_cast(float, atomicExch((int *)address, __builtin_bit_cast(int, value)));
 }
+/* Each element of a vector is added on its own, as on a GPU. */
+PW_FN float2 atomicAdd(float2 *address, float2 value) {
+  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y)};
+}
+PW_FN float4 atomicAdd(float4 *address, float4 value) {
+  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y),
+          atomicAdd(&address->z, value.z), atomicAdd(&address->w, value.w)};
+}
+
+/* Any plain type of 16 bytes with that alignment can be exchanged. */
+#define PW_WIDE(T) typename pw_only_if<sizeof(T) == 16 && alignof(T) >= 16 && __is_trivially_copyable(T), T>::type
+template <class T> PW_FN PW_WIDE(T) atomicCAS(T *address, T old, T value) {
+  __int128 expected = __builtin_bit_cast(__int128, old), bits = __builtin_bit_cast(__int128, value);
+  return __builtin_bit_cast(T, __sync_val_compare_and_swap((__int128 *)address, expected, bits));
+}
+template <class T> PW_FN PW_WIDE(T) atomicExch(T *address, T value) {
+  return __builtin_bit_cast(T, __sync_swap((__int128 *)address, __builtin_bit_cast(__int128, value)));
+}
+
 PW_FN unsigned atomicInc(unsigned *address, unsigned top) { return __nvvm_atom_inc_gen_ui(address, top); }
 PW_FN unsigned atomicDec(unsigned *address, unsigned top) { return __nvvm_atom_dec_gen_ui(address, top); }
 
@@ -129,11 +176,18 @@ PW_FN unsigned atomicDec(unsigned *address, unsigned top) { return __nvvm_atom_d
   extern "C" __device__ R __nv_##function(A, B, C); \
   PW_FN R name(A a, B b, C c) { return __nv_##function(a, b, c); }
 
-/* A function of doubles, its form with `f`, and its overload for floats. */
-#define PW_UNARY(name) \
-  PW_1(double, name, name, double) PW_1(float, name##f, name##f, float) PW_1(float, name, name##f, float)
-#define PW_BINARY(name, D, F) \
+/* As in C++, a call with an integer, or with a float beside a double, computes in double precision. */
+#define PW_IF_NUMBERS(R, A, B) typename pw_only_if<__is_arithmetic(A) && __is_arithmetic(B), R>::type
+
+/* A function of doubles, its form with `f`, and its overloads for floats and for other numbers. */
+#define PW_UNARY(name)                                                                                 \
+  PW_1(double, name, name, double) PW_1(float, name##f, name##f, float) PW_1(float, name, name##f, float) \
+  template <class A> PW_FN PW_IF_NUMBERS(double, A, A) name(A a) { return __nv_##name(a); }
+#define PW_WITH(name, D, F) \
   PW_2(double, name, name, double, D) PW_2(float, name##f, name##f, float, F) PW_2(float, name, name##f, float, F)
+#define PW_BINARY(name)         \
+  PW_WITH(name, double, float)  \
+  template <class A, class B> PW_FN PW_IF_NUMBERS(double, A, B) name(A a, B b) { return __nv_##name(a, b); }
 PW_UNARY(acos) PW_UNARY(acosh) PW_UNARY(asin) PW_UNARY(asinh) PW_UNARY(atan) PW_UNARY(atanh)
 PW_UNARY(cbrt) PW_UNARY(ceil) PW_UNARY(cos) PW_UNARY(cosh) PW_UNARY(cospi) PW_UNARY(erf)
 PW_UNARY(erfc) PW_UNARY(erfcinv) PW_UNARY(erfinv) PW_UNARY(exp) PW_UNARY(exp10) PW_UNARY(exp2)
@@ -142,19 +196,33 @@ PW_UNARY(log1p) PW_UNARY(log2) PW_UNARY(logb) PW_UNARY(nearbyint) PW_UNARY(normc
 PW_UNARY(normcdfinv) PW_UNARY(rcbrt) PW_UNARY(rint) PW_UNARY(round) PW_UNARY(rsqrt) PW_UNARY(sin)
 PW_UNARY(sinh) PW_UNARY(sinpi) PW_UNARY(sqrt) PW_UNARY(tan) PW_UNARY(tanh) PW_UNARY(tgamma)
 PW_UNARY(trunc)
-PW_BINARY(atan2, double, float) PW_BINARY(copysign, double, float) PW_BINARY(fdim, double, float)
-PW_BINARY(fmax, double, float) PW_BINARY(fmin, double, float) PW_BINARY(fmod, double, float)
-PW_BINARY(hypot, double, float) PW_BINARY(nextafter, double, float) PW_BINARY(pow, double, float)
-PW_BINARY(remainder, double, float) PW_BINARY(ldexp, int, int) PW_BINARY(frexp, int *, int *)
-PW_BINARY(modf, double *, float *)
+PW_BINARY(atan2) PW_BINARY(copysign) PW_BINARY(fdim) PW_BINARY(fmax) PW_BINARY(fmin) PW_BINARY(fmod)
+PW_BINARY(hypot) PW_BINARY(nextafter) PW_BINARY(pow) PW_BINARY(remainder)
+PW_WITH(ldexp, int, int) PW_WITH(frexp, int *, int *) PW_WITH(modf, double *, float *)
+template <class A> PW_FN typename pw_only_if<__is_integral(A), double>::type ldexp(A a, int n) { return __nv_ldexp(a, n); }
+template <class A> PW_FN typename pw_only_if<__is_integral(A), double>::type frexp(A a, int *n) { return __nv_frexp(a, n); }
 PW_3(double, fma, fma, double, double, double) PW_3(float, fmaf, fmaf, float, float, float)
 PW_3(float, fma, fmaf, float, float, float)
+template <class A, class B, class C> PW_FN PW_IF_NUMBERS(PW_IF_NUMBERS(double, A, B), C, C) fma(A a, B b, C c) {
+  return __nv_fma(a, b, c);
+}
+PW_3(void, sincos, sincosf, float, float *, float *)
 PW_3(void, sincos, sincos, double, double *, double *) PW_3(void, sincosf, sincosf, float, float *, float *)
 
 PW_1(float, __expf, fast_expf, float) PW_1(float, __logf, fast_logf, float)
 PW_1(float, __log2f, fast_log2f, float) PW_1(float, __sinf, fast_sinf, float)
 PW_1(float, __cosf, fast_cosf, float) PW_1(float, __saturatef, saturatef, float)
 PW_2(float, __powf, fast_powf, float, float) PW_2(float, __fdividef, fast_fdividef, float, float)
+
+/* Double precision has the nearest rounding only: a call that may ask for another is refused. */
+enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRoundMinInf };
+#define PW_FMA(mode) extern "C" __device__ double __nv_fma_##mode(double, double, double);
+PW_FMA(rz) PW_FMA(ru) PW_FMA(rd)
+PW_FN double fma(double a, double b, double c, cudaRoundMode mode) {
+  if (mode == cudaRoundNearest) return fma(a, b, c);
+  if (mode == cudaRoundZero) return __nv_fma_rz(a, b, c);
+  return mode == cudaRoundPosInf ? __nv_fma_ru(a, b, c) : __nv_fma_rd(a, b, c);
+}
 
 #define PW_ROUNDED(mode)                                                        \
   PW_2(float, __fadd_##mode, fadd_##mode, float, float)                         \
@@ -178,7 +246,9 @@ PW_1(double, __longlong_as_double, longlong_as_double, long long)
 PW_1(int, __clz, clz, int) PW_1(int, __clzll, clzll, long long)
 PW_1(int, __ffs, ffs, int) PW_1(int, __ffsll, ffsll, long long)
 PW_1(int, __popc, popc, unsigned) PW_1(int, __popcll, popcll, unsigned long long)
-PW_1(unsigned, __brev, brev, unsigned) PW_1(int, abs, abs, int) PW_1(long long, llabs, llabs, long long)
+PW_1(unsigned, __brev, brev, unsigned) PW_1(long long, llabs, llabs, long long)
+PW_1(int, abs, abs, int) PW_1(long long, abs, llabs, long long)
+PW_FN long abs(long x) { return llabs(x); }
 PW_2(int, __mul24, mul24, int, int) PW_2(unsigned, __umul24, umul24, unsigned, unsigned)
 PW_2(int, __mulhi, mulhi, int, int) PW_2(unsigned, __umulhi, umulhi, unsigned, unsigned)
 PW_3(unsigned, __byte_perm, byte_perm, unsigned, unsigned, unsigned)
@@ -191,6 +261,9 @@ PW_3(unsigned, __byte_perm, byte_perm, unsigned, unsigned, unsigned)
   PW_FN bool isinf(T x) { return __builtin_isinf(x); }         \
   PW_FN bool isfinite(T x) { return __builtin_isfinite(x); }
 PW_FLOATS(float) PW_FLOATS(double)
+template <class A> PW_FN PW_IF_NUMBERS(bool, A, A) isnan(A x) { return isnan((double)x); }
+template <class A> PW_FN PW_IF_NUMBERS(bool, A, A) isinf(A x) { return isinf((double)x); }
+template <class A> PW_FN PW_IF_NUMBERS(bool, A, A) isfinite(A x) { return isfinite((double)x); }
 
 /* Mixed operands, such as an int and a threadIdx.x, meet in their common type. */
 template <class A, class B> PW_FN auto min(A a, B b) -> decltype(a + b) { return b < a || a != a ? b : a; }

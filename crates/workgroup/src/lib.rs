@@ -37,7 +37,7 @@ mod semantics;
 pub mod testgen;
 mod uniformity;
 
-pub use builtins::define as define_builtins;
+pub use builtins::define_builtins;
 #[cfg(feature = "semantics")]
 pub use check::{Conversion, Trial};
 #[cfg(feature = "semantics")]

@@ -4,6 +4,7 @@ use passwright_interp::threads::Launch;
 use passwright_interp::{IntrinsicCall, Intrinsics, Primitive as Meaning, Query, Stop, Word};
 use passwright_ir::{Context, Global};
 
+use crate::builtins::Checked;
 use crate::kernel::{Language, stated_numbers, warp_size};
 use crate::primitive::{EXCHANGE_BYTES, Primitive};
 
@@ -42,6 +43,15 @@ impl Intrinsics for Semantics {
     }
 
     fn primitive(&self, name: &str) -> Option<Meaning> {
+        if let Some(checked) = Checked::from_keyword(name.as_bytes()) {
+            return Some(match checked {
+                Checked::Barrier => Meaning::Barrier,
+                Checked::WarpBarrier => Meaning::WarpBarrier,
+                Checked::RequireLane => Meaning::RequireLane,
+                Checked::StartCopy => Meaning::StartCopy,
+                Checked::WaitForCopies => Meaning::WaitForCopies,
+            });
+        }
         Some(match Primitive::from_keyword(name.as_bytes())? {
             Primitive::LocalId => Meaning::Query(Query::LocalId),
             Primitive::LocalSize => Meaning::Query(Query::GroupSize),

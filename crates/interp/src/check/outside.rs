@@ -42,6 +42,8 @@ pub(crate) struct Outside {
     /// The callees that the original called without an event, and whether each reads all memory.
     pub(super) inert_callees: HashMap<u64, bool>,
     pub run: RunState,
+    /// The taint of a value that the running instruction has used.
+    pub used_taint: Option<Tag>,
 }
 
 /// What the outside world knows of the current run.
@@ -99,7 +101,9 @@ impl Outside {
     /// Notes that control, or an address, now depends on `word`.
     #[inline]
     pub fn depend_on(&mut self, word: Word) {
-        if word.tag != Tag::NONE && self.role == Role::Original && word.tag.is_choice() {
+        if word.tag.is_taint() {
+            self.used_taint = Some(word.tag);
+        } else if word.tag != Tag::NONE && self.role == Role::Original && word.tag.is_choice() {
             self.doubt(
                 "the original depends on a choice of address or value that can't be enumerated",
             );

@@ -23,6 +23,18 @@ use crate::word::{Tag, Word};
 pub(crate) enum Intent {
     Read,
     Write,
+    /// Neither: the bytes only have to exist, as for a reference.
+    Refer,
+}
+
+impl std::fmt::Display for Intent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Refer => "reference",
+        })
+    }
 }
 
 /// What a new object is like.
@@ -310,9 +322,8 @@ impl Memory {
 
     /// Whether `size` bytes at `pointer` may be accessed, or why not.
     pub fn validate(&self, pointer: Word, size: u64, align: u64, intent: Intent) -> Step<&Object> {
-        let verb = if intent == Intent::Read { "read" } else { "write" };
         let bytes = if size == 1 { "byte" } else { "bytes" };
-        let fault = |place: &str| undefined(format!("a {verb} of {size} {bytes} {place}"));
+        let fault = |place: &str| undefined(format!("a {intent} of {size} {bytes} {place}"));
         let Some(object) = self.object(pointer.tag) else {
             return fault(match pointer {
                 _ if pointer.is_poison() => "through a poison pointer",

@@ -100,10 +100,9 @@ impl Object {
 
     /// Words an access that this object, which is called `name`, doesn't span.
     pub fn out_of_bounds(&self, address: u64, size: u64, intent: Intent, name: &str) -> String {
-        let verb = if intent == Intent::Read { "read" } else { "write" };
         let (offset, own) = (address.wrapping_sub(self.base) as i64, self.size);
         format!(
-            "an out-of-bounds {verb} of {size} bytes at offset {offset} of {name}, which has {own}"
+            "an out-of-bounds {intent} of {size} bytes at offset {offset} of {name}, which has {own}"
         )
     }
 

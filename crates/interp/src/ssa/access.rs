@@ -21,6 +21,9 @@ impl Machine<'_> {
         self.locate(pointer, size)?;
         if !pointer.tag.is_object() {
             self.blame(pointer);
+            if pointer.tag.is_taint() {
+                self.outside.depend_on(pointer);
+            }
             if pointer.is_defined()
                 && pointer.bits < 1 << 12
                 && self.role() == Role::Replacement
@@ -69,7 +72,7 @@ impl Machine<'_> {
             self.volatile(pointer, size, stored)?;
         }
         if self.team.is_some() && !access.access.is_simple() {
-            self.record_special(op, access.access, pointer, size)?;
+            self.record_special(op, access.access, operands, pointer, size)?;
         }
         match op {
             Op::Load(_) => self.load(pointer, result, align, rule),

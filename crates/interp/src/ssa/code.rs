@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use cranelift_entity::SecondaryMap;
 use passwright_core::{Flags, FloatOp, FloatPredicate, IntPredicate};
 use passwright_ir::{Block, Function, Inst};
 
@@ -132,6 +133,15 @@ pub(super) enum Action {
         axis: u8,
     },
     Primitive(Primitive),
+    /// Waits for the other lanes of the warp.
+    Converge(Convergence),
+    /// A load in a launch that may have been [speculated](super::speculation).
+    SpeculatedLoad,
+    /// Comes before a consumer of such a load, which consumes it if the condition has the value.
+    Consume {
+        load: Inst,
+        condition: Option<(Register, bool)>,
+    },
     General,
     /// Applies a rule to the result of the instruction before.
     Guard(u32),
@@ -141,6 +151,15 @@ pub(super) enum Action {
     Enter(u32),
     /// Reports the instruction that follows.
     Watch,
+}
+
+/// Why the lanes of a warp that runs in step meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Convergence {
+    /// Before or after a volatile access.
+    Access,
+    /// At the header of a loop, so that none gets an iteration ahead.
+    Iteration,
 }
 
 /// An instruction in full.
@@ -183,6 +202,8 @@ pub(super) struct Code<'a> {
     /// For each call, what it has been found to mean for each callee.
     pub calls: Vec<RefCell<Vec<Rc<Binding>>>>,
     pub rules: Vec<Rule>,
+    /// The first action of each block.
+    pub block_starts: SecondaryMap<Block, u32>,
     pub refusals: Vec<Stop>,
     pub params: Vec<Slot>,
     /// The registers after the parameters and the results, which hold constants.

@@ -8,11 +8,15 @@ use passwright_ir::{
 };
 
 use super::address::Stride;
-use super::code::{Action, Binary, Code, Detail, Edge, Register, Slot, SwitchTable, Transfer};
+use super::code::{
+    Action, Binary, Code, Convergence, Detail, Edge, Register, Slot, SwitchTable, Transfer,
+};
 use super::hooks::Primitive;
+use super::lockstep;
 use super::machine::Machine;
 use super::rule::Rule;
 use super::shape::size_of_type;
+use super::speculation::Speculation;
 use crate::check::input::Class;
 use crate::check::outside::Role;
 use crate::stop::{Limit, Step, exceeded};
@@ -29,6 +33,7 @@ struct Decoder<'m, 'a> {
     constants: HashMap<Constant, Register>,
     /// The inputs that phis take along each edge.
     phi_inputs: HashMap<(Block, Block), Vec<(Inst, Value)>>,
+    speculation: Speculation,
 }
 
 impl<'a> Machine<'a> {
@@ -62,28 +67,31 @@ impl<'a> Machine<'a> {
                 }
             }
         }
-        let (actions, details, slots, edges, moves, switches, calls, rules, refusals, constants) =
-            Default::default();
-        let first_constant = next as Register;
         let code = Code {
             function,
-            actions,
-            details,
-            slots,
-            edges,
-            moves,
-            switches,
-            calls,
-            rules,
-            refusals,
+            actions: Vec::new(),
+            details: Vec::new(),
+            slots: Vec::new(),
+            edges: Vec::new(),
+            moves: Vec::new(),
+            switches: Vec::new(),
+            calls: Vec::new(),
+            rules: Vec::new(),
+            block_starts: SecondaryMap::new(),
+            refusals: Vec::new(),
             params,
-            constants,
-            first_constant,
+            constants: Vec::new(),
+            first_constant: next as Register,
             entry_cost: 0,
             is_subject,
             first_place: 0,
         };
         let decoder = Decoder {
+            speculation: if self.team.is_some() {
+                Speculation::of(cx, function)
+            } else {
+                Speculation::default()
+            },
             machine: self,
             cx,
             function,
@@ -98,29 +106,39 @@ impl<'a> Machine<'a> {
 
 impl<'a> Decoder<'_, 'a> {
     fn run(mut self, blocks: &[Block]) -> Code<'a> {
-        let mut placed: SecondaryMap<Block, (u32, u32)> = SecondaryMap::new();
+        let mut costs: SecondaryMap<Block, u32> = SecondaryMap::new();
+        let in_step = self.machine.team.as_ref().is_some_and(|team| team.runs_in_step);
         for (number, &block) in (0..).zip(blocks) {
-            let (start, mut cost) = (self.code.actions.len() as u32, 0u32);
+            self.code.block_starts[block] = self.code.actions.len() as u32;
             let first = self.function.first_inst(block).expect("a verified block has a terminator");
             if self.code.is_subject || self.machine.observer.is_some() {
                 self.push(Action::Enter(number), first, 0..0, 0);
             }
+            if in_step && lockstep::is_loop_header(self.function, block) {
+                self.push(Action::Converge(Convergence::Iteration), first, 0..0, 0);
+            }
             for inst in self.function.insts(block) {
-                cost = cost.saturating_add(1);
+                costs[block] = costs[block].saturating_add(1);
+                let converges = in_step && lockstep::keeps_in_step(self.cx, self.function, inst);
+                if converges {
+                    self.push(Action::Converge(Convergence::Access), inst, 0..0, 0);
+                }
                 if let Err(stop) = self.inst(inst) {
                     self.push(Action::Refuse(self.code.refusals.len() as u32), inst, 0..0, 0);
                     self.code.refusals.push(*stop);
                 }
+                if converges {
+                    self.push(Action::Converge(Convergence::Access), inst, 0..0, 0);
+                }
             }
-            placed[block] = (start, cost);
         }
         for edge in &mut self.code.edges {
             let copies = edge.moves.len() as u32;
             (edge.target, edge.cost) =
-                (placed[edge.block].0, placed[edge.block].1.saturating_add(copies / 8));
+                (self.code.block_starts[edge.block], costs[edge.block].saturating_add(copies / 8));
         }
         self.code.entry_cost =
-            placed[blocks[0]].1.saturating_add(self.code.constants.len() as u32 / 16);
+            costs[blocks[0]].saturating_add(self.code.constants.len() as u32 / 16);
         self.code
     }
 
@@ -177,6 +195,11 @@ impl<'a> Decoder<'_, 'a> {
         }
         let operands = start..self.code.slots.len() as u32;
         self.code.slots.push(result);
+        for (load, picks) in self.speculation.consumers.remove(&inst).unwrap_or_default() {
+            let register = |(condition, value)| Step::Ok((self.slot(condition)?.start, value));
+            let condition = picks.map(register).transpose()?;
+            self.push(Action::Consume { load, condition }, inst, operands.clone(), edge);
+        }
         if self.is_watched(inst) {
             self.push(Action::Watch, inst, operands.clone(), edge);
         }
@@ -186,6 +209,7 @@ impl<'a> Decoder<'_, 'a> {
                 let general = Action::Call(self.code.calls.len() as u32 - 1);
                 self.call_shortcut(inst, start as usize).unwrap_or(general)
             }
+            Op::Load(_) if self.speculation.loads.contains(&inst) => Action::SpeculatedLoad,
             _ => self.shortcut(inst, start as usize, edge).unwrap_or(Action::General),
         };
         self.push(action, inst, operands.clone(), edge);
@@ -251,25 +275,26 @@ impl<'a> Decoder<'_, 'a> {
         }
         let name = String::from_utf8_lossy(cx.global_name(callee));
         let primitive = self.machine.extensions.iter().find_map(|more| more.primitive(&name))?;
-        let (bits, is_word) =
-            (result.shape.small().map(|lane| lane.bits), |slot: &Slot| slot.shape.words == 1);
-        match (primitive, call.args()) {
-            (Primitive::Query(query), arguments) if bits? >= 32 => {
-                let axis = arguments.first().map_or(Some(0), |&axis| cx.as_int(axis)?.to_u64());
-                Some(match axis {
-                    Some(axis @ 0..3) => Action::Query { to, query, axis: axis as u8 },
-                    _ => Action::Primitive(primitive),
-                })
+        let is_word = |slot: &Slot| slot.shape.small().is_some();
+        let (bits, count) = (result.shape.small().map(|lane| lane.bits), call.args().len());
+        let suits = match primitive {
+            Primitive::Query(query) if bits? >= 32 => {
+                match call.args().first().map_or(Some(0), |&axis| cx.as_int(axis)?.to_u64()) {
+                    Some(axis @ 0..3) => {
+                        return Some(Action::Query { to, query, axis: axis as u8 });
+                    }
+                    _ => true,
+                }
             }
-            (Primitive::Barrier, []) if result.shape.words == 0 => {
-                Some(Action::Primitive(primitive))
-            }
-            (Primitive::Scratch(_), []) if bits == Some(64) => Some(Action::Primitive(primitive)),
-            (Primitive::WarpBarrier, [_]) if is_word(&operands[1]) && is_word(result) => {
-                Some(Action::Primitive(primitive))
-            }
-            _ => None,
-        }
+            Primitive::Query(_) => false,
+            Primitive::Barrier => count <= 1 && result.shape.words == 0,
+            Primitive::WarpBarrier => (1..=2).contains(&count) && is_word(result),
+            Primitive::Scratch(_) => count == 0 && bits == Some(64),
+            Primitive::RequireLane => count == 1 && is_word(result),
+            Primitive::StartCopy => count == 7 && is_word(result),
+            Primitive::WaitForCopies => count == 2 && result.shape.words == 0,
+        };
+        (suits && operands.iter().all(is_word)).then_some(Action::Primitive(primitive))
     }
 
     /// The shortcut for `inst`, whose slots are the last ones, from `first` on.

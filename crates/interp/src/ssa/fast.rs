@@ -19,6 +19,9 @@ pub(super) trait Monitor {
         pc: usize,
     ) -> Option<()>;
 
+    /// Sees a value before it is stored.
+    fn may_store(&self, value: Word) -> Option<()>;
+
     fn answer(&self, query: Query, axis: u8) -> Option<u64>;
 }
 
@@ -28,6 +31,11 @@ pub(super) struct Alone;
 impl Monitor for Alone {
     #[inline(always)]
     fn allows(&mut self, _: &Memory, _: Word, _: u64, _: Intent, _: usize) -> Option<()> {
+        Some(())
+    }
+
+    #[inline(always)]
+    fn may_store(&self, _: Word) -> Option<()> {
         Some(())
     }
 
@@ -103,6 +111,7 @@ impl Registers<'_> {
         monitor: &mut impl Monitor,
         pc: usize,
     ) -> Option<()> {
+        monitor.may_store(self.get(transfer.value))?;
         monitor.allows(memory, self.get(transfer.pointer), N as u64, Intent::Write, pc)?;
         memory.try_store::<N>(
             self.get(transfer.pointer),
@@ -258,6 +267,7 @@ fn step(
             return None;
         }
         Action::Refuse(_) | Action::Enter(_) | Action::Watch | Action::Primitive(_) => return None,
+        Action::Converge(_) | Action::SpeculatedLoad | Action::Consume { .. } => return None,
     }
     Some(pc + 1)
 }

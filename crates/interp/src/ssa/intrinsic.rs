@@ -179,7 +179,7 @@ impl Machine<'_> {
             }
             self.permit(pointer, size, 1, intent)?;
             match intent {
-                Intent::Read => self.load_part(pointer, part, None, &mut result)?,
+                Intent::Read | Intent::Refer => self.load_part(pointer, part, None, &mut result)?,
                 Intent::Write => self.store_part(pointer, part, data.lane_words(lane))?,
             }
         }

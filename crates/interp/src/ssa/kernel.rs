@@ -5,21 +5,26 @@ use std::rc::Rc;
 use passwright_core::AddressSpace;
 use passwright_ir::{Attr, Attribute, Function};
 
-use super::code::Code;
+use super::code::{Action, Code};
+use super::copies::Copies;
 use super::decode::alloca_align;
+use super::deferred::DeferredRead;
 use super::fast;
 use super::hooks::{Primitive, Query};
+use super::lockstep;
 use super::machine::{Machine, Thread};
 use super::program::Site;
 use super::shape::{Words, size_of_type};
 use super::sharing::Watcher;
+use super::signature::Signature;
+use super::taint::Taints;
 use crate::check::input::Class;
 use crate::choices::mix;
 use crate::memory::{Allocation, Byte, Kind};
-use crate::stop::{Step, bad_launch, unsupported};
+use crate::stop::{Step, Stop, bad_launch, unsupported};
 use crate::threads::{
-    Agreement, ArgumentKind, Barrier, Fault, Hazard, Launch, Pause, Placed, Scheduler, Turn,
-    WorkItem,
+    Agent, Agreement, ArgumentKind, Barrier, Fault, Fences, Hazard, Launch, Pause, Placed,
+    Scheduler, Turn, WorkItem,
 };
 use crate::word::{Tag, Word};
 
@@ -33,15 +38,24 @@ pub(super) struct Team {
     pub scheduler: Scheduler,
     /// The work-item that runs.
     pub item: WorkItem,
-    pause: Option<Pause>,
+    /// Its linear local id.
+    pub thread: u32,
+    pub pause: Option<Pause>,
+    /// Who makes the running instruction's accesses.
+    pub agent: Agent,
+    pub copies: Copies,
+    pub taints: Taints,
+    pub deferred: Vec<DeferredRead>,
+    /// Whether the lanes of a warp wait for each other at volatile accesses.
+    pub runs_in_step: bool,
     /// The fault that is being reported.
     pub fault: Option<Box<Fault>>,
     /// The running thread's atomic and volatile accesses in this turn.
     pub polls: u32,
     /// Whether the running instruction's access has been recorded as a whole.
     pub is_recorded: bool,
-    /// A race of two writes, and what was there. It counts if the running instruction changes that.
-    pub suspect: Option<(Box<Fault>, Word, Vec<Byte>)>,
+    /// Races of two writes, and what was there. One counts if the running instruction changes that.
+    pub suspects: Vec<(Box<Fault>, Word, Vec<Byte>)>,
     /// The bytes of the detector that have been counted against the limit.
     pub charged: u64,
     scratch: Option<Word>,
@@ -92,13 +106,13 @@ impl<'a> Machine<'a> {
         launch: &Launch,
         arguments: &[Placed],
     ) -> Step {
+        let signature = &Signature::of(self.side.cx, kernel);
         let names = arguments.iter().enumerate().flat_map(|(index, argument)| {
             let first = self.memory.try_load::<8>(argument.address, 1);
             let local = first.filter(|_| argument.kind == ArgumentKind::Local);
             let is_one = argument.buffers.len() <= 1;
             argument.buffers.iter().copied().chain(local).enumerate().map(move |(nth, buffer)| {
-                let nth = if is_one { String::new() } else { format!(".{nth}") };
-                (buffer.tag, format!("argument {index}{nth}"))
+                (buffer.tag, signature.argument(index, (!is_one).then_some(nth)))
             })
         });
         let team = Team {
@@ -108,37 +122,57 @@ impl<'a> Machine<'a> {
             fault: None,
             polls: 0,
             is_recorded: false,
-            suspect: None,
+            suspects: Vec::new(),
+            thread: 0,
+            agent: Agent::Thread,
+            copies: Copies::default(),
+            taints: Taints::default(),
+            deferred: Vec::new(),
+            runs_in_step: self
+                .side
+                .module
+                .is_some_and(|module| lockstep::is_needed(module, kernel)),
             charged: 0,
             scratch: None,
             names: names.collect(),
         };
         self.set_team(Some(Box::new(team)));
         self.place_dynamic_memory(launch.shared_bytes)?;
-        let entry = self.entry(kernel, arguments)?;
+        let entry = self.entry(kernel, signature, arguments).map_err(|stop| match *stop {
+            Stop::BadLaunch(why) => {
+                Box::new(Stop::BadLaunch(format!("{why}: the kernel is `{signature}`")))
+            }
+            _ => stop,
+        })?;
         let mut threads: Vec<Option<Thread<'a>>> = Vec::new();
         threads.resize_with(launch.items_per_group() as usize, || None);
         // Threads that have returned, whose registers the next can use.
         let mut spare = Vec::new();
+        // The threads of the group that haven't returned.
+        let mut running = 0;
         let low_stack = *self.memory.addresses.low_stack();
         loop {
             match self.team().scheduler.next_turn() {
                 Ok(None) => return Ok(()),
                 Ok(Some(Turn::Group)) => {
+                    running = threads.len();
                     *self.memory.addresses.low_stack() = low_stack;
                     let size = self.memory.renew_local_memory();
                     self.spend(size / 256)?;
                 }
                 Ok(Some(Turn::Meet(met))) => {
+                    if met.len() == threads.len() {
+                        self.settle_copies()?;
+                    }
                     let lanes =
                         met.iter().fold(0, |lanes, id| lanes | 1 << (id % launch.warp_size));
                     for id in met {
-                        threads[id as usize].as_mut().expect("it waits").leave_barrier(lanes);
+                        threads[id as usize].as_mut().expect("it waits").go_on(lanes);
                     }
                 }
                 Ok(Some(Turn::Run(id))) => {
                     let (team, parked) = (self.team(), threads[id as usize].take());
-                    (team.item, team.polls) = (team.scheduler.item(id), 0);
+                    (team.item, team.thread, team.polls) = (team.scheduler.item(id), id, 0);
                     let is_new = parked.is_none();
                     self.thread = parked.or_else(|| spare.pop()).unwrap_or_default();
                     if is_new {
@@ -148,6 +182,10 @@ impl<'a> Machine<'a> {
                     let thread = std::mem::take(&mut self.thread);
                     if thread.frames.is_empty() {
                         spare.push(thread);
+                        running -= 1;
+                        if running == 0 {
+                            self.end_copies()?;
+                        }
                     } else {
                         threads[id as usize] = Some(thread);
                     }
@@ -175,7 +213,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Matches the arguments with the kernel's parameters.
-    fn entry(&mut self, kernel: &'a Function, arguments: &[Placed]) -> Step<Entry> {
+    fn entry(
+        &mut self,
+        kernel: &'a Function,
+        signature: &Signature,
+        arguments: &[Placed],
+    ) -> Step<Entry> {
         let (cx, code) = (self.side.cx, self.code_of(kernel)?);
         let params = self.side.codes[code].params.clone();
         if params.len() != arguments.len() {
@@ -215,12 +258,13 @@ impl<'a> Machine<'a> {
                     || (kind, argument.kind, argument.size)
                         == (ArgumentKind::Buffer, ArgumentKind::Int, 8)
             };
+            let name = signature.argument(index, None);
             if let Some((_, what)) = wanted.filter(|&(kind, _)| !suits(kind)) {
-                return bad_launch(format!("argument {index} must be {what}"));
+                return bad_launch(format!("{name} must be {what}"));
             }
             if argument.size != size {
                 let given = argument.size;
-                return bad_launch(format!("argument {index} must have {size} bytes, not {given}"));
+                return bad_launch(format!("{name} must have {size} bytes, not {given}"));
             }
             if copied.is_some() {
                 let stated = match attribute(Attr::Align) {
@@ -267,12 +311,13 @@ impl<'a> Machine<'a> {
                 &mut watcher,
             );
             let pc = frame.pc;
-            match self.act(&code, pc) {
+            match self.act_in_launch(&code, pc) {
                 Ok(Some(_)) => break Pause::Returned,
-                Ok(None) => self.judge_suspect(pc)?,
+                Ok(None) => {}
                 Err(stop) => {
                     let team = self.team();
                     let fault = team.fault.take_if(|f| f.hazard == Hazard::UninitialisedRead);
+                    team.deferred.clear();
                     return fault.map(|fault| team.scheduler.set_aside(fault)).ok_or(stop);
                 }
             }
@@ -283,16 +328,46 @@ impl<'a> Machine<'a> {
                 break Pause::Yielded;
             }
         };
+        if pause == Pause::Returned {
+            self.team().deferred.clear();
+        }
+        self.settle_deferred_reads()?;
         self.charge_detector()?;
         self.team().scheduler.pause(pause);
         Ok(())
+    }
+
+    /// Takes one action in full, and then reports what only its effects could show.
+    #[inline]
+    fn act_in_launch(&mut self, code: &Code<'a>, pc: usize) -> Step<Option<Words>> {
+        let depth = self.thread.frames.len();
+        let outcome = self.act(code, pc);
+        let team = self.team.as_ref().expect("a kernel is running");
+        if team.suspects.is_empty()
+            && !team.taints.has_stores()
+            && self.outside.used_taint.is_none()
+        {
+            return outcome;
+        }
+        // A report shows the action itself, and not the one after it.
+        let next =
+            self.thread.frames.get_mut(depth - 1).map(|frame| std::mem::replace(&mut frame.pc, pc));
+        self.judge_taints()?;
+        let outcome = outcome?;
+        self.judge_suspects()?;
+        if let Some(next) = next {
+            self.thread.frames[depth - 1].pc = next;
+        }
+        Ok(outcome)
     }
 
     /// Runs a primitive that has no shortcut. At a barrier, the thread stays at the call.
     pub(super) fn primitive(&mut self, code: &Code<'a>, pc: usize, which: Primitive) -> Step {
         let (place, items) =
             (self.frame().place(), self.team().scheduler.launch().items_per_group());
-        let pause = match which {
+        let arguments: Words =
+            code.operands(pc)[1..].iter().map(|slot| self.words(slot)[0]).collect();
+        let result = match which {
             Primitive::Query(_) => return unsupported("a dimension that is not 0, 1 or 2"),
             Primitive::Scratch(bytes) => {
                 let size = items * u64::from(bytes);
@@ -300,30 +375,53 @@ impl<'a> Machine<'a> {
                 let known = self.team().scratch;
                 let scratch = known.map_or_else(|| self.memory.allocate(what, 64, 64), Ok)?;
                 self.team().scratch = Some(scratch);
-                self.write(code.result(pc), &[scratch]);
-                self.frame_mut().pc += 1;
-                return Ok(());
+                scratch
+            }
+            Primitive::RequireLane if self.demand(arguments[0], "the lane of a shuffle")? == 0 => {
+                let team = self.team();
+                let fault =
+                    team.scheduler.fault(Hazard::AbsentLane, team.thread, place, "shuffles");
+                Word::tagged(0, self.taint(fault)?)
+            }
+            Primitive::RequireLane => Word::new(0),
+            Primitive::StartCopy => self.start_copy(&arguments)?,
+            Primitive::WaitForCopies => {
+                self.wait_for_copies(arguments[0], arguments[1])?;
+                return self.wait_for_group(Fences::NONE);
             }
             Primitive::Barrier => {
-                let places = self.thread.frames.iter().map(|frame| frame.place());
-                let path = places.fold(0, |path, place| mix(path, place.into()));
-                let agreement = Agreement::Group;
-                Pause::Barrier(Barrier {
-                    id: 0,
-                    threads: None,
-                    waits: true,
-                    place,
-                    path,
-                    agreement,
-                })
+                let fences = self.fences(arguments.first())?;
+                return self.wait_for_group(fences);
             }
             Primitive::WarpBarrier => {
-                let mask = self.demand(self.words(&code.operands(pc)[1])[0], "a mask of lanes")?;
-                Pause::Warp { mask, orders_memory: true, place }
+                let mask = self.demand(arguments[0], "a mask of lanes")?;
+                let fences = self.fences(arguments.get(1))?;
+                self.team().pause = Some(Pause::Warp { mask, fences, place });
+                return self.spend(1);
             }
         };
-        self.team().pause = Some(pause);
+        self.write(code.result(pc), &[result]);
+        self.frame_mut().pc += 1;
+        Ok(())
+    }
+
+    /// What a barrier with OpenCL's `flags` orders. One without any orders all memory.
+    fn fences(&mut self, flags: Option<&Word>) -> Step<Fences> {
+        let Some(&flags) = flags else { return Ok(Fences::ALL) };
+        let flags = self.demand(flags, "the flags of a barrier")?;
+        Ok(Fences { local: flags & 1 != 0, global: flags & 2 != 0 })
+    }
+
+    fn wait_for_group(&mut self, fences: Fences) -> Step {
+        let (place, path, agreement) = (self.frame().place(), self.call_path(), Agreement::Group);
+        let barrier = Barrier { id: 0, threads: None, waits: true, place, path, agreement, fences };
+        self.team().pause = Some(Pause::Barrier(barrier));
         self.spend(self.thread.frames.len() as u64)
+    }
+
+    /// A hash of the running instruction and the calls that led to it.
+    pub(super) fn call_path(&self) -> u64 {
+        self.thread.frames.iter().fold(0, |path, frame| mix(path, frame.place().into()))
     }
 
     pub(super) fn site_of(&self, place: u32) -> Option<Site> {
@@ -341,13 +439,13 @@ impl<'a> Machine<'a> {
 }
 
 impl Thread<'_> {
-    /// Moves on from the barrier that the thread waits at. A warp's gives the `lanes` that met.
-    fn leave_barrier(&mut self, lanes: u64) {
+    /// Moves on from where the thread waits. A warp's barrier gives the `lanes` that met.
+    fn go_on(&mut self, lanes: u64) {
         let frame = self.frames.last_mut().expect("a thread waits in a function");
-        let result = frame.code.result(frame.pc);
-        if let Some(lane) = result.shape.small() {
+        if let Action::Primitive(Primitive::WarpBarrier) = frame.code.actions[frame.pc] {
+            let result = frame.code.result(frame.pc);
             self.registers[frame.base + result.start as usize] =
-                Word::new(lanes).field(0, lane.bits);
+                Word::new(lanes).field(0, result.shape.lane().bits);
         }
         frame.pc += 1;
     }

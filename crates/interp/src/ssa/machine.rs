@@ -202,15 +202,20 @@ impl<'a> Machine<'a> {
     }
 
     pub fn failure(&self, stop: Stop) -> Failure {
-        let team = self.team.as_deref().filter(|_| !self.thread.frames.is_empty());
-        let fault = team.and_then(|team| team.fault.as_deref());
+        let fault = self.team.as_deref().and_then(|team| team.fault.as_deref());
+        let mut stack: Vec<Site> = self.thread.frames.iter().rev().map(Frame::site).collect();
+        let team = self.team.as_deref().filter(|_| !stack.is_empty());
+        // A fault may show only when the work-item has moved on, or has returned.
+        if let Some(site) = fault.and_then(|fault| self.site_of(fault.party.place?)) {
+            stack.splice(..stack.len().min(1), [site]);
+        }
         Failure {
-            work_item: team.map(|team| team.item),
+            work_item: fault.map(|fault| fault.party.item).or(team.map(|team| team.item)),
             other_site: fault.and_then(|fault| self.site_of(fault.other?.place?)),
             fault: fault.cloned().map(Box::new),
             stop,
             is_excusable: self.excusable,
-            stack: self.thread.frames.iter().rev().map(Frame::site).collect(),
+            stack,
             poison_source: self.culprit,
         }
     }
@@ -226,8 +231,13 @@ impl<'a> Machine<'a> {
     }
 
     pub fn blame(&mut self, word: Word) {
-        let source = (word.bits as u8 as usize).checked_sub(1).filter(|_| word.is_poison());
-        self.culprit = source.and_then(|index| self.poison_sources.get(index).copied());
+        self.culprit = self.poison_source(word);
+    }
+
+    /// The instruction that made `word` poison, if that is known.
+    pub fn poison_source(&self, word: Word) -> Option<Site> {
+        let index = (word.bits as u8 as usize).checked_sub(1).filter(|_| word.is_poison())?;
+        self.poison_sources.get(index).copied()
     }
 
     /// Marks new poison in `result` with where it came from: an operand, or else this instruction.
@@ -289,6 +299,12 @@ impl<'a> Machine<'a> {
             }
             Action::Call(index) => return self.call(code, pc, index as usize).map(|()| None),
             Action::Primitive(which) => return self.primitive(code, pc, which).map(|()| None),
+            Action::Converge(why) => return self.converge(why).map(|()| None),
+            Action::SpeculatedLoad => {
+                self.defer_read(code, pc)?;
+                self.instruction(code, pc)?;
+            }
+            Action::Consume { load, condition } => self.consume(code, load, condition)?,
             Action::MulAddSingle { .. } => self.multiply_and_add(code, pc)?,
             Action::Guard(rule) => {
                 let mut value = self.read(code.result(pc));
@@ -343,7 +359,7 @@ impl<'a> Machine<'a> {
                 smallvec![pointer]
             }
             (Op::Fence(access), _) => {
-                access.ordering.into_iter().for_each(|ordering| self.fence(ordering));
+                access.ordering.into_iter().try_for_each(|ordering| self.fence(ordering))?;
                 Words::new()
             }
             (Op::VaArg, _) => self.next_vararg(operands[0].words[0], &slot.shape)?,

@@ -1,7 +1,7 @@
 //! Runs a whole program.
 
 use std::fmt;
-use std::io::Write;
+use std::io::{Read, Write};
 
 use passwright_ir::{ConstantKind, Function, Global, Inst, Module};
 
@@ -75,6 +75,7 @@ pub struct Interpreter<'a> {
     limits: Limits,
     extensions: Vec<&'a dyn Intrinsics>,
     observer: Option<&'a mut dyn Observer>,
+    input: Option<&'a mut dyn Read>,
     streams: Option<[&'a mut dyn Write; 2]>,
     warn: Option<&'a mut Warn<'a>>,
 }
@@ -87,6 +88,7 @@ impl<'a> Interpreter<'a> {
             limits: Limits::default(),
             extensions: Vec::new(),
             observer: None,
+            input: None,
             streams: None,
             warn: None,
         }
@@ -109,6 +111,12 @@ impl<'a> Interpreter<'a> {
     #[must_use]
     pub fn observer(self, observer: &'a mut dyn Observer) -> Self {
         Self { observer: Some(observer), ..self }
+    }
+
+    /// Gives the program `stdin`, which is read one byte at a time. Without this it is empty.
+    #[must_use]
+    pub fn input(self, stdin: &'a mut dyn Read) -> Self {
+        Self { input: Some(stdin), ..self }
     }
 
     /// Sends the program's `stdout` and `stderr` to these.
@@ -180,7 +188,8 @@ impl<'a> Interpreter<'a> {
         let mut machine =
             Machine::new(Side::new(0, cx, Some(self.module)), memory, self.extensions);
         (machine.fuel, machine.deepest_call) = (self.limits.steps, self.limits.depth);
-        (machine.observer, machine.host) = (self.observer, Some(Host::new(self.streams)));
+        (machine.observer, machine.host) =
+            (self.observer, Some(Host::new(self.input, self.streams)));
         machine.leniency = self.warn.map(|warn| (warn, Default::default()));
         machine
     }

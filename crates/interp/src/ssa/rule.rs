@@ -173,6 +173,9 @@ impl Machine<'_> {
                 *word =
                     Word::new(self.demand(*word, &format!("{what}, which must be well defined,"))?);
             }
+            if own[0].tag.is_taint() {
+                continue;
+            }
             if own[0].tag == Tag::VAGUE || (rule.narrows && !own[0].tag.is_object()) {
                 self.outside.depend_on(own[0]);
             }
@@ -195,7 +198,7 @@ impl Machine<'_> {
         }
         let size = rule.dereferenceable.max(rule.dereferenceable_or_null);
         if size > 0 && shape.small().is_some() && (words[0].bits != 0 || rule.dereferenceable > 0) {
-            return self.reach(words[0], size, 1, Intent::Read).map_err(|stop| match *stop {
+            return self.reach(words[0], size, 1, Intent::Refer).map_err(|stop| match *stop {
                 Stop::Undefined(cause) => Box::new(Stop::Undefined(format!(
                     "{what} is not dereferenceable: it would be {cause}"
                 ))),

@@ -1,12 +1,12 @@
 //! Runs kernels and functions on memory that the caller builds.
 
-use passwright_ir::{Function, Global};
+use passwright_ir::{Function, Global, Op};
 
 use super::kernel::LOCAL;
 use super::machine::Machine;
-use super::program::Failure;
+use super::program::{Failure, Site};
 use crate::memory::{Allocation, Byte, Kind};
-use crate::stop::{Step, bad_launch};
+use crate::stop::{Step, Stop, bad_launch};
 use crate::threads::{Argument, Launch, Placed};
 use crate::word::Word;
 
@@ -103,6 +103,26 @@ impl<'a> Session<'a> {
     /// The bytes of the object that `pointer` is in, with `None` for `undef` and poison.
     pub fn read(&self, pointer: Word) -> Vec<Option<u8>> {
         self.machine.memory.contents(pointer.tag)
+    }
+
+    /// Fails if the object that `pointer` is in holds poison that arithmetic made, as a signed
+    /// overflow does. A GPU would have left some number there, which the interpreter doesn't know.
+    /// With [`keep_going`](crate::Interpreter::keep_going) this is only a warning.
+    pub fn require_no_poison(&mut self, pointer: Word) -> Result<(), Failure> {
+        self.attempt(|machine| {
+            let Some(object) = machine.memory.object(pointer.tag) else { return Ok(()) };
+            let is_computed = |site: &Site| {
+                let op = machine.side.body(site.function).map(|body| body.op(site.inst));
+                matches!(op, Some(Op::Int(_) | Op::Float(_) | Op::Cast(_) | Op::Call(_)))
+            };
+            let source = |offset| {
+                let site = machine.poison_source(object.get(object.base + offset).word());
+                Some((offset, site.filter(is_computed)?))
+            };
+            let Some((offset, site)) = (0..object.size).find_map(source) else { return Ok(()) };
+            machine.culprit = Some(site);
+            machine.excuse(Stop::Undefined(format!("byte {offset} of a result is poison")))
+        })
     }
 
     fn attempt<T>(&mut self, body: impl FnOnce(&mut Machine<'a>) -> Step<T>) -> Result<T, Failure> {

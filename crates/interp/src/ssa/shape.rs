@@ -202,6 +202,10 @@ fn scalar(cx: &Context, ty: Type) -> Step<Scalar> {
             bits @ (32 | 64) => Scalar { class: Class::Pointer, bits },
             bits => return unsupported(format!("pointers of {bits} bits")),
         },
+        // OpenCL's `event_t`, which holds the number of a copy.
+        TypeData::Target(name, ..) if cx.text(name) == b"spirv.Event" => {
+            Scalar::int(cx.data_layout().pointer_bits(Default::default()))
+        }
         _ => return unsupported(format!("values of type {}", cx.display_type(ty))),
     })
 }

@@ -6,9 +6,10 @@ use super::fast::Monitor;
 use super::hooks::Query;
 use super::kernel::Team;
 use super::machine::Machine;
-use crate::memory::{Byte, Intent, Kind, Memory};
+use super::shape::Typed;
+use crate::memory::{Byte, Intent, Kind, Memory, Object};
 use crate::stop::{Step, Stop, undefined};
-use crate::threads::{Fault, Hazard, Touch, TouchKind};
+use crate::threads::{Agent, Fault, Hazard, Touch, TouchKind};
 use crate::word::{Tag, Word};
 
 /// Records the accesses of the inner loop. It leaves every fault to the general machine.
@@ -32,9 +33,15 @@ impl Monitor for Watcher<'_> {
         let object = memory.object(pointer.tag)?;
         let Some(is_local) = object.kind.sharing() else { return Some(()) };
         let (place, team) = (self.first_place + pc as u32, &mut *self.team);
-        let touch = Touch { address: pointer.bits, size, kind: plain(intent), is_local, place };
+        let (kind, agent) = (plain(intent), Agent::Thread);
+        let touch = Touch { address: pointer.bits, size, kind, is_local, agent, place };
         let fits = team.scheduler.memory_used() <= team.charged + self.allowance;
         (fits && object.spans(pointer.bits, size)).then(|| team.scheduler.touch(touch).ok())?
+    }
+
+    #[inline]
+    fn may_store(&self, value: Word) -> Option<()> {
+        (!value.tag.is_taint()).then_some(())
     }
 
     #[inline]
@@ -50,32 +57,57 @@ fn plain(intent: Intent) -> TouchKind {
 impl Machine<'_> {
     /// Records an access that has been found valid.
     pub(super) fn record(&mut self, pointer: Word, size: u64, intent: Intent) -> Step {
+        let is_global = |object: &Object| object.kind.sharing() == Some(false);
+        if intent == Intent::Write && self.memory.object(pointer.tag).is_some_and(is_global) {
+            self.team().taints.note_store(pointer, size);
+        }
         if self.team().is_recorded { Ok(()) } else { self.touch(pointer, size, plain(intent)) }
     }
 
     /// Records what an atomic or volatile instruction is about to do.
-    pub(super) fn record_special(&mut self, op: Op, access: Access, at: Word, size: u64) -> Step {
+    pub(super) fn record_special(
+        &mut self,
+        op: Op,
+        access: Access,
+        operands: &[Typed],
+        at: Word,
+        size: u64,
+    ) -> Step {
         self.team().polls += 1;
         let Some(ordering) = access.ordering else { return Ok(()) };
-        let (kind, intent) = match op {
-            Op::Load(_) => (TouchKind::AtomicRead, Intent::Read),
-            Op::Store(_) => (TouchKind::AtomicWrite, Intent::Write),
-            _ => (TouchKind::AtomicUpdate, Intent::Write),
+        self.reach(
+            at,
+            size,
+            1,
+            if matches!(op, Op::Load(_)) { Intent::Read } else { Intent::Write },
+        )?;
+        let kind = match op {
+            Op::Load(_) => TouchKind::AtomicRead,
+            Op::Store(_) => TouchKind::AtomicWrite,
+            Op::CmpXchg { .. } if !self.holds_value(at, &operands[1]) => TouchKind::AtomicRead,
+            _ => TouchKind::AtomicUpdate,
         };
-        self.reach(at, size, 1, intent)?;
-        if intent == Intent::Write {
-            self.fence(ordering);
+        if kind != TouchKind::AtomicRead {
+            self.fence(ordering)?;
         }
         self.team().is_recorded = true;
         self.touch(at, size, kind)
     }
 
-    pub(super) fn fence(&mut self, ordering: Ordering) {
-        if let Some(team) = &mut self.team
-            && matches!(ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst)
-        {
-            team.scheduler.fence();
+    /// Whether a compare-and-swap finds the value that it expects, and so writes.
+    fn holds_value(&self, at: Word, expected: &Typed) -> bool {
+        let wanted = self.encode(expected.shape.parts[0], &expected.words, Word::new(0));
+        let found = self.bytes_at(at, wanted.len() as u64);
+        found.iter().map(|byte| byte.bits).eq(wanted.iter().map(|byte| byte.bits))
+    }
+
+    pub(super) fn fence(&mut self, ordering: Ordering) -> Step {
+        let releases = matches!(ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst);
+        if releases && self.team.is_some() {
+            self.settle_deferred_reads()?;
+            self.team().scheduler.fence();
         }
+        Ok(())
     }
 
     fn touch(&mut self, pointer: Word, size: u64, kind: TouchKind) -> Step {
@@ -84,33 +116,31 @@ impl Machine<'_> {
             return Ok(());
         };
         self.memory.afford(size.saturating_mul(4))?;
-        let touch =
-            Touch { address: pointer.bits, size, kind, is_local, place: self.frame().place() };
+        let (agent, place) = (self.team().agent, self.frame().place());
+        let touch = Touch { address: pointer.bits, size, kind, is_local, agent, place };
+        if agent == Agent::GroupCopy && kind != TouchKind::Rewrite {
+            self.team().copies.note_access(touch);
+        }
         let outcome = self.team().scheduler.touch(touch);
         self.charge_detector()?;
         match outcome {
             Ok(()) => Ok(()),
             Err(fault) if fault.is_between_writes => {
                 let before = self.bytes_at(pointer, size);
-                self.team().suspect.get_or_insert((fault, pointer, before));
+                self.team().suspects.push((fault, pointer, before));
                 self.touch(pointer, size, TouchKind::Rewrite)
             }
             Err(fault) if fault.hazard == Hazard::Race => Err(Box::new(self.accuse(fault))),
             Err(_) if self.is_updating_a_part() => Ok(()),
             Err(fault) => {
-                let stop = self.accuse(fault);
-                if self.leniency.is_none() {
-                    return Err(Box::new(stop));
-                }
-                self.excuse(stop)?;
-                self.team().fault = None;
-                self.memory.fill(pointer, size, Byte::ZERO)
+                let tag = self.taint(fault)?;
+                self.memory.fill(pointer, size, Byte { tag, ..Byte::ZERO })
             }
         }
     }
 
     /// Whether the running instruction only loads a vector or a bit-field to set a part of it.
-    fn is_updating_a_part(&self) -> bool {
+    pub(super) fn is_updating_a_part(&self) -> bool {
         let (function, inst) = (self.frame().code.function, self.frame().site().inst);
         let keeps_the_rest = |user| match function.op(user) {
             Op::InsertElement | Op::ShuffleVector(_) => true,
@@ -125,21 +155,30 @@ impl Machine<'_> {
             && function.users(inst).all(keeps_the_rest)
     }
 
-    fn bytes_at(&self, pointer: Word, size: u64) -> Vec<Byte> {
+    /// Whether a store to the address of the running load follows it in its block.
+    fn is_stored_back(&self) -> bool {
+        let (function, load) = (self.frame().code.function, self.frame().site().inst);
+        function.uses(function.operand(load, 0)).any(|used| {
+            matches!(function.op(used.user), Op::Store(_))
+                && used.index == 1
+                && function.block_of(used.user) == function.block_of(load)
+                && function.comes_before(load, used.user)
+        })
+    }
+
+    pub(super) fn bytes_at(&self, pointer: Word, size: u64) -> Vec<Byte> {
         let object = self.memory.object(pointer.tag).expect("a valid access has an object");
         (0..size).map(|offset| object.get(pointer.bits + offset)).collect()
     }
 
-    /// Reports a race of two writes if the second, made by the action at `pc`, changed anything.
-    #[inline]
-    pub(super) fn judge_suspect(&mut self, pc: usize) -> Step {
-        match self.team().suspect.take() {
-            Some((fault, at, before)) if self.bytes_at(at, before.len() as u64) != before => {
-                self.frame_mut().pc = pc;
-                Err(Box::new(self.accuse(fault)))
+    /// Reports a race of two writes if the second, which was just made, changed anything.
+    pub(super) fn judge_suspects(&mut self) -> Step {
+        for (fault, at, before) in std::mem::take(&mut self.team().suspects) {
+            if self.bytes_at(at, before.len() as u64) != before {
+                return Err(Box::new(self.accuse(fault)));
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 
     /// Makes `fault` the one that a failure shows.
@@ -164,9 +203,17 @@ impl Machine<'_> {
     /// Reports an access outside its object, by the object's name.
     pub(super) fn keep_in_bounds(&self, pointer: Word, size: u64, intent: Intent) -> Step {
         match self.memory.object(pointer.tag) {
-            Some(object) if object.is_live() && !object.spans(pointer.bits, size) => undefined(
-                object.out_of_bounds(pointer.bits, size, intent, self.name_of(object.tag)),
-            ),
+            Some(object) if object.is_live() && !object.spans(pointer.bits, size) => {
+                let is_update = !self.thread.frames.is_empty() && self.is_updating_a_part();
+                let intent =
+                    if is_update && self.is_stored_back() { Intent::Write } else { intent };
+                undefined(object.out_of_bounds(
+                    pointer.bits,
+                    size,
+                    intent,
+                    self.name_of(object.tag),
+                ))
+            }
             _ => Ok(()),
         }
     }

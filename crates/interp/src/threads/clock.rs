@@ -12,8 +12,13 @@ use std::rc::Rc;
 /// A moment of a launch. Zero is before it.
 pub(super) type Time = u64;
 
+/// The time of the accesses of an asynchronous copy that nobody has waited for. Nothing follows it.
+pub(super) const IN_FLIGHT: Time = Time::MAX;
+/// The thread of the accesses of a copy that a whole group has made.
+pub(super) const WHOLE_GROUP: u32 = u32::MAX;
+
 /// When and where an access was made, and by which thread of the group of that time.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Stamp {
     pub time: Time,
     pub thread: u32,
@@ -29,22 +34,30 @@ impl Stamp {
 /// What one thread knows.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Clock {
-    /// It is ordered after what any thread did before this,
+    /// It is ordered after what any thread did before this.
     pub acquired: Time,
-    /// what its group did before this,
-    pub barrier: Time,
-    /// and what each lane of its warp did before these.
-    pub lanes: Option<Rc<[Time]>>,
+    /// The barriers that it has passed, for global memory and for local memory.
+    pub barriers: [Barriers; 2],
     /// What its next atomic write releases.
     pub fenced: Time,
     /// Whether it has written nothing since its last fence.
     pub is_flushed: bool,
 }
 
+/// What barriers have ordered a thread after, in one kind of memory.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Barriers {
+    /// What its group did before this,
+    pub group: Time,
+    /// and what each lane of its warp did before these.
+    pub lanes: Option<Rc<[Time]>>,
+}
+
 /// The running thread's view of the past.
 #[derive(Clone, Copy)]
 pub(super) struct View<'c> {
-    pub clock: &'c Clock,
+    pub acquired: Time,
+    pub barriers: &'c Barriers,
     pub now: Stamp,
     pub warp_size: u32,
 }
@@ -53,7 +66,7 @@ impl View<'_> {
     /// Whether `earlier` happens before what this thread does now. So does an empty stamp.
     #[inline]
     pub fn follows(&self, earlier: Stamp) -> bool {
-        if earlier.time == 0 || earlier.time < self.clock.acquired {
+        if earlier.time == 0 || earlier.time < self.acquired {
             return true;
         }
         let by_warp = |lanes: &Rc<[Time]>| {
@@ -61,9 +74,9 @@ impl View<'_> {
                 && earlier.time < lanes[(earlier.thread % self.warp_size) as usize]
         };
         earlier.group() == self.now.group()
-            && (earlier.time < self.clock.barrier
+            && (earlier.time < self.barriers.group
                 || earlier.thread == self.now.thread
-                || self.clock.lanes.as_ref().is_some_and(by_warp))
+                || self.barriers.lanes.as_ref().is_some_and(by_warp))
     }
 
     #[inline]

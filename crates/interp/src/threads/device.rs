@@ -126,8 +126,11 @@ impl Device {
 
     fn register(&mut self, placed: &Placed, name: &str) {
         for (nth, buffer) in placed.buffers.iter().enumerate() {
-            let name =
-                if placed.buffers.len() == 1 { name.into() } else { format!("{name}.{nth}") };
+            let name = if placed.buffers.len() == 1 {
+                name.into()
+            } else {
+                format!("buffer {nth} of {name}")
+            };
             self.objects.insert(buffer.bits, (buffer.tag, name.into()));
         }
     }
@@ -217,7 +220,7 @@ impl Device {
         let near = self.nearest(address);
         Stop::Undefined(match near.and_then(|(tag, name)| Some((self.memory.object(tag)?, name))) {
             Some((object, name)) => object.out_of_bounds(address, size, intent, name),
-            None => format!("an out-of-bounds access at {address:#x}, which is in no object"),
+            None => format!("an out-of-bounds {intent} at {address:#x}, which is in no object"),
         })
     }
 

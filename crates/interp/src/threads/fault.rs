@@ -10,8 +10,14 @@ pub enum Hazard {
     Race,
     /// A barrier that not all the work-items that it waits for can reach.
     DivergentBarrier,
-    /// A read of local memory that the group has not written.
+    /// The use of a value that was read from local memory that the group had not written.
     UninitialisedRead,
+    /// The use of a value that a shuffle took from a lane that had no part in it.
+    AbsentLane,
+    /// An asynchronous copy of a group, or a wait for one, that its work-items don't all make alike.
+    DivergentCopy,
+    /// An asynchronous copy of a group that ends without waiting for it.
+    UnawaitedCopy,
 }
 
 /// One work-item's share in a [`Fault`].
@@ -38,7 +44,8 @@ pub struct Fault {
     pub thread: u32,
     /// That work-item.
     pub party: Party,
-    /// The earlier access of a race, or a work-item that misses a barrier.
+    /// The earlier access of a race, a work-item that misses a barrier or a copy, or the one that
+    /// got the undefined value.
     pub other: Option<Party>,
     /// The first byte of a race or a read.
     #[doc(hidden)]
@@ -46,9 +53,25 @@ pub struct Fault {
     /// Whether this is a race of two plain writes, which is harmless if they write the same.
     #[doc(hidden)]
     pub is_between_writes: bool,
+    /// What else the report should say.
+    pub(super) remark: Option<&'static str>,
 }
 
 impl Fault {
+    /// A fault of `party` alone, whose linear local id is `thread`.
+    pub(super) fn new(hazard: Hazard, thread: u32, party: Party) -> Box<Self> {
+        let (other, remark) = (None, None);
+        Box::new(Self {
+            hazard,
+            thread,
+            party,
+            other,
+            address: 0,
+            is_between_writes: false,
+            remark,
+        })
+    }
+
     /// The fault in words. `memory` names what is at [`address`](Self::address).
     #[doc(hidden)]
     pub fn describe(&self, memory: &str) -> String {
@@ -56,11 +79,33 @@ impl Fault {
         let other = self.other.map(|other| format!(", and {} {}", other.item, other.action));
         let other = other.unwrap_or_default();
         match self.hazard {
-            Hazard::Race => format!("a data race on {memory}: {own}{other}"),
-            Hazard::DivergentBarrier => format!("a divergent barrier: {own}{other}"),
-            Hazard::UninitialisedRead => {
-                format!("a read of uninitialised local memory: {own} {memory}")
+            Hazard::Race => {
+                let remark = self.remark.map(|remark| format!("; {remark}")).unwrap_or_default();
+                format!("a data race on {memory}: {own}{other}{remark}")
             }
+            Hazard::DivergentBarrier => format!("a divergent barrier: {own}{other}"),
+            Hazard::DivergentCopy => format!("a divergent asynchronous copy: {own}{other}"),
+            Hazard::UnawaitedCopy => format!("an asynchronous copy that is not waited for: {own}"),
+            Hazard::UninitialisedRead => {
+                format!("a read of uninitialised local memory: {}", self.origin_and_use(memory))
+            }
+            Hazard::AbsentLane => {
+                let lane = "from a lane that is outside the mask or doesn't exist";
+                format!("an undefined shuffle: {}", self.origin_and_use(lane))
+            }
+        }
+    }
+
+    /// Who got an undefined value, from `source`, and who used it.
+    fn origin_and_use(&self, source: &str) -> String {
+        let origin = self.other.unwrap_or(self.party);
+        let got = format!("{} {} {source}", origin.item, origin.action);
+        match self.other {
+            None => got,
+            Some(other) if other.item == self.party.item => {
+                format!("{got}, and {}", self.party.action)
+            }
+            Some(_) => format!("{got}, and {} {}", self.party.item, self.party.action),
         }
     }
 }

@@ -25,6 +25,10 @@ pub struct Launch {
     pub allows_early_return: bool,
     /// Whether a data race stops the run.
     pub finds_races: bool,
+    /// Whether volatile accesses to local memory order the lanes of a warp, as on GPUs that run a
+    /// warp in step and in a work-group function. If not, code that counts on that has a data race.
+    /// LLVM IR runs in step either way, and PTX never does.
+    pub warps_in_step: bool,
 }
 
 impl Launch {
@@ -45,6 +49,7 @@ impl Launch {
             warp_size: 32,
             allows_early_return: false,
             finds_races: true,
+            warps_in_step: false,
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod argument;
 mod clock;
+mod detector;
 mod device;
 mod fault;
 mod launch;
@@ -22,6 +23,6 @@ pub use {
     argument::ArgumentKind,
     device::{Bits, Device, Spot, Storage},
     scheduler::Scheduler,
-    shadow::{Touch, TouchKind},
-    turn::{Agreement, Barrier, Pause, Turn},
+    shadow::{Agent, Touch, TouchKind},
+    turn::{Agreement, Barrier, Fences, Pause, Turn},
 };

@@ -12,7 +12,8 @@
 //!
 //! // Each of two threads writes the same word of local memory.
 //! let mut scheduler = Scheduler::new(&Launch::new(&[1], &[2])).unwrap();
-//! let write = Touch { address: 64, size: 4, kind: TouchKind::Write, is_local: true, place: 0 };
+//! let (kind, agent) = (TouchKind::Write, Agent::Thread);
+//! let write = Touch { address: 64, size: 4, kind, is_local: true, agent, place: 0 };
 //! let mut found = None;
 //! while let Some(turn) = scheduler.next_turn().unwrap() {
 //!     if let Turn::Run(_) = turn {
@@ -24,16 +25,18 @@
 //! ```
 
 use std::collections::VecDeque;
-use std::rc::Rc;
 
-use hashbrown::HashMap;
-
-use super::clock::{Clock, Stamp, Time, View};
+use super::detector::Detector;
 use super::fault::{Fault, Hazard, Party};
 use super::launch::{Launch, WorkItem};
-use super::shadow::{Class, Shadow, Touch, TouchKind};
-use super::turn::{Agreement, Barrier, Pause, Turn};
+use super::shadow::Touch;
+use super::turn::{Agreement, Barrier, Fences, Pause, Turn};
 use crate::stop::Stop;
+
+/// Lanes that converge this often in a row may be waiting for another warp,
+const TURNS_OF_A_WARP: u32 = 1 << 8;
+/// or, if they leave some behind each time, for those lanes.
+const TURNS_OF_SOME_LANES: u32 = 1 << 14;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Warp {
@@ -43,74 +46,68 @@ struct Warp {
     waiting: u64,
     /// and that waits for other lanes.
     syncing: u64,
+    /// How often its lanes have converged, and how often in a row others that wanted to had to wait.
+    turns: u32,
+    partial_turns: u32,
 }
 
 /// The scheduler and the race detector of one launch.
 #[derive(Debug)]
 pub struct Scheduler {
-    launch: Launch,
+    detector: Detector,
     groups_started: u64,
-    now: Time,
     current: u32,
     ready: VecDeque<u32>,
     meetings: VecDeque<Vec<u32>>,
     /// Why each thread last paused.
     pauses: Vec<Pause>,
-    clocks: Vec<Clock>,
+    /// How far each thread has come, if its front end says.
+    progress: Vec<Vec<u32>>,
     warps: Vec<Warp>,
     live: usize,
     /// The threads that have arrived at each barrier, and whether they wait.
     arrivals: [Vec<(u32, bool)>; Barrier::COUNT as usize],
     /// A fault that is reported when no thread can run.
     pending: Option<Box<Fault>>,
-    /// The accesses to global memory, and to local memory.
-    shadows: [Shadow; 2],
-    /// What an atomic read of each address acquires.
-    released: HashMap<u64, Time>,
 }
 
 impl Scheduler {
     /// A scheduler for `launch`, if that is valid.
     pub fn new(launch: &Launch) -> Result<Self, Stop> {
         launch.validate()?;
-        let (ready, meetings, pauses, clocks, warps, arrivals, shadows, released) =
-            Default::default();
         Ok(Self {
-            launch: *launch,
+            detector: Detector::new(*launch),
             groups_started: 0,
-            now: 0,
             current: 0,
-            ready,
-            meetings,
-            pauses,
-            clocks,
-            warps,
+            ready: VecDeque::new(),
+            meetings: VecDeque::new(),
+            pauses: Vec::new(),
+            progress: Vec::new(),
+            warps: Vec::new(),
             live: 0,
-            arrivals,
+            arrivals: Default::default(),
             pending: None,
-            shadows,
-            released,
         })
     }
 
     /// The launch.
     pub fn launch(&self) -> &Launch {
-        &self.launch
+        &self.detector.launch
     }
 
     /// Stops looking for races, for a front end that goes on after the first.
     pub fn ignore_races(&mut self) {
-        self.launch.finds_races = false;
+        self.detector.launch.finds_races = false;
     }
 
     /// The ids of a thread of the running group.
     pub fn item(&self, thread: u32) -> WorkItem {
-        self.launch.item((self.now >> 32) as u32, thread)
+        self.launch().item(self.detector.group(), thread)
     }
 
     /// The bytes of the host's memory that the race detector holds.
     pub fn memory_used(&self) -> u64 {
-        self.shadows[0].bytes + self.shadows[1].bytes + 32 * self.released.len() as u64
+        self.detector.memory_used()
     }
 
     /// What happens next, or nothing when the launch has ended.
@@ -137,33 +134,31 @@ impl Scheduler {
     }
 
     fn start_group(&mut self) -> bool {
-        if self.groups_started == self.launch.group_count() {
+        if self.groups_started == self.launch().group_count() {
             return false;
         }
-        self.now = self.groups_started << 32 | 1;
+        self.detector.start_group(self.groups_started);
         self.groups_started += 1;
-        self.live = self.launch.items_per_group() as usize;
+        self.live = self.launch().items_per_group() as usize;
         self.ready.extend(0..self.live as u32);
         self.pauses = vec![Pause::Yielded; self.live];
-        self.clocks = vec![Clock::default(); self.live];
-        let (size, count) = (self.launch.warp_size, self.live as u32);
+        let (size, count) = (self.launch().warp_size, self.live as u32);
         let warp = |first: u32| Warp {
             live: passwright_core::word::mask(size.min(count - first)),
             ..Warp::default()
         };
         self.warps = (0..count).step_by(size as usize).map(warp).collect();
         self.arrivals.iter_mut().for_each(Vec::clear);
-        self.shadows[1].clear();
         true
     }
 
     /// The warp of `thread`, and the bit of its lane.
     fn lane(&self, thread: u32) -> (usize, u64) {
-        ((thread / self.launch.warp_size) as usize, 1 << (thread % self.launch.warp_size))
+        ((thread / self.launch().warp_size) as usize, 1 << (thread % self.launch().warp_size))
     }
 
     fn threads_of(&self, warp: usize, mut lanes: u64) -> impl Iterator<Item = u32> + use<> {
-        let first = warp as u32 * self.launch.warp_size;
+        let first = warp as u32 * self.launch().warp_size;
         std::iter::from_fn(move || {
             let lane = (lanes != 0).then(|| lanes.trailing_zeros())?;
             lanes &= lanes - 1;
@@ -197,7 +192,7 @@ impl Scheduler {
                 let party = self.party(thread, "waits for lanes that don't include its own");
                 self.pending.get_or_insert(divergence(thread, party, None));
             }
-            Pause::Warp { .. } | Pause::Converge(_) => {
+            Pause::Warp { .. } | Pause::Converge { .. } => {
                 self.warps[warp].waiting |= lane;
                 self.warps[warp].syncing |= lane;
             }
@@ -207,7 +202,14 @@ impl Scheduler {
         }
     }
 
-    /// Ends the turn of a thread that read uninitialised memory. The others run on first, because
+    /// Says how far the running thread has come, for its next [`Pause::Converge`]. Lists are
+    /// compared as words in a dictionary are.
+    pub fn set_progress(&mut self, progress: Vec<u32>) {
+        self.progress.resize(self.pauses.len(), Vec::new());
+        self.progress[self.current as usize] = progress;
+    }
+
+    /// Ends the turn of a thread that used uninitialised memory. The others run on first, because
     /// if one of them writes there, the true fault is a race.
     pub fn set_aside(&mut self, fault: Box<Fault>) {
         self.pending.get_or_insert(fault);
@@ -227,17 +229,36 @@ impl Scheduler {
             }
             _ => {}
         }
-        if !is_settled(self.warps[index]) {
-            return;
+        if is_settled(self.warps[index]) {
+            self.converge(index);
         }
-        let syncing = || self.threads_of(index, self.warps[index].syncing);
-        let place = |thread: u32| match self.pauses[thread as usize] {
-            Pause::Converge(place) => Some(place),
+    }
+
+    /// Lets the lanes that are furthest behind go on, so that they can catch up.
+    fn converge(&mut self, index: usize) {
+        let position = |thread: u32| match self.pauses[thread as usize] {
+            Pause::Converge { place, .. } => Some((self.progress.get(thread as usize), place)),
             _ => None,
         };
-        // Lanes that are behind go first, so that they can catch up.
-        if let Some(first) = syncing().filter_map(place).min() {
-            self.resume(syncing().filter(|&thread| place(thread) == Some(first)).collect());
+        let Warp { syncing, turns, partial_turns, .. } = self.warps[index];
+        let positions = || self.threads_of(index, syncing).filter_map(position);
+        let is_stuck = partial_turns >= TURNS_OF_SOME_LANES;
+        let Some(chosen) = (if is_stuck { positions().max() } else { positions().min() }) else {
+            return;
+        };
+        let threads: Vec<u32> =
+            self.threads_of(index, syncing).filter(|&id| position(id) == Some(chosen)).collect();
+        let is_partial = !is_stuck && threads.len() < positions().count();
+        self.warps[index].turns = turns.wrapping_add(1);
+        self.warps[index].partial_turns = if is_partial { partial_turns + 1 } else { 0 };
+        if let Pause::Converge { fences, .. } = self.pauses[threads[0] as usize] {
+            let mask = threads.iter().fold(0, |mask, &id| mask | self.lane(id).1);
+            self.detector.pass_warp_barrier(&threads, mask, fences);
+        }
+        let count = threads.len();
+        self.resume(threads);
+        if self.warps[index].turns.is_multiple_of(TURNS_OF_A_WARP) {
+            self.ready.rotate_left(count);
         }
     }
 
@@ -246,43 +267,21 @@ impl Scheduler {
         if lanes == 0 || lanes & !self.warps[index].syncing != 0 {
             return;
         }
-        let mut orders = false;
+        let mut all = Fences::NONE;
         for thread in self.threads_of(index, lanes) {
             match self.pauses[thread as usize] {
-                Pause::Warp { mask, orders_memory, .. } if mask == wanted => {
-                    orders |= orders_memory
+                Pause::Warp { mask, fences, .. } if mask == wanted => {
+                    all = Fences {
+                        global: all.global | fences.global,
+                        local: all.local | fences.local,
+                    };
                 }
                 _ => return,
             }
         }
         let threads: Vec<u32> = self.threads_of(index, lanes).collect();
-        if orders {
-            let (now, size) = (self.tick(), self.launch.warp_size);
-            let mut joined = self.joined_clock(threads.iter().copied());
-            let mut times: Vec<Time> =
-                (0..size).map(|lane| if wanted >> lane & 1 == 1 { now } else { 0 }).collect();
-            let mut last = None;
-            for known in threads.iter().filter_map(|&id| self.clocks[id as usize].lanes.as_ref()) {
-                if last.replace(known).is_none_or(|last| !Rc::ptr_eq(last, known)) {
-                    times.iter_mut().zip(&**known).for_each(|(own, &time)| *own = time.max(*own));
-                }
-            }
-            joined.lanes = Some(times.into());
-            threads.iter().for_each(|&thread| self.clocks[thread as usize] = joined.clone());
-        }
+        self.detector.pass_warp_barrier(&threads, wanted, all);
         self.resume(threads);
-    }
-
-    /// All that `threads` know, apart from the times of lanes.
-    fn joined_clock(&self, threads: impl Iterator<Item = u32>) -> Clock {
-        threads.map(|thread| &self.clocks[thread as usize]).fold(Clock::default(), |all, one| {
-            Clock {
-                acquired: all.acquired.max(one.acquired),
-                barrier: all.barrier.max(one.barrier),
-                fenced: all.fenced.max(one.fenced),
-                ..all
-            }
-        })
     }
 
     fn resume(&mut self, threads: Vec<u32>) {
@@ -310,13 +309,14 @@ impl Scheduler {
             return false;
         };
         let Some(wanted) = barrier.threads else {
-            let all = if self.launch.allows_early_return { self.live } else { self.pauses.len() };
+            let all = if self.launch().allows_early_return { self.live } else { self.pauses.len() };
             return arrivals.len() >= all;
         };
         let mut missing: Vec<_> = self.warps.iter().map(|warp| warp.live).collect();
         arrivals.iter().map(|&(id, _)| self.lane(id)).for_each(|(warp, bit)| missing[warp] &= !bit);
         // A warp that has returned counts too.
-        missing.iter().filter(|&&lanes| lanes == 0).count() as u32 * self.launch.warp_size >= wanted
+        missing.iter().filter(|&&lanes| lanes == 0).count() as u32 * self.launch().warp_size
+            >= wanted
     }
 
     fn open_barrier(&mut self, id: usize) {
@@ -325,14 +325,17 @@ impl Scheduler {
             arrivals.iter().filter_map(|&(thread, waits)| waits.then_some(thread)).collect();
         threads.sort_unstable();
         if let Some(pair) = threads.windows(2).find(|pair| self.disagree(pair[0], pair[1])) {
-            let other = self.party(pair[1], "waits at another");
+            let fences = |thread| self.barrier_of(thread).map(|barrier| barrier.fences);
+            let is_alike = fences(pair[0]) == fences(pair[1]);
+            let action = if is_alike { "waits at another" } else { "waits with other flags" };
+            let other = self.party(pair[1], action);
             let fault = divergence(pair[0], self.party(pair[0], "waits here"), Some(other));
             self.pending.get_or_insert(fault);
             return;
         }
-        let barrier = self.tick();
-        let joined = Clock { barrier, ..self.joined_clock(arrivals.iter().map(|&(id, _)| id)) };
-        threads.iter().for_each(|&thread| self.clocks[thread as usize] = joined.clone());
+        let first = threads.first().and_then(|&thread| self.barrier_of(thread));
+        let arrived: Vec<u32> = arrivals.iter().map(|&(thread, _)| thread).collect();
+        self.detector.pass_barrier(&arrived, &threads, first.map_or(Fences::ALL, |it| it.fences));
         if !threads.is_empty() {
             self.resume(threads);
         }
@@ -342,7 +345,7 @@ impl Scheduler {
         let (Some(first), Some(second)) = (self.barrier_of(a), self.barrier_of(b)) else {
             return false;
         };
-        (first.place, first.path) != (second.place, second.path)
+        (first.place, first.path, first.fences) != (second.place, second.path, second.fences)
             && match first.agreement {
                 Agreement::None => false,
                 Agreement::Warp => self.lane(a).0 == self.lane(b).0,
@@ -355,7 +358,7 @@ impl Scheduler {
         let pause = |thread: u32| self.pauses[thread as usize];
         let all = || 0..self.pauses.len() as u32;
         let thread = all().find(|&id| pause(id) != Pause::Returned).expect("a thread is live");
-        let excused = |id: u32| pause(id) == Pause::Returned && self.launch.allows_early_return;
+        let excused = |id: u32| pause(id) == Pause::Returned && self.launch().allows_early_return;
         let absent = match pause(thread) {
             Pause::Warp { mask: own, .. } => {
                 let warp = self.lane(thread).0;
@@ -378,73 +381,59 @@ impl Scheduler {
     fn party(&self, thread: u32, action: &'static str) -> Party {
         let place = match self.pauses[thread as usize] {
             Pause::Barrier(Barrier { place, .. }) | Pause::Warp { place, .. } => Some(place),
-            Pause::Converge(place) => Some(place),
+            Pause::Converge { place, .. } => Some(place),
             Pause::Returned | Pause::Yielded => None,
         };
         Party { item: self.item(thread), place, action }
     }
 
-    /// Starts a new moment, and gives it.
-    fn tick(&mut self) -> Time {
-        self.now += u64::from(self.now as u32 != u32::MAX);
-        self.now
+    /// A fault of `thread`, which does `action` at `place`.
+    pub fn fault(
+        &self,
+        hazard: Hazard,
+        thread: u32,
+        place: u32,
+        action: &'static str,
+    ) -> Box<Fault> {
+        Fault::new(hazard, thread, Party { item: self.item(thread), place: Some(place), action })
+    }
+
+    /// The fault of the running thread's use, at `place`, of the value that `origin` left undefined.
+    pub fn use_of(&self, origin: &Fault, place: u32) -> Box<Fault> {
+        let mut fault = self.fault(origin.hazard, self.current, place, "uses the value");
+        (fault.other, fault.address) = (Some(origin.party), origin.address);
+        fault
     }
 
     /// The running thread's next atomic writes release what it has done so far. An atomic write
     /// that releases calls this before its [`touch`](Self::touch).
     pub fn fence(&mut self) {
-        let now = self.tick();
-        let clock = &mut self.clocks[self.current as usize];
-        (clock.fenced, clock.is_flushed) = (now, true);
+        self.detector.fence(self.current);
     }
 
     /// Records an access of the running thread, unless it is in a race. Every atomic read acquires.
+    ///
+    /// A read of uninitialised local memory is recorded, and gives a fault that counts only if the
+    /// value is used, since compilers move loads in front of the conditions that guard them.
     #[inline]
     pub fn touch(&mut self, touch: Touch) -> Result<(), Box<Fault>> {
-        if !touch.is_local && !self.launch.finds_races {
-            return Ok(());
-        }
-        let (class, clock) = (touch.kind.classes().0, &mut self.clocks[self.current as usize]);
-        if touch.kind.reads() && class != Class::Read {
-            clock.acquired = clock.acquired.max(*self.released.get(&touch.address).unwrap_or(&0));
-        }
-        clock.is_flushed &= class != Class::Write;
-        let now = Stamp { time: self.now, thread: self.current, place: touch.place };
-        let view = View { clock, now, warp_size: self.launch.warp_size };
-        let met =
-            self.shadows[usize::from(touch.is_local)].touch(touch, view, self.launch.finds_races);
-        if met.race.is_some() || (touch.is_local && touch.kind.reads() && !met.was_written) {
-            return Err(self.memory_fault(touch, met.race));
-        }
-        if class == Class::AtomicWrite && clock.fenced != 0 {
-            // Straight after a fence, the write itself is among what a reader is ordered after.
-            let time = if clock.is_flushed { self.tick() } else { clock.fenced };
-            let released = self.released.entry(touch.address).or_default();
-            *released = time.max(*released);
-        }
-        Ok(())
+        self.detector.touch(self.current, touch)
     }
 
-    #[cold]
-    fn memory_fault(&self, touch: Touch, race: Option<(u64, Class, Stamp)>) -> Box<Fault> {
-        let action = if race.is_some() { touch.kind.classes().0.action() } else { "reads" };
-        Box::new(Fault {
-            hazard: if race.is_some() { Hazard::Race } else { Hazard::UninitialisedRead },
-            thread: self.current,
-            party: Party { item: self.item(self.current), place: Some(touch.place), action },
-            other: race.map(|(_, class, stamp)| Party {
-                item: self.launch.item(stamp.group(), stamp.thread),
-                place: Some(stamp.place),
-                action: class.action(),
-            }),
-            address: race.map_or(touch.address, |(address, ..)| address),
-            is_between_writes: touch.kind == TouchKind::Write
-                && race.is_some_and(|(_, class, _)| class == Class::Write),
-        })
+    /// Gives the fault of a read of uninitialised local memory, without recording the read.
+    pub fn require_written(&self, read: Touch) -> Result<(), Box<Fault>> {
+        self.detector.require_written(self.current, read)
+    }
+
+    /// Ends one side of an asynchronous copy that `thread` started. That of a thread now counts as
+    /// its own access, and that of a group is ordered before all that the group does from now on.
+    pub fn finish_copy(&mut self, thread: u32, touch: Touch) {
+        self.detector.finish_copy(thread, touch);
     }
 }
 
 fn divergence(thread: u32, party: Party, other: Option<Party>) -> Box<Fault> {
-    let hazard = Hazard::DivergentBarrier;
-    Box::new(Fault { hazard, thread, party, other, address: 0, is_between_writes: false })
+    let mut fault = Fault::new(Hazard::DivergentBarrier, thread, party);
+    fault.other = other;
+    fault
 }

@@ -6,7 +6,7 @@
 
 use hashbrown::HashMap;
 
-use super::clock::{Stamp, View};
+use super::clock::{IN_FLIGHT, Stamp, View};
 
 /// What an access does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,22 @@ pub enum TouchKind {
     AtomicUpdate,
 }
 
+/// Who makes an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agent {
+    /// The running thread.
+    Thread,
+    /// The running thread, in code that may count on its warp to run in step, for a front end that
+    /// doesn't run it so. A race with another lane is found even where races are ignored.
+    Lane,
+    /// An asynchronous copy that the running thread starts. It races with all that touches the same
+    /// bytes until [`Scheduler::finish_copy`](super::Scheduler::finish_copy).
+    ThreadCopy,
+    /// The same for a copy that the whole group makes, so that only a barrier orders the running
+    /// thread's own accesses before it.
+    GroupCopy,
+}
+
 /// An access to memory that other threads can reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Touch {
@@ -36,6 +52,8 @@ pub struct Touch {
     pub kind: TouchKind,
     /// Whether the memory is the group's own, and so starts uninitialised in each group.
     pub is_local: bool,
+    /// Who makes it.
+    pub agent: Agent,
     /// The front end's number for the instruction.
     pub place: u32,
 }
@@ -56,6 +74,16 @@ impl Class {
             Self::Read => "reads",
             Self::AtomicWrite => "atomically writes",
             Self::AtomicRead => "atomically reads",
+        }
+    }
+
+    /// What the thread that started a copy did.
+    pub fn copy_action(self, is_in_flight: bool) -> &'static str {
+        match (self, is_in_flight) {
+            (Self::Read, true) => "has not waited for its asynchronous copy from there",
+            (_, true) => "has not waited for its asynchronous copy to there",
+            (Self::Read, false) => "asynchronously copies from there",
+            (_, false) => "asynchronously copies to there",
         }
     }
 }
@@ -115,9 +143,15 @@ impl Shadow {
         self.bytes = 0;
     }
 
-    /// Records an access, up to its first race if `stops_at_race`.
+    /// Records an access as `stamp`, up to its first race with an access that `counts`.
     #[inline]
-    pub fn touch(&mut self, touch: Touch, view: View<'_>, stops_at_race: bool) -> Met {
+    pub fn touch(
+        &mut self,
+        touch: Touch,
+        stamp: Stamp,
+        view: View<'_>,
+        counts: impl Fn(Stamp) -> bool,
+    ) -> Met {
         let (own, rivals) = touch.kind.classes();
         let (mut address, end) = (touch.address, touch.address.saturating_add(touch.size));
         let mut met = Met::default();
@@ -132,10 +166,10 @@ impl Shadow {
                 for &class in rivals {
                     let Some(history) = page.cells[class as usize].get(cell) else { continue };
                     met.was_written |= class != Class::Read && history[0].time != 0;
-                    if let Some(&stamp) = history.iter().find(|&&stamp| !view.follows(stamp))
-                        && stops_at_race
+                    if let Some(&other) =
+                        history.iter().find(|&&it| !view.follows(it) && counts(it))
                     {
-                        met.race = Some((address - start + ((cell as u64) << shift), class, stamp));
+                        met.race = Some((address - start + ((cell as u64) << shift), class, other));
                         return met;
                     }
                 }
@@ -145,14 +179,46 @@ impl Shadow {
                 }
                 let [first, second] = &mut page.cells[own as usize][cell];
                 if view.follows(*first) {
-                    *first = view.now;
-                } else if view.follows(*second) || view.share_a_warp(*first, *second) {
-                    *second = view.now;
+                    *first = stamp;
+                } else if view.follows(*second)
+                    || view.share_a_warp(*first, *second)
+                    || stamp.time == IN_FLIGHT
+                {
+                    *second = stamp;
                 }
             }
             address += stop - start;
         }
         met
+    }
+
+    /// Whether any of the bytes of `read` has been written.
+    pub fn was_written(&self, read: Touch) -> bool {
+        (read.address..read.address.saturating_add(read.size)).any(|address| {
+            let Some(page) = self.pages.get(&(address / PAGE)) else { return false };
+            let cell = (address % PAGE) as usize >> if page.is_split { 0 } else { 2 };
+            let history = |class: Class| page.cells[class as usize].get(cell);
+            [Class::Write, Class::AtomicWrite]
+                .into_iter()
+                .filter_map(history)
+                .any(|it| it[0].time != 0)
+        })
+    }
+
+    /// Replaces the stamp `old` of an access that has been recorded.
+    pub fn restamp(&mut self, touch: Touch, old: Stamp, new: Stamp) {
+        let (mut address, end) = (touch.address, touch.address.saturating_add(touch.size));
+        while address < end {
+            let (start, stop) = (address % PAGE, (address % PAGE + end - address).min(PAGE));
+            if let Some(page) = self.pages.get_mut(&(address / PAGE)) {
+                let shift = if page.is_split { 0 } else { 2 };
+                let cells = &mut page.cells[touch.kind.classes().0 as usize];
+                let own = cells.get_mut((start >> shift) as usize..(stop >> shift) as usize);
+                let stamps = own.into_iter().flatten().flatten();
+                stamps.filter(|stamp| **stamp == old).for_each(|stamp| *stamp = new);
+            }
+            address += stop - start;
+        }
     }
 }
 

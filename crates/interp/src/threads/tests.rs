@@ -10,6 +10,10 @@ enum Op {
 }
 
 fn barrier(place: u32) -> Op {
+    fenced_barrier(place, Fences::ALL)
+}
+
+fn fenced_barrier(place: u32, fences: Fences) -> Op {
     let agreement = Agreement::Group;
     Op::Wait(Pause::Barrier(Barrier {
         id: 0,
@@ -18,11 +22,12 @@ fn barrier(place: u32) -> Op {
         place,
         path: 0,
         agreement,
+        fences,
     }))
 }
 
 fn warp(mask: u64) -> Op {
-    Op::Wait(Pause::Warp { mask, orders_memory: true, place: 0 })
+    Op::Wait(Pause::Warp { mask, fences: Fences::ALL, place: 0 })
 }
 
 fn word(kind: TouchKind, index: u32) -> Op {
@@ -56,7 +61,14 @@ fn run(launch: Launch, program: impl Fn(u32) -> Vec<Op>) -> Option<Hazard> {
                 Some(Op::Global(kind, address, size)) => (kind, address, size, false),
                 Some(Op::Local(kind, index)) => (kind, 4 * index, 4, true),
             };
-            match scheduler.touch(Touch { address, size, kind, is_local, place: 0 }) {
+            match scheduler.touch(Touch {
+                address,
+                size,
+                kind,
+                is_local,
+                agent: Agent::Thread,
+                place: 0,
+            }) {
                 Err(fault) if fault.hazard == Hazard::Race => return Some(Hazard::Race),
                 Err(fault) => break scheduler.set_aside(fault),
                 Ok(()) => {}
@@ -145,4 +157,21 @@ fn reading_local_memory_too_soon_is_a_race_and_never_writing_it_is_not() {
     assert_eq!(run(launch(1, 4), next), RACE);
     let stale = |id| vec![Op::Local(if id == 0 { Write } else { Read }, 0)];
     assert_eq!(run(launch(2, 1), stale), Some(Hazard::UninitialisedRead));
+}
+
+#[test]
+fn a_barrier_orders_only_the_memory_that_it_fences() {
+    let [local, global] = [false, true].map(|global| Fences { global, local: !global });
+    let through_global =
+        |fences| move |id| vec![word(Write, id), fenced_barrier(0, fences), word(Read, id ^ 1)];
+    let through_local = |fences| {
+        move |id: u32| {
+            let id = u64::from(id);
+            vec![Op::Local(Write, id), fenced_barrier(0, fences), Op::Local(Read, id ^ 1)]
+        }
+    };
+    assert_eq!([global, local].map(|it| run(launch(1, 2), through_global(it))), [None, RACE]);
+    assert_eq!([global, local].map(|it| run(launch(1, 2), through_local(it))), [RACE, None]);
+    let unlike = |id| vec![fenced_barrier(0, if id == 0 { local } else { global })];
+    assert_eq!(run(launch(1, 2), unlike), DIVERGENT);
 }

@@ -24,13 +24,36 @@ pub enum Pause {
     Warp {
         /// A bit for each lane.
         mask: u64,
-        /// Whether the lanes' accesses before are ordered with those after.
-        orders_memory: bool,
+        /// Where the lanes' accesses before are ordered with those after.
+        fences: Fences,
         /// The front end's number for the instruction.
         place: u32,
     },
     /// It waits until no lane of its warp can run, and then meets those at the same instruction.
-    Converge(u32),
+    /// Lanes that are behind go first: by [`Scheduler::set_progress`](super::Scheduler::set_progress),
+    /// and then by `place`.
+    Converge {
+        /// Where the lanes' accesses before are ordered with those after.
+        fences: Fences,
+        /// The front end's number for the instruction.
+        place: u32,
+    },
+}
+
+/// The kinds of memory in which a barrier orders accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fences {
+    /// Memory that all groups reach.
+    pub global: bool,
+    /// The group's own memory.
+    pub local: bool,
+}
+
+impl Fences {
+    /// Both kinds.
+    pub const ALL: Self = Self { global: true, local: true };
+    /// Neither.
+    pub const NONE: Self = Self { global: false, local: false };
 }
 
 /// A barrier of a group.
@@ -48,6 +71,8 @@ pub struct Barrier {
     pub path: u64,
     /// Who must be at the same place, by the same path.
     pub agreement: Agreement,
+    /// Where the threads' accesses before are ordered with those after.
+    pub fences: Fences,
 }
 
 impl Barrier {

@@ -85,10 +85,12 @@ pub fn run(arguments: &Arguments) -> Result {
         .map(|word| word.as_encoded_bytes())
         .collect();
 
-    let (mut stdout, mut stderr) = (stdout(), io::stderr());
+    let (mut stdin, mut stdout, mut stderr) = (io::stdin(), stdout(), io::stderr());
     let mut warn = |failure: &Failure| Explanation::of_ir(failure, &module).warn(&input);
-    let interpreter =
-        passwright::interpreter(&module).limits(limits).output(&mut stdout, &mut stderr);
+    let interpreter = passwright::interpreter(&module)
+        .limits(limits)
+        .input(&mut stdin)
+        .output(&mut stdout, &mut stderr);
     let interpreter =
         if arguments.keep_going { interpreter.keep_going(&mut warn) } else { interpreter };
     let outcome = match kernel {

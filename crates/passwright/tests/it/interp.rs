@@ -267,3 +267,31 @@ check of adce: 0 agree, 0 differ, 0 inconclusive, 1 identical
     assert_eq!((ran.status, &ran.stderr[..]), (0, expected));
     assert!(ran.stdout.contains("ret i8 %x"));
 }
+
+#[test]
+fn a_program_reads_standard_input() {
+    let program = r#"
+        @stdin = external global ptr
+        @format = constant [16 x i8] c"%d|%s|%ld|%d%d\0A\00"
+        declare i32 @getchar()
+        declare ptr @fgets(ptr, i32, ptr)
+        declare i64 @fread(ptr, i64, i64, ptr)
+        declare i32 @feof(ptr)
+        declare i32 @printf(ptr, ...)
+        define i32 @main() {
+          %line = alloca [9 x i8]
+          %rest = alloca [8 x i8]
+          %in = load ptr, ptr @stdin
+          %first = call i32 @getchar()
+          call ptr @fgets(ptr %line, i32 9, ptr %in)
+          %early = call i32 @feof(ptr %in)
+          %pairs = call i64 @fread(ptr %rest, i64 2, i64 4, ptr %in)
+          %late = call i32 @feof(ptr %in)
+          call i32 (ptr, ...) @printf(ptr @format, i32 %first, ptr %line, i64 %pairs, i32 %early, i32 %late)
+          ret i32 0
+        }"#;
+    let file = tempfile::Builder::new().suffix(".ll").tempfile().unwrap();
+    std::fs::write(file.path(), program).unwrap();
+    let ran = passwright(&["run", file.path().to_str().unwrap()], b"\xffab\ncdefg");
+    assert_eq!((ran.status, &ran.stdout[..]), (0, "255|ab\n|2|01\n"), "{ran:?}");
+}

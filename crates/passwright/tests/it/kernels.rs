@@ -105,8 +105,8 @@ fn structs_vectors_and_variables_reach_the_kernel() {
 fn a_launch_that_does_not_suit_the_kernel_is_a_usage_error() {
     for (options, phrase) in [
         (SWAP.to_owned(), "takes 2 arguments, not 1"),
-        (format!("{SWAP} --arg i32=1"), "argument 1 must have 8 bytes"),
-        (format!("{SWAP} --arg f64=1"), "argument 1 must be an integer"),
+        (format!("{SWAP} --arg i32=1"), "argument 1 (`waiters`) must have 8 bytes"),
+        (format!("{SWAP} --arg f64=1"), "argument 1 (`waiters`) must be an integer"),
         (format!("{SWAP} --arg i64=1 --dump 1=x"), "names no buffer"),
         (format!("{SWAP} --arg i64=1 --global tabel=i32=1"), "did you mean `table`"),
         (format!("{SWAP} --arg i64=1 --global table=i32[3]=1"), "has 8 bytes, not 12"),

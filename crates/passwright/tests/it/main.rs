@@ -4,6 +4,7 @@ mod alias;
 mod analyze;
 mod cli;
 mod fuzz;
+mod hazards;
 mod inline_ptx;
 mod inputs;
 mod interp;

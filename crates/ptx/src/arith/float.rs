@@ -133,6 +133,8 @@ fn convert(op: &Mnemonic, to: Type, from: Type, bits: u64) -> Option<Outcome> {
     } else {
         value.to_unsigned_saturating(to.bits())
     };
-    // A NaN gives 0 or the least number, by the types and the GPU.
-    Some(Outcome::exact(number.to_u64()?).exact_if(!value.is_nan()))
+    // This is the manual's result for a NaN, which may depend on the GPU.
+    let sets_top_bit = value.is_nan() && (value.format().bits() == 64 || to.bits() == 64);
+    let bits = if sets_top_bit { 1 << (to.bits() - 1) } else { number.to_u64()? };
+    Some(Outcome::exact(bits).exact_if(!value.is_nan()))
 }

@@ -1,11 +1,11 @@
-//! Loads, stores, atomics and asynchronous copies.
+//! Loads, stores and atomics.
 
 use passwright_core::word;
-use passwright_interp::threads::{Bits, Hazard, Spot, Storage, Touch, TouchKind};
+use passwright_interp::threads::{Agent, Bits, Hazard, Spot, Storage, Touch, TouchKind};
 use passwright_interp::{Stop, mix};
 use smallvec::SmallVec;
 
-use super::code::{Access, Code, Op, Role};
+use super::code::{Access, Action, Code, Op, Role};
 use super::layout::{CONST, LOCAL, PARAM, PRIVATE, SHARED, WINDOW, window_of};
 use super::machine::Machine;
 use super::{Step, compute, undefined};
@@ -97,9 +97,9 @@ impl Machine<'_, '_> {
     }
 
     /// Shows an access to the race detector. `is_same` says whether a write would change nothing.
-    /// It gives whether the bytes had been initialised.
+    /// It gives whether the bytes are to be read, and not replaced by what is left over.
     #[inline]
-    fn touch(
+    pub fn touch(
         &mut self,
         place: Place,
         kind: TouchKind,
@@ -112,7 +112,10 @@ impl Machine<'_, '_> {
             _ => return Ok(true),
         };
         let (address, size) = (place.address, place.size);
-        let touch = Touch { address, size, kind, is_local, place: self.place() };
+        let touch = Touch { address, size, kind, is_local, agent: self.agent, place: self.place() };
+        if self.agent == Agent::ThreadCopy {
+            self.thread.copies.note_access(touch);
+        }
         let fault = match self.scheduler.touch(touch) {
             Ok(()) if self.limits.steps % 1024 < 16 => return self.charge().map(|()| true),
             Ok(()) => return Ok(true),
@@ -140,11 +143,11 @@ impl Machine<'_, '_> {
             }
             return Ok(false);
         }
-        let stop = self.accuse(fault);
-        if is_race || self.warn.is_none() {
-            return Err(Box::new(stop));
+        if is_race {
+            return Err(Box::new(self.accuse(fault)));
         }
-        self.excuse(stop).map(|()| false)
+        // If the run goes on after such faults, the bytes are zeros from here on.
+        self.suspect(fault).map(|()| self.warn.is_none())
     }
 
     /// What uninitialised shared memory holds: zeros, but in a check other values that stay.
@@ -162,7 +165,9 @@ impl Machine<'_, '_> {
         let kind = if access.is_atomic { TouchKind::AtomicRead } else { TouchKind::Read };
         // Tracking what a kernel promises not to write would only slow a check down.
         let is_exempt = place.spot.is_none() && op.inst.has(Modifier::Nc);
-        let is_initialised = is_exempt || self.touch(place, kind, never)?;
+        self.set_agent(op);
+        let is_initialised =
+            is_exempt || self.is_dropped(code, op) || self.touch(place, kind, never)?;
         for (offset, &slot) in (0..).step_by(size as usize).zip(results) {
             let bits = match is_initialised {
                 true => self.get(place, offset, size, access.role),
@@ -178,19 +183,40 @@ impl Machine<'_, '_> {
         let values: SmallVec<[Bits; 4]> = values.collect();
         let Some(place) = self.locate(op, access, values.len(), true)? else { return Ok(()) };
         self.release(op);
+        self.set_agent(op);
         let kind = if access.is_atomic { TouchKind::AtomicWrite } else { TouchKind::Write };
         self.write_all(place, kind, access.size.into(), &values)
     }
 
-    fn write_all(&mut self, place: Place, kind: TouchKind, size: u64, values: &[Bits]) -> Step {
+    pub fn write_all(&mut self, place: Place, kind: TouchKind, size: u64, values: &[Bits]) -> Step {
         let mask = word::mask(8 * size as u32);
         let cut = |bits: &Bits| Bits { value: bits.value & mask, undef: bits.undef & mask };
         let pieces = || (0..).step_by(size as usize).zip(values.iter().map(cut));
         self.touch(place, kind, |machine: &mut Self| {
             pieces().all(|(offset, bits)| machine.get(place, offset, size, Role::Data) == bits)
         })?;
+        if window_of(place.address) == 0 && values.iter().any(|bits| bits.undef & mask != 0) {
+            self.report_suspicion()?;
+        }
         self.thread.events += u64::from(window_of(place.address) == 0);
         pieces().try_for_each(|(offset, bits)| self.put(place, offset, size, bits))
+    }
+
+    /// Says who makes the accesses of a load or a store.
+    fn set_agent(&mut self, op: &Op<'_>) {
+        let may_need_lockstep = op.inst.has(Modifier::Volatile) && self.world.is_none();
+        self.agent = if may_need_lockstep { Agent::Lane } else { Agent::Thread };
+    }
+
+    /// Whether `op` is a load whose value only goes to selections that will drop it.
+    fn is_dropped(&self, code: &Code<'_>, op: &Op<'_>) -> bool {
+        let Action::Load(Access { drop_conditions: Some(index), .. }) = op.action else {
+            return false;
+        };
+        code.drop_conditions[index as usize].iter().all(|&(predicate, drops)| {
+            let Bits { value, undef } = self.thread.get(predicate);
+            undef & 1 == 0 && (value & 1 != 0) == drops
+        })
     }
 
     fn release(&mut self, op: &Op<'_>) {
@@ -205,10 +231,21 @@ impl Machine<'_, '_> {
         let (size, count) =
             (u64::from(access.size), values.len() >> u32::from(op.inst.has(Modifier::Cas)));
         let Some(place) = self.locate(op, access, count, true)? else { return Ok(()) };
-        self.release(op);
-        self.polls += 1;
-        let is_initialised = self.touch(place, TouchKind::AtomicUpdate, never)?;
         let (mask, is_global) = (word::mask(8 * size as u32), window_of(place.address) == 0);
+        // A compare-and-swap that finds another value writes nothing.
+        let fails = op.inst.has(Modifier::Cas) && count == 1 && {
+            let found = self.get(place, 0, size, Role::Data);
+            found.undef & mask == 0 && (found.value ^ values[0].value) & mask != 0
+        };
+        if !fails {
+            self.release(op);
+        }
+        if is_global && values.iter().any(|bits| bits.undef & mask != 0) {
+            self.report_suspicion()?;
+        }
+        (self.polls, self.agent) = (self.polls + 1, Agent::Thread);
+        let kind = if fails { TouchKind::AtomicRead } else { TouchKind::AtomicUpdate };
+        let is_initialised = self.touch(place, kind, never)?;
         for index in 0..count {
             let offset = index as u64 * size;
             let old = match is_initialised {
@@ -225,30 +262,9 @@ impl Machine<'_, '_> {
         }
         Ok(())
     }
-
-    /// `cp.async`, which is done at once.
-    pub fn transfer(&mut self, code: &Code<'_>, op: &Op<'_>) -> Step {
-        let size = self.demand(op.from[2], 32, "the size of a copy")?;
-        let copied = self.demand(code.sources(op)[3], 32, "the size of a copy")?;
-        if ![4, 8, 16].contains(&size) || copied > size {
-            return undefined(format!("a copy of {copied} bytes into {size}"));
-        }
-        let mut words = [Bits::new(0); 4];
-        if copied > 0 {
-            let from = self.demand(op.from[1], 64, "an address")?;
-            let from = self.reach(from, copied, false)?;
-            self.touch(from, TouchKind::Read, never)?;
-            for (offset, word) in (0..copied).step_by(4).zip(&mut words) {
-                *word = self.get(from, offset, (copied - offset).min(4), Role::Data);
-            }
-        }
-        let to = self.demand(op.from[0], 64, "an address")?;
-        let to = self.reach(to, size, true)?;
-        self.write_all(to, TouchKind::Write, 4, &words[..size as usize / 4])
-    }
 }
 
-fn never(_: &mut Machine<'_, '_>) -> bool {
+pub(super) fn never(_: &mut Machine<'_, '_>) -> bool {
     false
 }
 

@@ -45,7 +45,7 @@ impl Machine<'_, '_> {
         }
         let (base, room) = (self.thread.slots.len(), self.thread.slots.capacity());
         self.thread.slots.extend_from_slice(&code.template);
-        self.slot_bytes += ((self.thread.slots.capacity() - room) * size_of::<Bits>()) as u64;
+        self.thread_bytes += ((self.thread.slots.capacity() - room) * size_of::<Bits>()) as u64;
         self.thread.frames.push(Frame { code: index, pc: 0, base, local });
         self.thread.base = base;
         for &(slot, special) in &code.specials {

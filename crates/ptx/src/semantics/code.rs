@@ -45,6 +45,8 @@ pub(super) struct Access {
     /// Only the lanes below this take part, as in `ldmatrix`.
     pub lanes: u8,
     pub role: Role,
+    /// For a load whose value may be dropped, an index into [`Code::drop_conditions`].
+    pub drop_conditions: Option<u32>,
 }
 
 /// What the lanes of a warp do when they meet.
@@ -93,6 +95,10 @@ pub(super) enum Action {
     Atomic(Access),
     /// `cp.async`. Its sources are two addresses and two sizes.
     Transfer,
+    /// Makes a group of the copies that are in none yet.
+    CommitCopies,
+    /// Waits for all groups of copies but the latest few, whose number is its source.
+    WaitForCopies,
     Fence,
     Barrier,
     /// Its last source is the mask of lanes, if the flag says that it has one.
@@ -192,6 +198,8 @@ pub(super) struct Code<'a> {
     pub results: Vec<Holder>,
     pub tables: Vec<Vec<u32>>,
     pub calls: Vec<CallSite>,
+    /// Lists of predicates, and the value that each has if a load's value is dropped.
+    pub drop_conditions: Vec<Vec<(Slot, bool)>>,
     pub refusals: Vec<Stop>,
     /// The number of the first operation among those of all functions.
     pub first_place: u32,

@@ -95,7 +95,7 @@ impl<'a> Interpreter<'a> {
     /// Puts the next argument's value and its buffers in memory.
     pub fn place(&mut self, argument: &Argument) -> Result<Placed, Failure> {
         self.arguments += 1;
-        let name = format!("argument {}", self.arguments - 1);
+        let name = argument_name(self.kernel, self.arguments - 1);
         Ok(self.device.place(argument, &name).map_err(Box::new)?)
     }
 
@@ -144,7 +144,14 @@ impl<'a> Interpreter<'a> {
     ) -> Result<(), Failure> {
         self.allocate()?;
         suits(self.kernel, launch)?;
-        let shared = self.pass_arguments(arguments, launch.shared_bytes)?;
+        let shared =
+            self.pass_arguments(arguments, launch.shared_bytes).map_err(|stop| match *stop {
+                Stop::BadLaunch(why) => Box::new(Stop::BadLaunch(format!(
+                    "{why}: the kernel is `{}`",
+                    signature(self.kernel)
+                ))),
+                _ => stop,
+            })?;
         self.device.free(SHARED + DYNAMIC);
         allocate_dynamic(&mut self.device, shared)?;
         let program = self.program.as_ref().map_err(Clone::clone)?;
@@ -172,11 +179,12 @@ impl<'a> Interpreter<'a> {
         self.device.allocate(PARAM, total, Storage::Constant, "the parameters".into())?;
         for (index, (&(offset, size), argument)) in params.iter().zip(arguments).enumerate() {
             let is_real = kernel.locals[kernel.params[index]].ty.kind() == Kind::Float;
+            let name = argument_name(kernel, index);
             if argument.size != size {
                 let given = argument.size;
-                return bad_launch(format!("argument {index} must have {size} bytes, not {given}"));
+                return bad_launch(format!("{name} must have {size} bytes, not {given}"));
             } else if is_real && argument.kind == ArgumentKind::Int {
-                return bad_launch(format!("argument {index} must be floating-point"));
+                return bad_launch(format!("{name} must be floating-point"));
             }
             let to = self.device.readable(PARAM + offset, size)?;
             if argument.kind == ArgumentKind::Local {
@@ -192,6 +200,22 @@ impl<'a> Interpreter<'a> {
         }
         Ok(shared)
     }
+}
+
+fn argument_name(kernel: &Function, index: usize) -> String {
+    match kernel.params.get(index) {
+        Some(&param) => format!("argument {index} (`{}`)", kernel.locals[param].name),
+        None => format!("argument {index}"),
+    }
+}
+
+fn signature(kernel: &Function) -> String {
+    let show = |&param| {
+        let variable = &kernel.locals[param];
+        let lengths = variable.dimensions.iter().flatten().map(|length| format!("[{length}]"));
+        format!(".{} {}{}", variable.ty, variable.name, lengths.collect::<String>())
+    };
+    format!("{}({})", kernel.name, kernel.params.iter().map(show).collect::<Vec<_>>().join(", "))
 }
 
 fn bad_launch<T>(why: String) -> Step<T> {

@@ -3,12 +3,15 @@
 use std::io::Write;
 
 use passwright_core::word;
-use passwright_interp::threads::{Bits, Device, Fault, Hazard, Launch, Pause, Scheduler, Turn};
+use passwright_interp::threads::{
+    Agent, Bits, Device, Fault, Hazard, Launch, Pause, Scheduler, Turn,
+};
 use passwright_interp::{Limit, Limits, Stop};
 use smallvec::SmallVec;
 
 use super::check::World;
 use super::code::{Action, Code, Op, Slot};
+use super::copies::Copies;
 use super::layout::{WINDOW, window_of};
 use super::program::Program;
 use super::{Step, compute, fast, undefined, unsupported};
@@ -39,6 +42,9 @@ pub(super) struct Thread {
     pub carry: Option<bool>,
     /// Counts its barriers and its writes to global memory, which no pass adds or removes.
     pub events: u64,
+    pub copies: Copies,
+    /// What last gave it an undefined value. See [`Machine::suspect`].
+    suspicion: Option<Box<Fault>>,
 }
 
 impl Thread {
@@ -79,12 +85,16 @@ pub(super) struct Machine<'p, 'a> {
     /// The fault that is being reported.
     pub fault: Option<Box<Fault>>,
     pub is_excusable: bool,
+    /// Who makes the running operation's accesses.
+    pub agent: Agent,
+    /// What last gave any thread of the group an undefined value.
+    suspicion: Option<Box<Fault>>,
     /// Whether each operation has been reached.
     pub reached: Vec<bool>,
     /// The running thread's atomic and volatile reads in this turn.
     pub polls: u32,
-    /// The host's memory that the threads' slots take.
-    pub slot_bytes: u64,
+    /// The host's memory that the threads' slots and copies take.
+    pub thread_bytes: u64,
 }
 
 impl<'p, 'a> Machine<'p, 'a> {
@@ -108,9 +118,11 @@ impl<'p, 'a> Machine<'p, 'a> {
             warn: None,
             fault: None,
             is_excusable: false,
+            agent: Agent::Thread,
+            suspicion: None,
             reached: vec![false; program.place_count()],
             polls: 0,
-            slot_bytes: 0,
+            thread_bytes: 0,
         })
     }
 
@@ -125,6 +137,7 @@ impl<'p, 'a> Machine<'p, 'a> {
             match self.scheduler.next_turn() {
                 Ok(None) => return Ok(()),
                 Ok(Some(Turn::Group)) => {
+                    self.suspicion = None;
                     let size = self.device.renew_local_memory();
                     self.spend(size / 256)?;
                 }
@@ -138,6 +151,7 @@ impl<'p, 'a> Machine<'p, 'a> {
                     }
                     self.take_turn()?;
                     if self.thread.frames.is_empty() {
+                        self.abandon_copies();
                         spare.push(std::mem::take(&mut self.thread.slots));
                     }
                     std::mem::swap(&mut self.thread, &mut threads[id as usize]);
@@ -183,7 +197,7 @@ impl<'p, 'a> Machine<'p, 'a> {
 
     /// Counts what lies outside the device's objects against the limit on memory.
     pub fn charge(&mut self) -> Step {
-        Ok(self.device.charge(self.scheduler.memory_used() + self.slot_bytes)?)
+        Ok(self.device.charge(self.scheduler.memory_used() + self.thread_bytes)?)
     }
 
     pub fn spend(&mut self, steps: u64) -> Step {
@@ -203,9 +217,32 @@ impl<'p, 'a> Machine<'p, 'a> {
     pub fn demand(&mut self, slot: Slot, width: u32, what: &str) -> Step<u64> {
         let (bits, mask) = (self.thread.get(slot), word::mask(width));
         if bits.undef & mask != 0 {
+            self.report_suspicion()?;
             self.excuse(Stop::Undefined(format!("{what} is uninitialised")))?;
         }
         Ok(bits.value & mask)
+    }
+
+    /// Notes that `fault` has given the running thread uninitialised bits. It may compute with them
+    /// and drop them, so the fault only counts when such bits are used or stored in global memory.
+    /// A run that goes on after faults warns at once, and takes zeros.
+    pub fn suspect(&mut self, fault: Box<Fault>) -> Step {
+        if self.warn.is_some() {
+            let stop = self.accuse(fault);
+            return self.excuse(stop);
+        }
+        (self.thread.suspicion, self.suspicion) = (Some(fault.clone()), Some(fault));
+        Ok(())
+    }
+
+    /// The running operation uses uninitialised bits: reports the fault that most likely made them.
+    #[cold]
+    pub fn report_suspicion(&mut self) -> Step {
+        let Some(origin) = self.thread.suspicion.as_ref().or(self.suspicion.as_ref()) else {
+            return Ok(());
+        };
+        let stop = self.accuse(self.scheduler.use_of(origin, self.place()));
+        self.excuse(stop)
     }
 
     /// Goes on after undefined behaviour if the user asked to.
@@ -240,7 +277,9 @@ impl<'p, 'a> Machine<'p, 'a> {
             Action::Load(access) => self.load(code, op, access)?,
             Action::Store(access) => self.store(code, op, access)?,
             Action::Atomic(access) => self.atomic(code, op, access)?,
-            Action::Transfer => self.transfer(code, op)?,
+            Action::Transfer => self.start_copy(code, op)?,
+            Action::CommitCopies => self.commit_copies()?,
+            Action::WaitForCopies => self.wait_for_copies(a.value),
             Action::Short(..) => {
                 self.compute(code, op, compute::find(op.inst, op.sources.len()))?
             }

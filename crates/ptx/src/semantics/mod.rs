@@ -25,6 +25,7 @@ mod call;
 mod check;
 mod code;
 mod compute;
+mod copies;
 mod decode;
 mod fast;
 mod interpreter;

@@ -114,7 +114,10 @@ fn faults_are_told_apart() {
     let shuffled = exchange("shfl.sync.idx.b32 %r1, %t, 0, 31, -1;");
     assert_eq!(hazard(2, &shuffled), Some(Hazard::Race));
     assert!(launch(&kernel("", &exchange("bar.warp.sync -1;")), 32).is_ok());
-    assert_eq!(hazard(1, "ld.shared.u32 %r0, [%cell];"), Some(Hazard::UninitialisedRead));
+    assert_eq!(
+        hazard(1, "ld.shared.u32 %r0, [%cell]; st.u32 [%own], %r0;"),
+        Some(Hazard::UninitialisedRead)
+    );
     let apart = "setp.eq.u32 %p, %t, 0; @%p bar.sync 0; @!%p bar.sync 0;";
     assert_eq!(hazard(2, apart), Some(Hazard::DivergentBarrier));
     assert!(launch(&kernel("", &apart.replace("bar.", "barrier.")), 2).is_ok());

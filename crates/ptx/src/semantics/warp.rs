@@ -1,6 +1,6 @@
 //! Barriers, and what threads exchange when they meet.
 
-use passwright_interp::threads::{Agreement, Barrier, Bits, Pause};
+use passwright_interp::threads::{Agreement, Barrier, Bits, Fences, Hazard, Pause};
 use smallvec::{SmallVec, smallvec};
 
 use super::code::{Action, Code, Exchange, Op};
@@ -27,6 +27,7 @@ impl<'p, 'a> Machine<'p, 'a> {
             place: self.place(),
             path: 0,
             agreement: if is_aligned { Agreement::Warp } else { Agreement::None },
+            fences: Fences::ALL,
         };
         self.thread.events += 1;
         self.thread.frame_mut().pc += usize::from(!barrier.waits);
@@ -36,11 +37,15 @@ impl<'p, 'a> Machine<'p, 'a> {
     pub fn wait_for_lanes(&mut self, code: &Code<'_>, op: &Op<'_>, has_mask: bool) -> Step<Pause> {
         let (Some(&mask), place) = (code.sources(op).last().filter(|_| has_mask), self.place())
         else {
-            return Ok(Pause::Converge(self.place()));
+            return Ok(Pause::Converge { fences: Fences::NONE, place: self.place() });
         };
         let mask = self.demand(mask, 32, "a mask of lanes")?;
         let orders_memory = matches!(op.action, Action::Exchange(Exchange::Sync, _));
-        Ok(Pause::Warp { mask, orders_memory, place })
+        Ok(Pause::Warp {
+            mask,
+            fences: if orders_memory { Fences::ALL } else { Fences::NONE },
+            place,
+        })
     }
 
     /// The operation that a thread waits at.
@@ -87,7 +92,20 @@ impl<'p, 'a> Machine<'p, 'a> {
             let (thread, lane) = (&mut threads[id as usize], id as usize % 32);
             let (code, op) = self.waits_at(thread);
             let own = product.as_ref().map(|all| &all[lane]).or(common.as_ref()).cloned();
-            let values = own.or_else(|| warp.own(kind, lane)).unwrap_or_default();
+            let mut values = own.or_else(|| warp.own(kind, lane)).unwrap_or_default();
+            let reads_absent_lane = matches!(kind, Exchange::Shuffle)
+                && warp.shuffle_source(lane).is_some_and(|(source, _)| present >> source & 1 == 0);
+            if reads_absent_lane && self.world.is_none() {
+                std::mem::swap(&mut self.thread, thread);
+                self.suspect(self.scheduler.fault(
+                    Hazard::AbsentLane,
+                    id,
+                    self.place(),
+                    "shuffles",
+                ))?;
+                std::mem::swap(&mut self.thread, thread);
+                values[0] = if self.warn.is_some() { Bits::new(0) } else { Bits::UNDEF };
+            }
             for (index, &slot) in code.results(op).iter().enumerate() {
                 thread.set(slot, *values.get(index).unwrap_or(&Bits::UNDEF));
             }
@@ -159,24 +177,30 @@ impl Warp<'_> {
         Some(smallvec![Bits::new(value)])
     }
 
+    /// The lane that a shuffle reads for `lane`, and whether the one that it asks for is in range.
+    fn shuffle_source(&self, lane: usize) -> Option<(usize, bool)> {
+        let (op, own) = (self.op, &self.lanes[lane]);
+        let (b, c) = (defined(own[1], Type::B32)? as i64 & 31, defined(own[2], Type::B32)? as i64);
+        let (lane, segment) = (lane as i64, c >> 8 & 31);
+        let bound = lane & segment | c & 31 & !segment;
+        let source = match () {
+            () if op.has(Modifier::Up) => lane - b,
+            () if op.has(Modifier::Down) => lane + b,
+            () if op.has(Modifier::Bfly) => lane ^ b,
+            () => lane & segment | b & !segment,
+        };
+        let is_valid = if op.has(Modifier::Up) { source >= bound } else { source <= bound };
+        Some((if is_valid { source } else { lane } as usize, is_valid))
+    }
+
     fn own(&self, kind: Exchange, lane: usize) -> Option<Values> {
         let (op, lanes, own) = (self.op, self.lanes, &self.lanes[lane]);
         let pair = |value, holds: bool| smallvec![value, Bits::new(holds.into())];
         let (is_transposed, position) = (op.has(Modifier::Trans), (lane / 4, lane % 4));
         Some(match kind {
             Exchange::Shuffle => {
-                let (b, c) =
-                    (defined(own[1], Type::B32)? as i64 & 31, defined(own[2], Type::B32)? as i64);
-                let (lane, segment) = (lane as i64, c >> 8 & 31);
-                let bound = lane & segment | c & 31 & !segment;
-                let source = match () {
-                    () if op.has(Modifier::Up) => lane - b,
-                    () if op.has(Modifier::Down) => lane + b,
-                    () if op.has(Modifier::Bfly) => lane ^ b,
-                    () => lane & segment | b & !segment,
-                };
-                let is_valid = if op.has(Modifier::Up) { source >= bound } else { source <= bound };
-                pair(lanes[if is_valid { source } else { lane } as usize][0], is_valid)
+                let (source, is_valid) = self.shuffle_source(lane)?;
+                pair(lanes[source][0], is_valid)
             }
             Exchange::Match => {
                 let alike = self.lanes_with(defined(own[0], op.ty()?)?, op.ty()?)?;

@@ -5,7 +5,8 @@
 
 use passwright_ir::{Ordering, RmwOp};
 
-use super::emit::{Code, Ty, U32, U64, Val};
+use super::checked::Checked;
+use super::emit::{Code, Ty, U8, U32, U64, Val};
 use crate::{EXCHANGE_BYTES, Primitive};
 
 /// The work-items that take part.
@@ -144,7 +145,11 @@ impl<'a> Team<'a> {
         };
         let result = self.slot(exists.pick(source, self.me)).load(value.ty);
         self.meet();
-        exists.pick(result, 0)
+        let result = exists.pick(result, 0);
+        match self.code.checked(Checked::RequireLane, U8, &[exists]) {
+            Some(zero) => (result.bits() | zero.to(result.bits().ty.lane())).view(result.ty),
+            None => result,
+        }
     }
 
     /// A reduction or a scan. The first member computes it for all, so the work is linear.

@@ -10,6 +10,7 @@
 //! of libm and the work-item primitives. It is expanded where it is called, so that it sees
 //! constant arguments and keeps the position of the call.
 
+mod checked;
 mod collective;
 mod cuda;
 mod emit;
@@ -25,6 +26,8 @@ mod tests;
 use passwright_core::{Diagnostic, Position};
 use passwright_ir::{Context, Function, Global, Inst, Module, Op, Value};
 
+pub(crate) use self::checked::Checked;
+use self::checked::Purpose;
 use self::cuda::Assembly;
 use self::emit::{Code, Val};
 use self::refusal::Refusal;
@@ -43,7 +46,9 @@ const LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign co
 /// The prefixes of the intrinsics that only one GPU has.
 const GPU_INTRINSICS: [&str; 5] = ["nvvm.", "amdgcn.", "r600.", "spv.", "genx."];
 
-/// Replaces each call of a builtin, in `kernels` and in all that they reach, by its definition.
+/// Replaces each call of a builtin, in `kernels` and in all that they reach, by its definition, so
+/// that the interpreter can run them. Barriers, shuffles and asynchronous copies keep what it needs
+/// to check them, so convert another copy of the module.
 ///
 /// What stays declared are the work-item primitives, target-independent intrinsics and scalar C
 /// functions. A second run changes nothing.
@@ -51,10 +56,19 @@ const GPU_INTRINSICS: [&str; 5] = ["nvvm.", "amdgcn.", "r600.", "spv.", "genx."]
 /// # Errors
 /// If a kernel reaches images, pipes, device-side enqueue, inline PTX that is not understood, or
 /// an unknown function. The module is then half rewritten, and must be dropped.
-pub fn define(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
+pub fn define_builtins(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
+    define_for(Purpose::Interpretation, module, kernels)
+}
+
+/// As [`define_builtins`], for kernels that are to be converted.
+pub(crate) fn define(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
+    define_for(Purpose::Conversion, module, kernels)
+}
+
+fn define_for(purpose: Purpose, module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
     cuda::define_variables(module.context_mut());
     for global in closure(module, kernels.iter().copied()) {
-        expand_calls(module, global).map_err(|(refusal, position, what)| {
+        expand_calls(module, global, purpose).map_err(|(refusal, position, what)| {
             let reaches =
                 |&kernel: &Global| closure(module, [kernel].into_iter()).contains(&global);
             let kernel = kernels.iter().copied().find(reaches).unwrap_or(global);
@@ -72,18 +86,26 @@ enum Callee {
 
 /// Expands the calls in `function`, if it has a body. An error has the place of the first call that
 /// is refused, and what that calls.
-fn expand_calls(module: &mut Module, function: Global) -> Result<(), (Refusal, Position, String)> {
+fn expand_calls(
+    module: &mut Module,
+    function: Global,
+    purpose: Purpose,
+) -> Result<(), (Refusal, Position, String)> {
     let Some((body, cx)) = module.function_mut(function) else { return Ok(()) };
-    opencl::drop_events(body, cx);
+    if purpose == Purpose::Conversion {
+        opencl::drop_events(body, cx);
+    }
     let body = module.function(function).expect("a call is in a body");
     let calls: Vec<_> = body
         .all_insts()
-        .filter_map(|inst| Some((inst, callee(module, body, inst)?, body.inst(inst).position)))
+        .filter_map(|inst| {
+            Some((inst, callee(module, body, inst, purpose)?, body.inst(inst).position))
+        })
         .collect();
     let mut first_error = None;
     // From the last to the first, so that no instruction moves to a new block twice.
     for (call, callee, position) in calls.into_iter().rev() {
-        let Err(refusal) = expand(module, function, call, &callee) else { continue };
+        let Err(refusal) = expand(module, function, call, &callee, purpose) else { continue };
         let what = match callee {
             // The call that uses the sampler says more.
             Callee::Named(name) if name == opencl::SAMPLER && first_error.is_some() => continue,
@@ -98,7 +120,7 @@ fn expand_calls(module: &mut Module, function: Global) -> Result<(), (Refusal, P
     first_error.map_or(Ok(()), Err)
 }
 
-fn callee(module: &Module, body: &Function, inst: Inst) -> Option<Callee> {
+fn callee(module: &Module, body: &Function, inst: Inst, purpose: Purpose) -> Option<Callee> {
     let cx = module.context();
     let call = body.call(cx, inst)?;
     if let Some(asm) = call.inline_asm() {
@@ -107,7 +129,9 @@ fn callee(module: &Module, body: &Function, inst: Inst) -> Option<Callee> {
     let global = cx.as_global(call.callee())?;
     let is_declared =
         cx.global(global).as_function().is_some() && module.function(global).is_none();
-    if !is_declared || Primitive::of(cx, global).is_some() {
+    let is_checked = purpose == Purpose::Interpretation
+        && Checked::from_keyword(cx.global_name(global)).is_some();
+    if !is_declared || is_checked || Primitive::of(cx, global).is_some() {
         return None;
     }
     let name = String::from_utf8_lossy(cx.global_name(global)).into_owned();
@@ -134,6 +158,7 @@ fn expand(
     function: Global,
     call: Inst,
     callee: &Callee,
+    purpose: Purpose,
 ) -> Result<(), Refusal> {
     let body = module.function(function).expect("a call is in a body");
     let args: Vec<Value> = match (body.op(call), body.call(module.context(), call)) {
@@ -141,7 +166,7 @@ fn expand(
         _ => return Err(Refusal::Because("a builtin can't be invoked or branch")),
     };
     let is_unused = !body.is_used(call);
-    let code = &Code::new(module, function, call);
+    let code = &Code::new(module, function, call, purpose);
     let args: Vec<Val<'_>> = args.into_iter().map(|arg| code.value(arg)).collect();
     let result = match callee {
         // Clang keeps such a call, because it takes all assembly in a kernel to be convergent.
@@ -161,5 +186,5 @@ fn unknown(code: &Code<'_>, name: &str) -> Refusal {
     // C gives a plain `inline` function no body of its own. Builtins start with an underscore.
     let may_be_inline =
         Language::of(&code.cx()) == Some(Language::OpenCl) && !name.starts_with('_');
-    if may_be_inline && !name.starts_with("llvm.") { Refusal::NoBody } else { Refusal::Unknown }
+    if may_be_inline && !name.contains('.') { Refusal::NoBody } else { Refusal::Unknown }
 }

@@ -1,13 +1,17 @@
 use passwright_core::Diagnostic;
 use passwright_ir::{Module, verify};
 
-use super::{cuda, define, opencl};
+use super::{cuda, define, define_builtins, opencl};
 
 /// Defines the builtins of a kernel that has `body`.
 fn defined(params: &str, body: &str, rest: &str) -> Result<Module, Diagnostic> {
     let text = format!("define spir_kernel void @_Z1ki({params}) {{\n{body}\nret void\n}}\n{rest}");
     let mut module = passwright_llvm::read(text.as_bytes()).unwrap();
     let kernels = crate::kernels(&module);
+    let mut interpreted = module.clone();
+    if define_builtins(&mut interpreted, &kernels).is_ok() {
+        verify(&interpreted).unwrap_or_else(|error| panic!("{error:?} in\n{interpreted}"));
+    }
     define(&mut module, &kernels)?;
     verify(&module).unwrap_or_else(|error| panic!("{error:?} in\n{module}\nfrom\n{text}"));
     Ok(module)

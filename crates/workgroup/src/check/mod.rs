@@ -110,7 +110,7 @@ impl<'a> Conversion<'a> {
         enough: u32,
     ) -> Report {
         let mut defined = self.before.clone();
-        if let Err(refusal) = builtins::define(&mut defined, &[kernel]) {
+        if let Err(refusal) = builtins::define_builtins(&mut defined, &[kernel]) {
             return Report::inconclusive(&refusal.message);
         }
         let (Some(original), Some(converted)) = (defined.function(kernel), self.converted(kernel))
@@ -206,7 +206,8 @@ fn launch(
     trial: &Trial,
     coverage: &mut Coverage,
 ) -> Result<Outcome, Stop> {
-    let launch = Semantics::adapt(module.context(), kernel.global(), trial.launch)?;
+    let mut launch = Semantics::adapt(module.context(), kernel.global(), trial.launch)?;
+    launch.warps_in_step = true;
     let (mut printed, mut ignored) = (Vec::new(), Vec::new());
     let interpreter = Interpreter::new(module).limits(trial.limits).observer(coverage);
     let buffers = with_memory(

@@ -80,6 +80,21 @@ impl Toolkit<'_> {
         self.lab.emit_ir(&mut clang, source)
     }
 
+    /// nvcc finds the overloads that our header has, and cooperative groups convert.
+    fn headers(&self) -> Result<()> {
+        let overloads =
+            crate::workspace::root().join("xtask/fixtures/faults/kernels/header-overloads.cu");
+        let mut nvcc = Command::new(self.corpus.join("tools/bin/nvcc"));
+        nvcc.args(["-arch=sm_90", "-ptx", "-o"])
+            .arg(self.lab.file("overloads.ptx"))
+            .arg(overloads)
+            .text()?;
+        let module = self.compile(&written("groups.cu"), &["-O2", "--cuda-gpu-arch=sm_80"])?;
+        self_checking(self.lab, &module, &["groups"])?;
+        println!("our header's overloads are nvcc's, and `this_thread_block()` works");
+        Ok(())
+    }
+
     /// The inline PTX of each architecture gives what the headers' code for the host does.
     fn halves(&self) -> Result<()> {
         let (source, host) = (written("halves.cu"), self.lab.file("halves"));
@@ -138,6 +153,7 @@ pub fn toolkit(scope: Scope) -> Result<()> {
     // Clang's wrapper includes this header of a library that no kernel here uses.
     std::fs::write(lab.file("curand_mtgp32_kernel.h"), "")?;
     toolkit.halves()?;
+    toolkit.headers()?;
     for level in levels(scope) {
         let convert = |file: &&str| {
             let source = toolkit.corpus.join("src/candle-kernels/src").join(file);

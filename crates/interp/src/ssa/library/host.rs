@@ -1,6 +1,6 @@
 //! The state that a program's C library keeps, and the functions that only reveal it.
 
-use std::io::Write;
+use std::io::{ErrorKind, Read, Write};
 
 use hashbrown::{HashMap, HashSet};
 use passwright_ir::Global;
@@ -11,7 +11,16 @@ use crate::ssa::machine::Machine;
 use crate::stop::{Step, unsupported};
 use crate::word::Word;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum InputState {
+    Open,
+    Ended,
+    Failed,
+}
+
 pub(in crate::ssa) struct Host<'a> {
+    input: Option<&'a mut dyn Read>,
+    pub(super) input_state: InputState,
     streams: Option<[&'a mut dyn Write; 2]>,
     /// The library's own objects, by name.
     objects: HashMap<&'static str, Word>,
@@ -23,14 +32,31 @@ pub(in crate::ssa) struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    pub fn new(streams: Option<[&'a mut dyn Write; 2]>) -> Self {
+    pub fn new(input: Option<&'a mut dyn Read>, streams: Option<[&'a mut dyn Write; 2]>) -> Self {
         Self {
+            input,
+            input_state: InputState::Open,
             streams,
             objects: HashMap::new(),
             jump_points: HashSet::new(),
             jump: None,
             random: 1,
         }
+    }
+
+    /// The next byte of `stdin`.
+    pub(super) fn read(&mut self) -> Option<u8> {
+        let mut byte = [0];
+        let input = self.input.as_mut().filter(|_| self.input_state == InputState::Open);
+        match input.map(|input| input.read_exact(&mut byte)) {
+            Some(Ok(())) => return Some(byte[0]),
+            Some(Err(why)) if why.kind() != ErrorKind::UnexpectedEof => {
+                self.input_state = InputState::Failed
+            }
+            _ if self.input_state == InputState::Open => self.input_state = InputState::Ended,
+            _ => {}
+        }
+        None
     }
 
     /// Writes to `stdout`, which is 0, or to `stderr`. Gives whether that worked.

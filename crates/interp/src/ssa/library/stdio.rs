@@ -1,7 +1,7 @@
-//! `stdio.h`. Output goes to the two streams, input is empty, and no file can be opened.
+//! `stdio.h`. There are the three standard streams, and no file can be opened.
 
 use super::format::Arguments;
-use super::host::STREAMS;
+use super::host::{InputState, STREAMS};
 use super::{NULL, Row, int};
 use crate::memory::{Byte, Intent};
 use crate::ssa::machine::Machine;
@@ -35,12 +35,22 @@ pub(super) const ROWS: &[Row] = &[
             (0..size).map(|offset| m.byte(a[0].offset(offset))).collect::<Step<Vec<u8>>>()?;
         Ok(if m.put(Some(a[3]), &bytes, NULL)? == EOF || size == 0 { NULL } else { a[2] })
     }),
-    ("fflush fclose ferror", "ip", |_, _| Ok(NULL)),
-    ("feof", "ip", |_, _| Ok(int(1))),
-    ("getchar", "i", |_, _| Ok(EOF)),
-    ("getc fgetc", "ip", |_, _| Ok(EOF)),
-    ("fgets", "ppip", |_, _| Ok(NULL)),
-    ("fread", "lpllp", |_, _| Ok(NULL)),
+    ("fflush fclose", "ip", |_, _| Ok(NULL)),
+    ("feof", "ip", |m, a| m.input_is(a[0], InputState::Ended)),
+    ("ferror", "ip", |m, a| m.input_is(a[0], InputState::Failed)),
+    ("getchar", "i", |m, _| Ok(m.get(None)?.map_or(EOF, |byte| int(byte.into())))),
+    ("getc fgetc", "ip", |m, a| Ok(m.get(Some(a[0]))?.map_or(EOF, |byte| int(byte.into())))),
+    ("fgets", "ppip", |m, a| m.get_line(a[0], a[1].bits as i32, a[2])),
+    ("fread", "lpllp", |m, a| {
+        let (wanted, mut got) = (a[1].bits.saturating_mul(a[2].bits), 0);
+        while got < wanted
+            && let Some(byte) = m.get(Some(a[3]))?
+        {
+            m.store_scalar(a[0].offset(got), 1, int(byte.into()))?;
+            got += 1;
+        }
+        Ok(Word::new(got / a[1].bits.max(1)))
+    }),
     ("fopen fopen64", "ppp", |m, _| m.refuse_file()),
     ("freopen freopen64", "pppp", |m, _| m.refuse_file()),
 ];
@@ -50,6 +60,38 @@ impl Machine<'_> {
         const EPERM: Word = Word::new(1);
         let errno = self.own_object("errno", || vec![0; 4])?;
         self.store_scalar(errno, 4, EPERM).map(|()| NULL)
+    }
+
+    fn is_stdin(&mut self, file: Word) -> Step<bool> {
+        Ok(file == self.own_object("stdin", || vec![0])?)
+    }
+
+    fn input_is(&mut self, file: Word, state: InputState) -> Step<Word> {
+        Ok(Word::new((self.is_stdin(file)? && self.host().input_state == state).into()))
+    }
+
+    /// The next byte of `file` or else of `stdin`.
+    fn get(&mut self, file: Option<Word>) -> Step<Option<u8>> {
+        if !file.map_or(Ok(true), |file| self.is_stdin(file))? {
+            return undefined("a read from something that is not open for reading");
+        }
+        self.spend(1).map(|()| self.host().read())
+    }
+
+    /// `fgets`.
+    fn get_line(&mut self, buffer: Word, size: i32, file: Word) -> Step<Word> {
+        let mut line = Vec::new();
+        while line.len() as i64 + 1 < size.into()
+            && line.last() != Some(&b'\n')
+            && let Some(byte) = self.get(Some(file))?
+        {
+            self.store_scalar(buffer.offset(line.len() as u64), 1, int(byte.into()))?;
+            line.push(byte);
+        }
+        if line.is_empty() && size != 1 {
+            return Ok(NULL);
+        }
+        self.store_scalar(buffer.offset(line.len() as u64), 1, NULL).map(|()| buffer)
     }
 
     /// Writes to `file` or else to `stdout`, and gives `success` or `EOF`.

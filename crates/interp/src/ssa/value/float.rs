@@ -133,8 +133,13 @@ impl Machine<'_> {
             from.format()?,
             &mut [value],
             (to.bits, format.is_none()),
-            |_, x| match format {
+            |machine, x| match format {
                 Some(format) => Computed::Number(x[0].convert(format)),
+                // A GPU's conversions saturate.
+                None if machine.team.is_some() => Computed::Int(match op {
+                    CastOp::FpToSi => x[0].to_signed_saturating(to.bits),
+                    _ => x[0].to_unsigned_saturating(to.bits),
+                }),
                 None if op == CastOp::FpToSi => x[0].to_signed(to.bits).into(),
                 None => x[0].to_unsigned(to.bits).into(),
             },

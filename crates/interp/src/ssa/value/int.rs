@@ -66,6 +66,8 @@ impl Machine<'_> {
         let tag = self
             .address_tag(op, &a, &b)
             .unwrap_or_else(|| self.derived_tag(&[&a, &b], is_shift || !flags.is_empty()));
+        let tag =
+            if tag.is_taint() && (absorbs(op, &a) || absorbs(op, &b)) { Tag::NONE } else { tag };
         let bitwise = matches!(op, IntOp::And | IntOp::Or | IntOp::Xor);
         let exact =
             flags.is_empty() && (bitwise || (is_shift && op != IntOp::AShr && b.undef.is_zero()));
@@ -167,7 +169,7 @@ impl Machine<'_> {
         use IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt};
         let number = b.bits.to_i64().filter(|_| b.tag == Tag::NONE && b.undef.is_zero());
         match (a.tag, predicate, number) {
-            _ if self.role() != Role::Original => true,
+            _ if self.role() != Role::Original => !a.tag.is_taint() && !b.tag.is_taint(),
             (Tag::SIGN, _, Some(0))
             | (Tag::SIGN, Slt | Sge, Some(1))
             | (Tag::SIGN, Sgt | Sle, Some(-1)) => true,
@@ -232,6 +234,13 @@ impl Machine<'_> {
 
     /// `select`, on one word of each operand.
     pub(super) fn select(&mut self, condition: Word, a: Word, b: Word, width: u32) -> Word {
+        if condition.tag.is_taint() && condition.is_defined() {
+            let picked = if condition.bits != 0 { a } else { b };
+            // A pointer has no room for a taint beside its object.
+            if !picked.tag.is_object() {
+                return Word { tag: picked.tag.mix(condition.tag), ..picked };
+            }
+        }
         self.outside.depend_on(condition);
         match condition.bits() {
             Some(bits) => {
@@ -259,6 +268,16 @@ impl Machine<'_> {
                 Word { bits: a.bits & !undef, undef, tag: Tag::NONE }
             }
         }
+    }
+}
+
+/// Whether `operand` alone decides the result of `op`.
+fn absorbs(op: IntOp, operand: &Lane) -> bool {
+    let is_plain = operand.tag == Tag::NONE && operand.undef.is_zero();
+    match op {
+        IntOp::And | IntOp::Mul => is_plain && operand.bits.is_zero(),
+        IntOp::Or => is_plain && operand.bits.is_all_ones(),
+        _ => false,
     }
 }
 

@@ -106,5 +106,8 @@ pub fn run<'a>(
     if let Err(failure) = session.launch(function, &launch, &arguments) {
         return Ok(Err(failure));
     }
+    if let Err(failure) = dumps.buffers().try_for_each(|buffer| session.require_no_poison(buffer)) {
+        return Ok(Err(failure));
+    }
     dumps.write(|buffer| session.read(buffer)).map(|()| Ok(ExitCode::SUCCESS))
 }

@@ -123,6 +123,10 @@ impl Options {
 }
 
 impl Dumps {
+    pub fn buffers(&self) -> impl Iterator<Item = Word> {
+        self.0.iter().map(|&(buffer, _)| buffer)
+    }
+
     /// Writes each buffer, which `read` gives.
     pub fn write(&self, read: impl Fn(Word) -> Vec<Option<u8>>) -> Result<()> {
         for (buffer, path) in &self.0 {

@@ -33,8 +33,16 @@ impl<'a> Decoder<'_, 'a> {
             (Ldmatrix | Stmatrix | Movmatrix | Mma, _) => return self.matrix(inst, operands),
             (Unknown, _) => return self.compute(inst, operands),
             _ if inst.has_unknown_word() || inst.has(Bulk) => return refuse(inst),
-            // The copies have been made already.
-            (Cp, _) if inst.has_any(&[CommitGroup, WaitGroup, WaitAll]) => Action::Nothing,
+            (Cp, []) if inst.has(CommitGroup) => Action::CommitCopies,
+            (Cp, &[pending]) if inst.has(WaitGroup) => {
+                let pending = self.scalar(inst, pending, Type::U32)?;
+                self.emit(inst, Action::WaitForCopies, &[], &[pending]);
+                return Ok(());
+            }
+            (Cp, []) if inst.has(WaitAll) => {
+                self.emit(inst, Action::CommitCopies, &[], &[]);
+                Action::WaitForCopies
+            }
             (Cp, _) if inst.has(Async) => return self.transfer(inst, operands),
             (Bar, _) if inst.has(Warp) => return self.exchange(inst, operands, Exchange::Sync),
             (Bar | Barrier, _) => return self.barrier(inst, operands),

@@ -4,6 +4,7 @@
 mod inst;
 mod operand;
 mod roles;
+mod speculation;
 
 use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
@@ -37,21 +38,20 @@ pub(super) fn decode<'a>(
     layout: &mut Layout,
     function: &'a Function,
 ) -> Step<Code<'a>> {
-    let (ops, slots, specials, privates, params, results, tables, calls, refusals) =
-        Default::default();
     let code = Code {
         function,
-        ops,
-        slots,
+        ops: Vec::new(),
+        slots: Vec::new(),
         template: vec![Bits::UNDEF, Bits::new(0)],
-        specials,
-        privates,
+        specials: Vec::new(),
+        privates: Vec::new(),
         frame_bytes: 0,
-        params,
-        results,
-        tables,
-        calls,
-        refusals,
+        params: Vec::new(),
+        results: Vec::new(),
+        tables: Vec::new(),
+        calls: Vec::new(),
+        drop_conditions: Vec::new(),
+        refusals: Vec::new(),
         first_place: 0,
     };
     let lists = function.body.iter().filter_map(|stmt| match *stmt {
@@ -110,6 +110,7 @@ impl<'a> Decoder<'_, 'a> {
             *target = places[Label::from_u32(*target)];
         }
         roles::assign(&mut self.code);
+        speculation::assign(&mut self.code);
         Ok(self.code)
     }
 

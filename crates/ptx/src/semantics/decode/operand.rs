@@ -196,7 +196,16 @@ impl<'a> Decoder<'_, 'a> {
         let is_atomic = inst.is_strong() && !inst.has(crate::isa::Modifier::Volatile);
         Ok((
             slot,
-            Access { window, offset, size, is_signed, is_atomic, lanes: 32, role: Role::Data },
+            Access {
+                window,
+                offset,
+                size,
+                is_signed,
+                is_atomic,
+                lanes: 32,
+                role: Role::Data,
+                drop_conditions: None,
+            },
         ))
     }
 

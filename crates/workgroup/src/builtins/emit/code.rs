@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::{F64, I32, Kind, Ty, Val};
 use crate::Primitive;
+use crate::builtins::checked::Purpose;
 use crate::builtins::refusal::Refusal;
 
 /// Emits instructions in front of a call, with that call's position and debug location.
@@ -26,14 +27,16 @@ pub struct Code<'a> {
     pub name: Cell<&'static str>,
     /// The type of the call.
     pub result: Ty,
+    pub purpose: Purpose,
 }
 
 impl<'a> Code<'a> {
-    pub fn new(module: &'a mut Module, function: Global, call: Inst) -> Self {
+    pub fn new(module: &'a mut Module, function: Global, call: Inst, purpose: Purpose) -> Self {
         let cx = module.context();
         let body = module.function(function).expect("a call is in a body");
         Self {
             result: Ty::of(cx, body.value_type(cx, call)),
+            purpose,
             module: RefCell::new(module),
             function,
             call,
@@ -159,6 +162,13 @@ impl<'a> Code<'a> {
         }
         info.attributes.function = self.cx().attribute_set(&promises);
         self.call_c(name, info, args)
+    }
+
+    /// Calls the function `name`, which the module doesn't define and which gives a `ty`.
+    pub fn call_declared(&'a self, name: &'static str, ty: Ty, args: &[Val<'a>]) -> Val<'a> {
+        let params: Vec<Type> = args.iter().map(|arg| self.ir(arg.ty)).collect();
+        let signature = self.cx().function_type(self.ir(ty), &params);
+        Val { ty, ..self.call_c(name, CallInfo::new(signature), args) }
     }
 
     /// Calls C's `printf`.

@@ -2,6 +2,7 @@
 
 use passwright_ir::{Context, Function, Inst, Op, Type, TypeData};
 
+use crate::builtins::checked::{Checked, Purpose};
 use crate::builtins::emit::{Code, F16, F32, Ty, U64, Val};
 use crate::builtins::rounding::Mode;
 
@@ -14,15 +15,17 @@ pub(super) fn expand<'a>(
 ) -> Option<Val<'a>> {
     Some(match (name, args) {
         ("prefetch", [_, _]) => code.nothing(),
-        // Each work-item has done its share of a copy by the time that it waits.
-        ("wait_group_events", [_, _]) => code.barrier(),
+        ("wait_group_events", &[count, events]) => {
+            let checked =
+                code.checked(Checked::WaitForCopies, code.result, &[count, events.flat()]);
+            // On a CPU, each work-item has done its share of a copy by the time that it waits.
+            checked.unwrap_or_else(|| code.barrier())
+        }
         ("async_work_group_copy", &[to, from, count, event]) => {
-            copy(pointee?, [to, from], count, code.int(U64, 1));
-            event
+            copy(pointee?, [to, from], count, code.int(U64, 1), event)
         }
         ("async_work_group_strided_copy", &[to, from, count, stride, event]) => {
-            copy(pointee?, [to, from], count, stride);
-            event
+            copy(pointee?, [to, from], count, stride, event)
         }
         (_, &[offset, pointer]) => {
             let form = Form::of(name.strip_prefix("vload")?)?;
@@ -64,25 +67,39 @@ impl Form {
     }
 }
 
-/// This work-item's share of a copy. The `stride` applies to the side that is not local.
-fn copy<'a>(element: Ty, [to, from]: [Val<'a>; 2], count: Val<'a>, stride: Val<'a>) {
+/// Starts a copy, and gives its event. The `stride` applies to the side that is not local.
+fn copy<'a>(
+    element: Ty,
+    sides: [Val<'a>; 2],
+    count: Val<'a>,
+    stride: Val<'a>,
+    event: Val<'a>,
+) -> Val<'a> {
     let code = count.code;
     let element = element.times(element.lanes.next_power_of_two());
-    let address = |base: Val<'a>, index: Val<'a>| {
-        let is_local = code.cx().address_space(code.ir(base.ty)) == Some(crate::LOCAL);
-        base.offset(if is_local { index } else { index * stride }, element.bytes())
-    };
+    let is_local = |side: Val<'a>| code.cx().address_space(code.ir(side.ty)) == Some(crate::LOCAL);
+    if code.purpose == Purpose::Interpretation {
+        let strides = sides.map(|side| if is_local(side) { stride.like(1) } else { stride });
+        let rest = [count, code.int(U64, element.bytes() as i64), event];
+        let args = [&sides.map(Val::flat)[..], &strides, &rest].concat();
+        return code.call_declared(Checked::StartCopy.keyword(), event.ty, &args);
+    }
+    // Each work-item copies its share at once.
     code.repeat(
         [code.linear_id()],
         |[index]| index.lt(count),
         |[index]| {
-            address(to, index).store(address(from, index).load(element));
+            let address = |side: Val<'a>| {
+                side.offset(if is_local(side) { index } else { index * stride }, element.bytes())
+            };
+            address(sides[0]).store(address(sides[1]).load(element));
             [index + code.group_size()]
         },
     );
+    event
 }
 
-/// Removes what moves events around. They carry nothing here, and no CPU has their type.
+/// Removes what moves events around. On a CPU they carry nothing, and have no type.
 pub fn drop_events(body: &mut Function, cx: &Context) {
     let is_event = |ty: Type| matches!(cx.type_data(ty), TypeData::Target(name, ..) if cx.text(*name) == b"spirv.Event");
     let moves_event = |&inst: &Inst| match body.op(inst) {

@@ -3,6 +3,7 @@
 use passwright_ir::Ordering;
 
 use crate::Primitive::{GlobalOffset, GroupId, LocalId, LocalSize, NumGroups, WorkDim};
+use crate::builtins::checked::Checked;
 use crate::builtins::collective::{Combine, Span, Team};
 use crate::builtins::emit::{Code, I32, U32, U64, Val};
 use crate::builtins::ids::index;
@@ -31,10 +32,10 @@ pub(super) const ROWS: &[Row] = rows! { code;
     "get_sub_group_id" () => code.warp_id().to(U32);
     "get_sub_group_local_id" () => code.lane_id().to(U32);
 
-    "barrier work_group_barrier" (_flags: Int) => code.barrier();
-    "work_group_barrier" (_flags: Int, _scope: Int) => code.barrier();
-    "sub_group_barrier" (_flags: Int) => sub_group_barrier(code);
-    "sub_group_barrier" (_flags: Int, _scope: Int) => sub_group_barrier(code);
+    "barrier work_group_barrier" (flags: Int) => barrier(flags);
+    "work_group_barrier" (flags: Int, _scope: Int) => barrier(flags);
+    "sub_group_barrier" (flags: Int) => sub_group_barrier(flags);
+    "sub_group_barrier" (flags: Int, _scope: Int) => sub_group_barrier(flags);
     "mem_fence" (_flags: Int) => code.fence(Ordering::AcqRel);
     "read_mem_fence" (_flags: Int) => code.fence(Ordering::Acquire);
     "write_mem_fence" (_flags: Int) => code.fence(Ordering::Release);
@@ -76,8 +77,15 @@ fn along<'a>(dimension: Val<'a>, beyond: i64, query: impl Fn(i64) -> Val<'a>) ->
     }
 }
 
-fn sub_group_barrier<'a>(code: &'a Code<'a>) -> Val<'a> {
-    code.warp_barrier(code.int(U64, -1));
+fn barrier(flags: Val<'_>) -> Val<'_> {
+    let code = flags.code;
+    code.checked(Checked::Barrier, code.nothing().ty, &[flags]).unwrap_or_else(|| code.barrier())
+}
+
+fn sub_group_barrier(flags: Val<'_>) -> Val<'_> {
+    let (code, all) = (flags.code, flags.code.int(U64, -1));
+    code.checked(Checked::WarpBarrier, U64, &[all, flags])
+        .unwrap_or_else(|| code.warp_barrier(all));
     code.nothing()
 }
 
