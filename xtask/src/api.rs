@@ -12,8 +12,7 @@ use crate::process::Run;
 use crate::workspace::{Package, oldest_cargo, published, root, target_dir};
 
 /// `cargo xtask api`
-pub fn run(args: &[String]) -> Result<()> {
-    ensure!(args.is_empty(), "`api` takes no arguments");
+pub fn run() -> Result<()> {
     fs::create_dir_all(root().join("api"))?;
     for (path, listing) in listings()? {
         print!("{}", difference(&path, &listing));

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::judge::Scope;
 use crate::process::Run;
+use crate::select::skip;
 use crate::tools::{BASH, CLANG, CSMITH, LLVM_LINK, PYTHON, Tool};
 use crate::workspace::{files_under, path_from_env, root, target_dir};
 
@@ -66,11 +67,22 @@ pub fn stress(shape: &str, size: usize, folder: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// The files with `extension` in one `suite` of other projects' tests, such as `llvm/valid`.
+/// The files with `extension` in one `suite` of other projects' tests, such as `llvm/valid`. They
+/// are not in the repository, so without them a judge is skipped, unless their folder was named.
 pub fn conformance(suite: &str, extension: &str) -> Result<Vec<PathBuf>> {
-    let folder = path_from_env("PASSWRIGHT_CONFORMANCE", "../shared/conformance").join(suite);
-    let files = files_under(&folder, extension)
-        .context("set PASSWRIGHT_CONFORMANCE to the folder of conformance suites")?;
+    const VARIABLE: &str = "PASSWRIGHT_CONFORMANCE";
+    let suites = path_from_env(VARIABLE, "../shared/conformance");
+    if !suites.exists() && std::env::var_os(VARIABLE).is_none() {
+        return skip(format!("set {VARIABLE} to a folder that has `{suite}`"));
+    }
+    let folder = suites.join(suite);
+    let files = files_under(&folder, extension)?;
     ensure!(!files.is_empty(), "{folder:?} holds no .{extension} file");
     Ok(files)
+}
+
+/// The path of `file` below the folder `suite`, which names it on any machine.
+pub fn name_in(suite: &str, file: &Path) -> String {
+    let path = file.to_string_lossy();
+    path.rsplit(&format!("{suite}/")).next().unwrap_or_default().to_owned()
 }

@@ -25,25 +25,31 @@ const INPUT_BYTES: usize = 4096;
 /// How long a reduction may take, and how long a fuzzer may overrun its time.
 const PATIENCE: Duration = Duration::from_secs(900);
 
+/// The options of `cargo xtask fuzz`.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Run only these [default: all]
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
+    /// How long each target runs
+    #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..))]
+    seconds: u64,
+    /// List the targets, and run nothing
+    #[arg(long)]
+    list: bool,
+}
+
 /// `cargo xtask fuzz`
-pub fn run(args: &[String]) -> Result<()> {
+pub fn run(&Arguments { ref targets, seconds, list }: &Arguments) -> Result<()> {
     let files = files_under(&root().join("fuzz/fuzz_targets"), "rs")?;
     let known: Vec<_> = files.iter().map(|file| name(file)).collect();
-    let (mut seconds, mut targets) = (60, Vec::new());
-    let mut args = args.iter();
-    while let Some(arg) = args.next() {
-        match arg.as_str() {
-            "--list" => {
-                println!("{}", known.join("\n"));
-                return Ok(());
-            }
-            "--seconds" => {
-                let number = args.next().and_then(|word| word.parse().ok());
-                seconds = number.filter(|&n| n > 0).context("--seconds needs a number above 0")?;
-            }
-            target if known.contains(&target) => targets.push(target),
-            _ => bail!("`{arg}` is none of: {}", known.join(", ")),
-        }
+    if list {
+        println!("{}", known.join("\n"));
+        return Ok(());
+    }
+    let mut targets: Vec<&str> = targets.iter().map(String::as_str).collect();
+    if let Some(unknown) = targets.iter().find(|target| !known.contains(target)) {
+        bail!("`{unknown}` is none of: {}", known.join(", "));
     }
     if targets.is_empty() {
         targets = known;

@@ -13,6 +13,7 @@ pub mod lint;
 pub mod package;
 pub mod parallel;
 pub mod process;
+pub mod rules;
 pub mod test;
 pub mod timing;
 pub mod tools;

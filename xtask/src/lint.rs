@@ -1,7 +1,7 @@
 //! Formatters, linters and type checkers, for Rust and for the scripts, and the checks of what we
 //! promise to users.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::process::Run;
 use crate::tools::{CARGO_DENY, MYPY, RUFF, SHELLCHECK};
@@ -9,8 +9,7 @@ use crate::workspace::{cargo, root, source_files};
 use crate::{api, builds, fuzz};
 
 /// `cargo xtask lint`
-pub fn run(args: &[String]) -> Result<()> {
-    ensure!(args.is_empty(), "`lint` takes no arguments");
+pub fn run() -> Result<()> {
     cargo().args(["fmt", "--all", "--check"]).run()?;
     let clippy = ["clippy", "--workspace", "--all-targets", "--all-features"];
     let deny = ["--", "-D", "warnings"];

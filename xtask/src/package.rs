@@ -38,8 +38,7 @@ const USER_OF_BUILD_SCRIPT: &str = r#"
     fn it_was_rewritten() { assert!(PTX.contains(".reqntid 256") && !PTX.contains("%ntid")) }"#;
 
 /// `cargo xtask package`
-pub fn run(args: &[String]) -> Result<()> {
-    ensure!(args.is_empty(), "`package` takes no arguments");
+pub fn run() -> Result<()> {
     let (packages, folder) = (published()?, scratch()?);
     let outside = &folder.path().join("workspace");
     unpack(&packages, outside)?;

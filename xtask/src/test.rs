@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::process::Run;
 use crate::tools::GIT;
@@ -24,37 +24,58 @@ pub fn example(name: &str) -> Result<PathBuf> {
     Ok(target_dir().join("debug/examples").join(name))
 }
 
+/// What is passed on to `cargo test`.
+#[derive(clap::Args)]
+pub struct CargoArguments {
+    /// Arguments of `cargo test`, such as a filter
+    #[arg(value_name = "ARG", allow_hyphen_values = true)]
+    for_cargo: Vec<String>,
+    /// Arguments of the test programs
+    #[arg(value_name = "TEST-ARG", last = true)]
+    for_tests: Vec<String>,
+}
+
+impl CargoArguments {
+    /// The arguments as they were given.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let separator = (!self.for_tests.is_empty()).then_some("--");
+        let [before, after] =
+            [&self.for_cargo, &self.for_tests].map(|it| it.iter().map(String::as_str));
+        before.chain(separator).chain(after)
+    }
+}
+
 /// `cargo xtask test`
-pub fn test(args: &[String]) -> Result<()> {
-    cargo_test().args(args).run()
+pub fn test(arguments: &CargoArguments) -> Result<()> {
+    cargo_test().args(arguments.words()).run()
 }
 
 /// `cargo xtask snapshot`
-pub fn snapshot(args: &[String]) -> Result<()> {
-    cargo_test().arg("--tests").args(args).env("INSTA_UPDATE", "always").run()?;
+pub fn snapshot(arguments: &CargoArguments) -> Result<()> {
+    cargo_test().arg("--tests").args(arguments.words()).env("INSTA_UPDATE", "always").run()?;
     println!("Read these before you commit them:");
     let status = ["status", "--short", "--untracked-files=all", "--", "*.snap"];
     GIT.command()?.current_dir(root()).args(status).run()
 }
 
+/// The options of `cargo xtask proptest`.
+#[derive(clap::Args)]
+pub struct ProptestArguments {
+    /// How many cases each property gets
+    #[arg(long, value_name = "N", default_value_t = 5_000)]
+    cases: u32,
+    /// Derive the cases from this seed [default: the time]
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+    /// Run only the tests whose names contain this
+    filter: Option<String>,
+}
+
 /// `cargo xtask proptest`
-pub fn proptest(args: &[String]) -> Result<()> {
-    let mut cases = 5_000;
-    let mut seed = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
-    let mut command = cargo_test();
-    command.arg("--tests");
-    let mut args = args.iter();
-    while let Some(arg) = args.next() {
-        let mut number = || {
-            args.next().and_then(|word| word.parse().ok()).context(format!("{arg} needs a number"))
-        };
-        match arg.as_str() {
-            "--cases" => cases = number()?,
-            "--seed" => seed = number()?,
-            _ => _ = command.arg(arg),
-        }
-    }
+pub fn proptest(ProptestArguments { cases, seed, filter }: &ProptestArguments) -> Result<()> {
+    let seed = seed.unwrap_or(SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs());
     println!("To repeat this run: cargo xtask proptest --cases {cases} --seed {seed}");
+    let mut command = cargo_test();
     command.env("PROPTEST_CASES", cases.to_string()).env("PROPTEST_RNG_SEED", seed.to_string());
-    command.run()
+    command.arg("--tests").args(filter).run()
 }

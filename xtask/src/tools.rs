@@ -50,10 +50,7 @@ tools! {
 impl Tool {
     /// Where the program is on `PATH`. A missing one is an error that names its package.
     pub fn path(self) -> Result<PathBuf> {
-        let folders = std::env::var_os("PATH").unwrap_or_default();
-        std::env::split_paths(&folders)
-            .map(|folder| folder.join(self.program))
-            .find(|path| path.is_file())
+        which::which(self.program)
             .with_context(|| format!("`{}` is not on PATH; install {}", self.program, self.source))
     }
 

@@ -57,10 +57,15 @@ pub struct Package {
     pub features: BTreeSet<String>,
 }
 
+/// What cargo says of the workspace's own packages.
+pub fn metadata() -> Result<Value> {
+    let text = cargo().args(["metadata", "--format-version=1", "--no-deps"]).text()?;
+    Ok(serde_json::from_str(&text)?)
+}
+
 /// The crates without `publish = false`.
 pub fn published() -> Result<Vec<Package>> {
-    let metadata = cargo().args(["metadata", "--format-version=1", "--no-deps"]).text()?;
-    let metadata: Value = serde_json::from_str(&metadata)?;
+    let metadata = metadata()?;
     let packages = metadata["packages"].as_array().context("cargo listed no packages")?;
     let package = |json: &Value| {
         let text = |key: &str| json[key].as_str().map(str::to_owned);

@@ -13,7 +13,8 @@ mod workgroup;
 
 use anyhow::Result;
 
-use crate::select::{Entry, run_selected};
+use crate::select::Entry;
+pub use crate::select::Selection as Arguments;
 
 type Bench = Entry<fn() -> Result<()>>;
 
@@ -37,9 +38,8 @@ const BENCHES: &[Bench] = &[
 ];
 
 /// `cargo xtask bench`
-pub fn run(args: &[String]) -> Result<()> {
-    let names: Vec<_> = args.iter().map(String::as_str).collect();
-    run_selected(BENCHES, &names, |bench| bench())
+pub fn run(arguments: &Arguments) -> Result<()> {
+    arguments.run(BENCHES, |bench| bench())
 }
 
 /// Prints the head of a Markdown table whose columns after the first hold numbers.

@@ -10,6 +10,7 @@ use super::print_table_head;
 use crate::cuda::{Cuda, limit, target};
 use crate::judge::Scope;
 use crate::process::{Run, excerpt};
+use crate::select::skip;
 use crate::timing::{compare, measure};
 use crate::tools::PYTHON;
 use crate::workspace::{passwright, root, scratch};
@@ -67,14 +68,12 @@ pub fn gpu() -> Result<()> {
     let probe = launcher()?.capture(b"", Duration::from_secs(60))?;
     let said = excerpt(&probe.stdout);
     if probe.status.code() == Some(NO_GPU) {
-        println!("Measured nothing: there is no NVIDIA GPU to use ({said}).");
-        return Ok(());
+        return skip(format!("there is no NVIDIA GPU to use ({said})"));
     }
     ensure!(probe.status.success(), "launch.py failed:\n{}", excerpt(&probe.stderr));
     let (architecture, name) = said.split_once(' ').context("launch.py named no GPU")?;
     if architecture.trim_start_matches("sm_").parse::<u32>()? < 80 {
-        println!("Measured nothing: the kernels need sm_80, and the {name} is {architecture}.");
-        return Ok(());
+        return skip(format!("the kernels need sm_80, and the {name} is {architecture}"));
     }
     let (cuda, folder) = (Cuda::new(Scope::Whole)?, scratch()?);
     println!("Median milliseconds for one launch on the {name} ({architecture}).\n");

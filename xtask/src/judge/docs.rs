@@ -20,6 +20,7 @@ use anyhow::{Context, Result, ensure};
 use super::Scope;
 use crate::cuda::Cuda;
 use crate::process::{Run, excerpt};
+use crate::select::part;
 use crate::tools::BASH;
 use crate::workspace::{passwright, root, scratch};
 
@@ -61,8 +62,10 @@ pub fn judge(scope: Scope) -> Result<()> {
         let sessions = sessions(&text);
         ensure!(sessions.len() > 3, "{page} has too few commands");
         for Session { title, steps } in &sessions {
-            if scope == Scope::Sample && *title == NOT_IN_THE_SAMPLE {
-                println!("{page}, {title}: not in the sample");
+            if *title == NOT_IN_THE_SAMPLE
+                && part(&format!("{page}, {title}"), scope.require_whole("a large download"))?
+                    .is_none()
+            {
                 continue;
             }
             run(steps, &cuda).with_context(|| format!("{page}, {title}"))?;

@@ -11,6 +11,7 @@ use crate::interleave::{
     Fields, TARGETS, both_versions, loops, lowered, matrix, object, quoted, runs_natively, source,
 };
 use crate::process::Run;
+use crate::select::part;
 use crate::tools::{CLANG, LLD, OPT, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV64, QEMU_X86_64};
 use crate::workspace::{passwright, scratch};
 use crate::{corpus, parallel};
@@ -18,7 +19,7 @@ use crate::{corpus, parallel};
 pub fn judge(_: Scope) -> Result<()> {
     let folder = scratch()?;
     corpus_module(folder.path())?;
-    conformance()?;
+    part("LLVM's tests", conformance())?;
     byte_records()?;
     other_elements(folder.path())?;
     let halves =

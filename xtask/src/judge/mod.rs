@@ -3,6 +3,7 @@
 mod alias;
 mod alias_runs;
 mod docs;
+mod expected;
 mod faults;
 mod flow;
 mod generated;
@@ -19,11 +20,13 @@ mod ptx;
 mod round_trip;
 mod workgroup;
 
+use std::sync::atomic::Ordering;
+
 use anyhow::Result;
 
 pub use pipeline::{CLEAN_UP, REDUCE, compile_and_run, optimise};
 
-use crate::select::{Entry, run_selected};
+use crate::select::{Entry, Selection, skip};
 
 type Judge = Entry<fn(Scope) -> Result<()>>;
 
@@ -91,6 +94,14 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// Skips what follows in a sample, which leaves it out since it `needs` something.
+    pub fn require_whole(self, needs: &str) -> Result<()> {
+        match self {
+            Self::Sample => skip(format!("not in the sample, as it needs {needs}")),
+            Self::Whole => Ok(()),
+        }
+    }
+
     /// All of `items`, or every `step`th of them for a sample.
     pub fn thin<T>(self, items: Vec<T>, step: usize) -> Vec<T> {
         match self {
@@ -100,9 +111,22 @@ impl Scope {
     }
 }
 
+/// The options of `cargo xtask judge`.
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+    /// Judge only the part that CI does
+    #[arg(long)]
+    sample: bool,
+    /// Rewrite the lists of expected failures in xtask/expected
+    #[arg(long)]
+    update_expected: bool,
+}
+
 /// `cargo xtask judge`
-pub fn run(args: &[String]) -> Result<()> {
-    let names: Vec<_> = args.iter().map(String::as_str).filter(|&arg| arg != "--sample").collect();
-    let scope = if names.len() < args.len() { Scope::Sample } else { Scope::Whole };
-    run_selected(JUDGES, &names, |judge| judge(scope))
+pub fn run(arguments: &Arguments) -> Result<()> {
+    expected::IS_UPDATING.store(arguments.update_expected, Ordering::Relaxed);
+    let scope = if arguments.sample { Scope::Sample } else { Scope::Whole };
+    arguments.selection.run(JUDGES, |judge| judge(scope))
 }

@@ -9,6 +9,7 @@ use super::Scope;
 use crate::corpus::{self, name};
 use crate::parallel::check_files;
 use crate::process::{Run, excerpt};
+use crate::select::part;
 use crate::tools::{CLANG, OPT};
 use crate::workspace::{files_under, passwright, root, scratch};
 
@@ -42,7 +43,8 @@ pub fn programs(scope: Scope) -> Result<()> {
 /// LLVM's own test files, with their odd instructions, and our snapshot cases still verify after
 /// each pass alone and after each pipeline.
 pub fn odd_inputs(scope: Scope) -> Result<()> {
-    let mut files = scope.thin(corpus::conformance("llvm/valid", "ll")?, 8);
+    let theirs = part("LLVM's tests", corpus::conformance("llvm/valid", "ll"))?;
+    let mut files = scope.thin(theirs.unwrap_or_default(), 8);
     files.extend(files_under(&root().join("crates/passwright/tests/passes"), "ll")?);
     let mut pipelines: Vec<&str> = PIPELINES.iter().flat_map(|all| all.split(',')).collect();
     pipelines.extend(PIPELINES);

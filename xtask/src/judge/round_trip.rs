@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Scope;
+use super::{Scope, expected};
 use crate::process::{Run, excerpt};
+use crate::select::part;
 use crate::tools::{CLANG, OPT};
 use crate::workspace::{files_under, passwright, root, scratch};
 use crate::{corpus, parallel};
@@ -28,32 +29,15 @@ pub fn corpus(scope: Scope) -> Result<()> {
     Ok(())
 }
 
-/// LLVM's own test files: a valid one is kept or refused, and an invalid one is mostly refused.
+/// LLVM's own test files: a valid one is kept and an invalid one refused, but for those listed. What
+/// our own tests refuse, LLVM refuses too.
 pub fn conformance(_: Scope) -> Result<()> {
-    let valid = parallel::check_files(&corpus::conformance("llvm/valid", "ll")?, |file| {
-        let text = std::fs::read(file)?;
-        match reprint(&text)? {
-            Ok(ours) => same_to_llvm(&text, &ours).map(|()| true),
-            Err(diagnostic) => {
-                println!(
-                    "refused {}: {}",
-                    corpus::name(file),
-                    diagnostic.lines().next().unwrap_or_default()
-                );
-                Ok(false)
-            }
-        }
-    })?;
-    let invalid = parallel::check_files(&corpus::conformance("llvm/invalid", "ll")?, |file| {
-        Ok(reprint(&std::fs::read(file)?)?.is_err())
-    })?;
-    for (results, what, percent) in
-        [(valid, "valid files lose nothing", 97), (invalid, "invalid files are refused", 80)]
-    {
-        let count = results.iter().filter(|&&held| held).count();
-        println!("{count} of {} {what}", results.len());
-        ensure!(100 * count >= percent * results.len(), "that is below {percent}%");
-    }
+    let valid = suite("valid", |text| match reprint(text)? {
+        Ok(ours) => same_to_llvm(text, &ours).map(|()| None),
+        Err(diagnostic) => Ok(Some(diagnostic.replace("<stdin>:", ""))),
+    });
+    let invalid = suite("invalid", |text| Ok(reprint(text)?.ok().map(|_| "accepted".into())));
+    part("LLVM's tests", valid.and(invalid))?;
 
     for line in std::fs::read_to_string(root().join("crates/llvm/tests/it/refusals.txt"))?.lines() {
         let (marked, _) = line.rsplit_once(" => ").context("a refusal has no message")?;
@@ -64,6 +48,15 @@ pub fn conformance(_: Scope) -> Result<()> {
         ensure!(!output.status.success(), "LLVM accepts what our tests refuse: {marked}");
     }
     Ok(())
+}
+
+/// Compares the list of one suite with the files for which `shortfall` gives a reason.
+fn suite(kind: &str, shortfall: impl Fn(&[u8]) -> Result<Option<String>> + Sync) -> Result<()> {
+    let suite = format!("llvm/{kind}");
+    let outcomes = parallel::check_files(&corpus::conformance(&suite, "ll")?, |file| {
+        Ok((corpus::name_in(&suite, file), shortfall(&std::fs::read(file)?)?))
+    })?;
+    expected::compare(&format!("conformance-{kind}"), &outcomes)
 }
 
 /// Our text, or our diagnostic. A crash, or a diagnostic without a place, is an error.

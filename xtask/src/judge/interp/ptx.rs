@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Checked, check, count, percent};
 use crate::corpus::{self, name};
 use crate::cuda::{Cuda, Kernel, kernels};
-use crate::judge::Scope;
+use crate::judge::{Scope, expected};
 use crate::parallel::{check_files, map};
 use crate::process::Run;
 use crate::workspace::{passwright, scratch};
@@ -68,28 +68,18 @@ pub fn conformance(_: Scope) -> Result<()> {
         serde_json::from_slice(&fs::read(files[0].with_file_name("expected.json"))?)?;
     let outcomes =
         map(&files, |file| PIPELINES.map(|passes| conforms(file, &cases[name(file)], passes)));
-    let (mut right, mut broken) = (0, 0);
-    for (file, outcomes) in files.iter().zip(&outcomes) {
-        match outcomes
-            .iter()
-            .zip(PIPELINES)
-            .find_map(|(one, passes)| Some((one.as_ref().err()?, passes)))
-        {
-            None => right += 1,
-            Some((error, passes)) => {
+    let (mut as_given, mut broken) = (Vec::new(), 0);
+    for (file, [plain, after_passes @ ..]) in files.iter().zip(outcomes) {
+        for (outcome, passes) in after_passes.iter().zip(&PIPELINES[1..]) {
+            if let (Ok(()), Err(error)) = (&plain, outcome) {
                 println!("{} after `{passes}`: {error:#}", name(file));
-                broken += usize::from(outcomes[0].is_ok());
+                broken += 1;
             }
         }
+        as_given.push((name(file).to_owned(), plain.err().as_ref().map(expected::reason)));
     }
-    let share = percent(right, files.len());
-    println!(
-        "{right} of {} ({share:.1}%) give their bytes, before and after each pass",
-        files.len()
-    );
-    ensure!(broken == 0, "a pass broke {broken} kernels");
-    ensure!(share >= 95.0, "under 95% give their bytes");
-    Ok(())
+    ensure!(broken == 0, "a pass broke a kernel {broken} times");
+    expected::compare("ptx-conformance", &as_given)
 }
 
 /// The checker on each corpus kernel that a pass changes.

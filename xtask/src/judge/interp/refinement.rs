@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Checked, check, count, percent};
 use crate::corpus::{self, name};
-use crate::judge::Scope;
+use crate::judge::{Scope, expected};
 use crate::parallel::check_files;
 
 /// How a file says that it holds a real miscompilation, which Alive2 can't yet find. Such a file is
@@ -28,7 +28,8 @@ pub fn judge(_: Scope) -> Result<()> {
         }
         Ok(checked)
     })?;
-    let wrong = check_files(&corpus::conformance("refinement/differs", "ll")?, verdict)?;
+    let differs = corpus::conformance("refinement/differs", "ll")?;
+    let wrong = check_files(&differs, verdict)?;
 
     const VERDICTS: [&str; 4] = ["differs", "agrees", "identical", "inconclusive"];
     crate::bench::print_table_head(&[&["Folder", "Files"], &VERDICTS[..]].concat());
@@ -40,6 +41,15 @@ pub fn judge(_: Scope) -> Result<()> {
     row("differs", &wrong);
     let caught = percent(count(&wrong, "differs"), wrong.len());
     println!("{caught:.1}% of the wrong transforms are caught");
-    ensure!(caught >= 75.0, "under 75% are caught");
-    Ok(())
+
+    let mut outcomes = Vec::new();
+    for (files, checked, wanted) in
+        [(refines, right, &["agrees", "identical"][..]), (differs, wrong, &["differs"])]
+    {
+        outcomes.extend(files.iter().zip(checked).map(|(file, Checked { verdict, .. })| {
+            let is_short = !wanted.contains(&verdict.as_str());
+            (corpus::name_in("refinement", file), is_short.then_some(verdict))
+        }));
+    }
+    expected::compare("refinement", &outcomes)
 }

@@ -8,123 +8,59 @@ use super::launch::{Arg, Lab, Launch, Runner};
 use super::piglit;
 use crate::corpus::{self, name};
 use crate::judge::Scope;
+use crate::judge::expected::{self, Outcomes, reason};
 use crate::parallel;
 use crate::tools::{CLANG, PYTHON};
 use crate::workspace::files_under;
 
-const LEVELS: [&str; 2] = ["O0", "O2"];
-
-/// What became of the kernels of some modules.
-#[derive(Default)]
-pub struct Tally {
-    pub converted: usize,
-    /// Those that are refused for their images or pipes.
-    pub excluded: usize,
-    /// Why each of the others failed.
-    pub failures: Vec<String>,
+/// Converts, verifies and links the kernels of `module`: all at once, or else one by one. Each is
+/// named by `label` and its symbol.
+pub(in crate::judge) fn convert_each(lab: &Lab, module: &Path, label: &str) -> Result<Outcomes> {
+    let text = std::fs::read_to_string(module)?;
+    let is_kernel = |line: &&str| line.starts_with("define") && line.contains("_kernel void @");
+    let kernels = text.lines().filter(is_kernel).filter_map(|line| line.split(['@', '(']).nth(1));
+    let all_convert = lab.library(module, &["-O0"]).is_ok();
+    let convert = |kernel| {
+        let converted = lab.convert(module, &format!("workgroup<kernel={kernel}>"))?;
+        lab.link(&converted, &["-O0"])
+    };
+    let fault =
+        |kernel| if all_convert { None } else { convert(kernel).err().as_ref().map(reason) };
+    Ok(kernels.map(|kernel| (format!("{label} {kernel}"), fault(kernel))).collect())
 }
 
-impl Tally {
-    /// Converts, verifies and links the kernels of `module`: all at once, or else one by one.
-    pub fn of(lab: &Lab, module: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(module)?;
-        let is_kernel = |line: &&str| line.starts_with("define") && line.contains("_kernel void @");
-        let kernels: Vec<&str> = text
-            .lines()
-            .filter(is_kernel)
-            .filter_map(|line| line.split(['@', '(']).nth(1))
-            .collect();
-        if lab.library(module, &["-O0"]).is_ok() {
-            return Ok(Self { converted: kernels.len(), ..Self::default() });
-        }
-        let mut tally = Self::default();
-        for kernel in kernels {
-            let converted = lab.convert(module, &format!("workgroup<kernel={kernel}>"));
-            match converted.and_then(|converted| lab.link(&converted, &["-O0"])) {
-                Ok(_) => tally.converted += 1,
-                Err(error) if is_excluded(&error) => tally.excluded += 1,
-                Err(error) => tally.failures.push(format!("{}: {kernel}: {error:#}", name(module))),
-            }
-        }
-        Ok(tally)
-    }
-
-    /// Prints the sum of `tallies`, of which `percent` must have converted.
-    pub fn require(what: &str, tallies: Vec<Result<Self>>, percent: usize) -> Result<()> {
-        let (mut converted, mut excluded, mut failed) = (0, 0, 0);
-        for tally in tallies {
-            let tally = tally?;
-            tally.failures.iter().for_each(|failure| println!("{failure}"));
-            converted += tally.converted;
-            excluded += tally.excluded;
-            failed += tally.failures.len();
-        }
-        let all = converted + failed;
-        println!(
-            "{what}: {converted} of {all} kernels convert, verify and link; {excluded} more use images or pipes"
-        );
-        ensure!(all > 0 && converted * 100 >= all * percent, "fewer than {percent}% convert");
-        Ok(())
-    }
-}
-
-fn is_excluded(error: &anyhow::Error) -> bool {
-    let said = format!("{error:#}");
-    ["images are not supported", "pipes are not supported"]
-        .iter()
-        .any(|reason| said.contains(reason))
-}
-
-/// The modules of one optimisation level whose names start with `prefix`. A sample has none,
-/// because the packages that they come from are large.
-fn modules(scope: Scope, prefix: &str, level: &str) -> Result<Vec<PathBuf>> {
-    if scope == Scope::Sample {
-        println!("{prefix}*.{level}.ll: not in the sample");
-        return Ok(Vec::new());
-    }
+/// The modules whose names start with `prefix`, at `-O0` and `-O2`.
+fn modules(scope: Scope, prefix: &str) -> Result<Vec<PathBuf>> {
+    scope.require_whole("large packages")?;
     let mut modules = files_under(&corpus::build("kernels", &[CLANG, PYTHON])?, "ll")?;
-    modules.retain(|module| name(module).starts_with(prefix) && name(module).ends_with(level));
-    ensure!(!modules.is_empty(), "the corpus has no {prefix}*.{level}.ll");
+    modules.retain(|module| name(module).starts_with(prefix));
+    ensure!(!modules.is_empty(), "the corpus has no {prefix}*.ll");
     Ok(modules)
 }
 
 pub fn convert(scope: Scope) -> Result<()> {
-    for level in LEVELS {
-        let modules = modules(scope, "", level)?;
-        if !modules.is_empty() {
-            let lab = Lab::new()?;
-            Tally::require(level, parallel::map(&modules, |module| Tally::of(&lab, module)), 95)?;
-        }
-    }
-    Ok(())
+    let (modules, lab) = (modules(scope, "")?, Lab::new()?);
+    let kernels =
+        parallel::check_files(&modules, |module| convert_each(&lab, module, name(module)))?;
+    expected::compare("kernel-corpus", &kernels.concat())
 }
 
+/// A program that is refused must be on the list, and any other must give its results.
 pub fn results(scope: Scope) -> Result<()> {
-    let lab = Lab::new()?;
-    let mut failed = Ok(());
-    for level in LEVELS {
-        for (prefix, check) in
-            [("pocl-wg", pocl as fn(&Lab, &Path, &Path) -> _), ("piglit", piglit)]
-        {
-            let run = |module: &Path| match lab.library(module, &["-O2"]) {
-                Ok(library) => check(&lab, module, &library),
-                Err(error) if is_excluded(&error) => Ok(0),
-                Err(error) => Err(error),
-            };
-            match parallel::check_files(&modules(scope, prefix, level)?, run) {
-                Ok(launches) if launches.is_empty() => {}
-                Ok(launches) => {
-                    let programs = launches.iter().filter(|&&count| count > 0).count();
-                    let launches: usize = launches.iter().sum();
-                    println!(
-                        "{prefix} at {level}: {launches} launches of {programs} programs are right, natively and interpreted"
-                    );
-                }
-                Err(error) => failed = Err(error),
-            }
-        }
+    let mut outcomes = Vec::new();
+    for (prefix, check) in [("pocl-wg", pocl as fn(&Lab, &Path, &Path) -> _), ("piglit", piglit)] {
+        let (modules, lab) = (modules(scope, prefix)?, Lab::new()?);
+        let launches =
+            parallel::check_files(&modules, |module| match lab.library(module, &["-O2"]) {
+                Ok(library) => check(&lab, module, &library).map(Ok),
+                Err(error) => Ok(Err(reason(&error))),
+            })?;
+        let right: usize = launches.iter().flatten().sum();
+        println!("{prefix}: {right} launches are right, natively and interpreted");
+        let names = modules.iter().map(|module| name(module).to_owned());
+        outcomes.extend(names.zip(launches.into_iter().map(Result::err)));
     }
-    failed
+    expected::compare("kernel-results", &outcomes)
 }
 
 /// The file beside `module` that has its program's name and `extension`.

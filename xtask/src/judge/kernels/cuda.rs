@@ -5,11 +5,11 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::corpus::Tally;
+use super::corpus::convert_each;
 use super::launch::{Arg, Lab, Launch, Runner, written};
 use super::numbers::{EDGES, Scalar, random};
 use super::programs::{levels, self_checking};
-use crate::judge::Scope;
+use crate::judge::{Scope, expected};
 use crate::process::Run;
 use crate::tools::{CLANG, PYTHON};
 use crate::{corpus, five_kernels, parallel};
@@ -144,23 +144,23 @@ impl Toolkit<'_> {
 }
 
 pub fn toolkit(scope: Scope) -> Result<()> {
-    if scope == Scope::Sample {
-        println!("not in the sample, since it needs NVIDIA's headers");
-        return Ok(());
-    }
+    scope.require_whole("NVIDIA's headers")?;
     let lab = &Lab::new()?;
     let toolkit = Toolkit { lab, corpus: corpus::build("ptx", &[PYTHON])?.join("..") };
     // Clang's wrapper includes this header of a library that no kernel here uses.
     std::fs::write(lab.file("curand_mtgp32_kernel.h"), "")?;
     toolkit.halves()?;
     toolkit.headers()?;
+    let mut outcomes = Vec::new();
     for level in levels(scope) {
         let convert = |file: &&str| {
             let source = toolkit.corpus.join("src/candle-kernels/src").join(file);
-            Tally::of(lab, &toolkit.compile(&source, &[level, "--cuda-gpu-arch=sm_80"])?)
+            let module = toolkit.compile(&source, &[level, "--cuda-gpu-arch=sm_80"])?;
+            convert_each(lab, &module, &format!("{file} {level}"))
         };
-        let tallies = parallel::map(&["reduce.cu", "conv.cu", "sort.cu"], convert);
-        Tally::require(&format!("candle at {level}"), tallies, 80)?;
+        for kernels in parallel::map(&["reduce.cu", "conv.cu", "sort.cu"], convert) {
+            outcomes.extend(kernels?);
+        }
     }
-    Ok(())
+    expected::compare("cuda-toolkit", &outcomes)
 }

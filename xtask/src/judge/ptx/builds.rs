@@ -66,10 +66,7 @@ pub fn nvcc(_: Scope) -> Result<()> {
 
 /// `cargo xtask judge ptx-triton`
 pub fn triton(scope: Scope) -> Result<()> {
-    if scope == Scope::Sample {
-        println!("not in the sample, because Triton is a large download");
-        return Ok(());
-    }
+    scope.require_whole("Triton, a large download")?;
     let (cuda, folder) = (Cuda::new(scope)?, scratch()?);
     let modules = [cuda.folder.join("tools/py"), root().join("crates/passwright/python")];
     let mut python = Command::new(cuda.folder.join("tools/venv/bin/python"));

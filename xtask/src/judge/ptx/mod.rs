@@ -79,10 +79,7 @@ pub fn passes(scope: Scope) -> Result<()> {
 /// `ptxas` accepts generated kernels, so the fuzzers test real PTX, and what the passes make of them.
 pub fn generated(scope: Scope) -> Result<()> {
     const PASSES: &str = "specialize<param.2=-1;param.4=1.5;param.7=0x8001>,remat<all;shared>";
-    if scope == Scope::Sample {
-        println!("left to the whole run, because the generator needs a build of its own");
-        return Ok(());
-    }
+    scope.require_whole("a build of the generator")?;
     let (cuda, folder) = (Cuda::new(Scope::Sample)?, scratch()?);
     let mut generate = cargo();
     generate.args(["run", "--quiet", "--package", "passwright", "--example", "generate_ptx"]);
