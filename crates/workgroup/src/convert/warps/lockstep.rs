@@ -1,7 +1,7 @@
 //! Keeps the lanes of a warp in step where they share volatile local memory.
 //!
 //! A step waits until no lane of the warp can run, and then the lanes at the step with the lowest
-//! rank go on. Ranks follow [`order`]. A step goes before each volatile access to local memory, and
+//! rank go on. See [`ranks`]. A step goes before each volatile access to local memory, and
 //! before every other access to it from there to the next barrier. One more ends each turn of a
 //! loop around those, so that a lane which skips the rest of a turn doesn't start the next early.
 
@@ -14,7 +14,7 @@ use passwright_ir::{
 };
 
 use super::origins::LocalMemory;
-use super::{is_volatile, order};
+use super::{is_volatile, ranks};
 use crate::Primitive;
 use crate::convert::edit::funnel_back_edges;
 
@@ -66,12 +66,12 @@ pub(super) fn add_steps(
         places.insert(terminator(function, latch));
     }
 
-    let insts = order::blocks(function).into_iter().flat_map(|block| function.insts(block));
-    let places: Vec<Inst> = insts.filter(|&inst| places.contains(inst)).collect();
-    for (rank, place) in (0..).zip(places) {
-        Builder::new(function, cx, InsertPoint::Before(place))
-            .like(place)
-            .call(step, &[cx.int(Type::I64, rank).into()]);
+    for (rank, group) in (0..).zip(ranks::assign(function, cx, &places)) {
+        for place in group {
+            Builder::new(function, cx, InsertPoint::Before(place))
+                .like(place)
+                .call(step, &[cx.int(Type::I64, rank).into()]);
+        }
     }
 }
 

@@ -20,6 +20,7 @@ mod calls;
 mod lockstep;
 mod order;
 mod origins;
+mod ranks;
 mod retry;
 mod spins;
 mod yields;
