@@ -27,6 +27,7 @@ mod dice;
 mod program;
 mod property;
 mod reduce;
+pub mod snapshot;
 #[cfg(feature = "ir")]
 pub mod ssa;
 mod strategy;

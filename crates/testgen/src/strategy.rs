@@ -1,18 +1,43 @@
 //! Generators as `proptest` strategies.
 
+use std::cell::Cell;
 use std::fmt;
 
 use proptest::prelude::{Strategy, any};
 use proptest::strategy::{NewTree, ValueTree};
-use proptest::test_runner::TestRunner;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::{Dice, Program, Reducer};
+use crate::{Dice, Program, Property, Reducer, Verdict};
 
 /// The programs of `generator`. A failing one is shrunk by the [`Reducer`].
 pub fn strategy<P: Program + fmt::Debug>(
     generator: impl Fn(&mut Dice) -> P,
 ) -> impl Strategy<Value = P> {
     Programs(generator)
+}
+
+impl<P: Program + fmt::Debug> Property<'_, P> {
+    /// Tests the property on programs of `generator`, the same ones each time. `PROPTEST_CASES` and
+    /// `PROPTEST_RNG_SEED` choose others.
+    ///
+    /// # Panics
+    /// With a reduced program, if one breaks the property. Also if fewer than a quarter are changed
+    /// and then found to agree, as the test would say little.
+    pub fn assert_holds(&self, generator: impl Fn(&mut Dice) -> P) {
+        let mut config = Config { failure_persistence: None, ..Config::default() };
+        if config.rng_seed == RngSeed::Random {
+            config.rng_seed = RngSeed::Fixed(1);
+        }
+        let (agreed, cases) = (Cell::new(0), config.cases);
+        let result = TestRunner::new(config).run(&strategy(generator), |program| {
+            program.verify().expect("generated programs are valid");
+            agreed.set(agreed.get() + u32::from(self.test(&program)? == Verdict::Agrees));
+            Ok(())
+        });
+        result.unwrap_or_else(|failure| panic!("{failure}"));
+        let agreed = agreed.get();
+        assert!(4 * agreed >= cases, "only {agreed} of {cases} programs were changed and checked");
+    }
 }
 
 struct Programs<G>(G);

@@ -11,7 +11,7 @@ use crate::parallel::check_files;
 use crate::process::{Run, excerpt};
 use crate::select::part;
 use crate::tools::{CLANG, OPT};
-use crate::workspace::{files_under, passwright, root, scratch};
+use crate::workspace::{passwright, root, scratch, source_files};
 
 /// The passes that LLVM has too.
 pub const CLEAN_UP: &str = "mem2reg,sccp,adce,simplifycfg";
@@ -45,7 +45,7 @@ pub fn programs(scope: Scope) -> Result<()> {
 pub fn odd_inputs(scope: Scope) -> Result<()> {
     let theirs = part("LLVM's tests", corpus::conformance("llvm/valid", "ll"))?;
     let mut files = scope.thin(theirs.unwrap_or_default(), 8);
-    files.extend(files_under(&root().join("crates/passwright/tests/passes"), "ll")?);
+    files.extend(source_files(&["crates/*/tests/passes/*.ll"])?.iter().map(|it| root().join(it)));
     let mut pipelines: Vec<&str> = PIPELINES.iter().flat_map(|all| all.split(',')).collect();
     pipelines.extend(PIPELINES);
     pipelines.sort_unstable();

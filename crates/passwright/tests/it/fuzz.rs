@@ -1,15 +1,14 @@
 //! The fuzz targets' properties, seeded and quick.
 
-use std::cell::Cell;
 use std::path::Path;
 
 use passwright::ir::{Module, verify};
 use passwright::llvm::read;
 use passwright::testgen::ssa::{Feature, Recipe};
-use passwright::testgen::{Program, Verdict, strategy};
+use passwright::testgen::{Program, strategy};
 use passwright::{Form, Fuzzable, PassInfo, Pipeline, RunOptions, passes};
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
+use proptest::test_runner::RngSeed;
 
 fn ssa_passes() -> impl Iterator<Item = &'static PassInfo> {
     passes().iter().filter(|pass| pass.form == Form::Llvm)
@@ -41,35 +40,11 @@ proptest! {
     }
 }
 
-/// The number of programs on which `pipeline` was checked after a change, and the number in all.
-fn test_pipeline(pipeline: &str) -> (u32, u32) {
-    let pipeline: Pipeline = pipeline.parse().unwrap();
-    let (property, config) = (pipeline.property(Module::FUZZ_RUNS), seeded());
-    let (agreed, cases) = (Cell::new(0), config.cases);
-    let result = TestRunner::new(config).run(
-        &strategy(|dice| pipeline.generate::<Module>(dice)),
-        |module| {
-            verify(&module).expect("generated modules are valid");
-            agreed.set(agreed.get() + u32::from(property.test(&module)? == Verdict::Agrees));
-            Ok(())
-        },
-    );
-    result.unwrap_or_else(|failure| panic!("{pipeline}: {failure}"));
-    (agreed.get(), cases)
-}
-
-#[test]
-fn each_pass_refines_its_generated_programs_and_often_changes_them() {
-    for pass in ssa_passes() {
-        let (agreed, cases) = test_pipeline(pass.name);
-        println!("{}: {agreed} of {cases} programs were changed and checked", pass.name);
-        assert!(4 * agreed >= cases, "`{}` needs a better generator", pass.name);
-    }
-}
-
+/// Each crate tests its own passes alone.
 #[test]
 fn all_passes_in_a_row_refine_generated_programs() {
-    test_pipeline(&in_a_row());
+    let pipeline: Pipeline = in_a_row().parse().unwrap();
+    pipeline.property(Module::FUZZ_RUNS).assert_holds(|dice| pipeline.generate::<Module>(dice));
 }
 
 #[test]

@@ -1,10 +1,4 @@
-//! `workgroup`, `isolate-regions` and `inline`, beyond their snapshots and fuzz properties.
-
-use passwright::core::{Changed, Remarks};
-use passwright::scalar::simplify_cfg;
-use passwright::testgen::Dice;
-use passwright::testgen::ssa::Recipe;
-use passwright::workgroup::{isolate_regions, testgen};
+//! The command line on `workgroup`.
 
 use crate::support::passwright;
 
@@ -20,30 +14,6 @@ const COUNT: &str = "define spir_kernel void @k(ptr addrspace(1) %a) {
   ret void
 }
 ";
-
-#[test]
-fn isolating_twice_changes_nothing_and_simplifying_removes_the_new_blocks() {
-    let mut changed = 0;
-    for seed in 0..200 {
-        let mut dice = Dice::seeded(seed);
-        let mut module = if seed % 2 == 0 {
-            testgen::kernel(&mut dice)
-        } else {
-            Recipe::default().generate(&mut dice)
-        };
-        module.run(&simplify_cfg);
-        let blocks = |module: &passwright::ir::Module| -> usize {
-            module.functions().iter().map(|function| function.blocks().count()).sum()
-        };
-        let before = blocks(&module);
-        changed += u32::from(module.run(&isolate_regions).0 == Changed::Yes);
-        assert_eq!(module.run(&isolate_regions).0, Changed::No, "seed {seed}");
-        let (functions, cx) = module.functions_mut();
-        functions.iter_mut().for_each(|it| _ = simplify_cfg(it, cx, &mut Remarks::default()));
-        assert!(blocks(&module) <= before, "seed {seed}");
-    }
-    assert!(changed > 50, "{changed}");
-}
 
 #[test]
 fn what_cannot_be_converted_is_refused_with_its_place() {

@@ -1,4 +1,5 @@
 //! The tests of the public API. They share one binary, to link once.
 
 mod modules;
+mod passes;
 mod results;

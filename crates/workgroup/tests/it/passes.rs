@@ -1,0 +1,80 @@
+//! Both passes on the cases in `tests/passes`, and on generated kernels.
+
+use passwright_core::{Changed, Diagnostic, ModulePass, Remarks};
+use passwright_ir::Module;
+use passwright_llvm::LlvmText;
+use passwright_scalar::{Inliner, simplify_cfg};
+use passwright_testgen::snapshot::{NamedPass, each_function};
+use passwright_testgen::ssa::Recipe;
+use passwright_testgen::{Dice, Fault, Property, assert_snapshots};
+use passwright_workgroup::{Conversion, Workgroup, isolate_regions, testgen};
+
+/// The pass for one CPU, so that no result depends on the host.
+fn workgroup() -> Workgroup {
+    Workgroup::default().target("x86_64-unknown-linux-gnu")
+}
+
+fn build(pass: NamedPass<'_>) -> Box<dyn ModulePass<Module>> {
+    match (pass.name, &pass.options().collect::<Vec<_>>()[..]) {
+        ("isolate-regions", []) => each_function(isolate_regions),
+        ("workgroup", []) => Box::new(workgroup()),
+        ("workgroup", [("local-size", size)]) => {
+            Box::new(workgroup().local_size(size.parse().unwrap()))
+        }
+        _ => panic!("{pass:?} is unknown"),
+    }
+}
+
+#[test]
+fn snapshots() {
+    assert_snapshots!(LlvmText, "define ", build);
+}
+
+fn refused(refusal: Diagnostic) -> Fault {
+    Fault::Crashes(refusal.message)
+}
+
+#[test]
+fn work_group_functions_do_what_generated_kernels_do() {
+    let convert = |module: &mut Module| workgroup().run(module).map(drop).map_err(refused);
+    let compare = |before: &Module, after: &Module| {
+        let conversion = Conversion::new(before, after);
+        conversion.check(conversion.kernels()[0], 2, 0).verdict
+    };
+    Property::new(convert, compare).assert_holds(testgen::kernel);
+}
+
+#[test]
+fn isolate_regions_refines_generated_kernels() {
+    Property::of_pass(isolate_regions).assert_holds(testgen::kernel);
+}
+
+#[test]
+fn inline_refines_generated_kernels() {
+    let inline = |module: &mut Module| Inliner::default().run(module).map(drop).map_err(refused);
+    Property::of_transform(inline).assert_holds(testgen::kernel);
+}
+
+#[test]
+fn isolating_twice_changes_nothing_and_simplifying_removes_the_new_blocks() {
+    let mut changed = 0;
+    for seed in 0..200 {
+        let mut dice = Dice::seeded(seed);
+        let mut module = if seed % 2 == 0 {
+            testgen::kernel(&mut dice)
+        } else {
+            Recipe::default().generate(&mut dice)
+        };
+        module.run(&simplify_cfg);
+        let blocks = |module: &Module| -> usize {
+            module.functions().iter().map(|function| function.blocks().count()).sum()
+        };
+        let before = blocks(&module);
+        changed += u32::from(module.run(&isolate_regions).0 == Changed::Yes);
+        assert_eq!(module.run(&isolate_regions).0, Changed::No, "seed {seed}");
+        let (functions, cx) = module.functions_mut();
+        functions.iter_mut().for_each(|it| _ = simplify_cfg(it, cx, &mut Remarks::default()));
+        assert!(blocks(&module) <= before, "seed {seed}");
+    }
+    assert!(changed > 50, "{changed}");
+}
