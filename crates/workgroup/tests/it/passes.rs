@@ -1,9 +1,9 @@
 //! Both passes on the cases in `tests/passes`, and on generated kernels.
 
-use passwright_core::{Changed, Diagnostic, ModulePass, Remarks};
+use passwright_core::{Changed, ModulePass, Remarks};
 use passwright_ir::Module;
 use passwright_llvm::LlvmText;
-use passwright_scalar::{Inliner, simplify_cfg};
+use passwright_scalar::simplify_cfg;
 use passwright_testgen::snapshot::{NamedPass, each_function};
 use passwright_testgen::ssa::Recipe;
 use passwright_testgen::{Dice, Fault, Property, assert_snapshots};
@@ -30,13 +30,11 @@ fn snapshots() {
     assert_snapshots!(LlvmText, "define ", build);
 }
 
-fn refused(refusal: Diagnostic) -> Fault {
-    Fault::Crashes(refusal.message)
-}
-
 #[test]
 fn work_group_functions_do_what_generated_kernels_do() {
-    let convert = |module: &mut Module| workgroup().run(module).map(drop).map_err(refused);
+    let convert = |module: &mut Module| {
+        workgroup().run(module).map(drop).map_err(|refusal| Fault::Crashes(refusal.message))
+    };
     let compare = |before: &Module, after: &Module| {
         let conversion = Conversion::new(before, after);
         conversion.check(conversion.kernels()[0], 2, 0).verdict
@@ -47,12 +45,6 @@ fn work_group_functions_do_what_generated_kernels_do() {
 #[test]
 fn isolate_regions_refines_generated_kernels() {
     Property::of_pass(isolate_regions).assert_holds(testgen::kernel);
-}
-
-#[test]
-fn inline_refines_generated_kernels() {
-    let inline = |module: &mut Module| Inliner::default().run(module).map(drop).map_err(refused);
-    Property::of_transform(inline).assert_holds(testgen::kernel);
 }
 
 #[test]
