@@ -1,4 +1,4 @@
-// The cells of benches/corpus/interleave.py: CELL(direction, factor, bits) for each.
+// The cells of xtask/corpus/interleave.py: CELL(direction, factor, bits) for each.
 #define WIDTHS(direction, factor) \
   CELL(direction, factor, 8) CELL(direction, factor, 16) CELL(direction, factor, 32) CELL(direction, factor, 64)
 #define FACTORS(direction) \

@@ -24,12 +24,12 @@ const IR_SAMPLE: &[&str] = &[
     "zlib-O2", "1-O0", "1-O2", "15-O0", "15-O2", "30-O0", "30-O2", "45-O0", "45-O2",
 ];
 
-/// Runs `benches/corpus/NAME.sh`, which needs `tools` and does nothing when its output is up to
+/// Runs `xtask/corpus/NAME.sh`, which needs `tools` and does nothing when its output is up to
 /// date, and returns the folder that it built.
 pub fn build(name: &str, tools: &[Tool]) -> Result<PathBuf> {
     tools.iter().try_for_each(|tool| tool.path().map(drop))?;
     let corpus = path_from_env("PASSWRIGHT_CORPUS", target_dir().join("corpus"));
-    BASH.command()?.arg(root().join(format!("benches/corpus/{name}.sh"))).arg(&corpus).run()?;
+    BASH.command()?.arg(root().join(format!("xtask/corpus/{name}.sh"))).arg(&corpus).run()?;
     Ok(corpus.join(name))
 }
 
@@ -61,7 +61,7 @@ pub fn name(path: &Path) -> &str {
 /// Writes the module of `stress.py SHAPE SIZE` into `folder`, and returns its path.
 pub fn stress(shape: &str, size: usize, folder: &Path) -> Result<PathBuf> {
     let path = folder.join(format!("{shape}-{size}.ll"));
-    let script = root().join("benches/corpus/stress.py");
+    let script = root().join("xtask/corpus/stress.py");
     let file = std::fs::File::create(&path).with_context(|| format!("can't create {path:?}"))?;
     PYTHON.command()?.arg(script).args([shape, &size.to_string()]).stdout(file).run()?;
     Ok(path)

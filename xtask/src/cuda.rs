@@ -19,9 +19,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(3600);
 
 /// The pinned tools, and the files of a scope.
 pub struct Cuda {
-    /// The folder that `benches/corpus/ptx.sh` fills.
+    /// The folder that `xtask/corpus/ptx.sh` fills.
     pub folder: PathBuf,
-    /// The corpus, or for a sample the PTX of `benches/gpu/crowded.cu`.
+    /// The corpus, or for a sample the PTX of `xtask/fixtures/ptx/crowded.cu`.
     pub files: Vec<PathBuf>,
 }
 
@@ -58,7 +58,7 @@ impl Cuda {
             return Ok(Self { files: files_under(&corpus::build("ptx", &[])?, "ptx")?, folder });
         }
         BASH.command()?
-            .arg(root().join("benches/corpus/ptx.sh"))
+            .arg(root().join("xtask/corpus/ptx.sh"))
             .arg(&folder)
             .arg("--tools")
             .run()?;
@@ -68,7 +68,7 @@ impl Cuda {
         Command::new(cuda.tool("nvcc"))
             .args(flags)
             .arg(sample)
-            .arg(root().join("benches/gpu/crowded.cu"))
+            .arg(root().join("xtask/fixtures/ptx/crowded.cu"))
             .run()?;
         Ok(cuda)
     }

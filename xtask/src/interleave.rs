@@ -1,5 +1,5 @@
 //! What the judges and the benchmarks of `interleaved-access` share: the matrix of
-//! `benches/corpus/interleave.py`, and the programs in `benches/interleave`.
+//! `xtask/corpus/interleave.py`, and the programs in `benches/interleave`.
 
 use std::path::{Path, PathBuf};
 
@@ -24,7 +24,7 @@ pub enum Fields {
 
 /// The matrix for `target`, as LLVM text.
 pub fn matrix(target: &str, fields: Fields) -> Result<String> {
-    let script = root().join("benches/corpus/interleave.py");
+    let script = root().join("xtask/corpus/interleave.py");
     PYTHON
         .command()?
         .arg(script)

@@ -1,8 +1,10 @@
-//! The reader's errors, the checker's verdicts, and the fuzz property on fixed seeds.
+//! The reader's errors, the checker's verdicts, the cases in `tests/passes`, and the fuzz property on
+//! fixed seeds.
 
 use passwright_core::{LineIndex, Pass, Remarks};
-use passwright_hexagon::{Checker, GenMux, Module, read, testgen};
-use passwright_testgen::{Dice, Verdict};
+use passwright_hexagon::{Checker, GenMux, MirText, Module, read, testgen};
+use passwright_testgen::snapshot::each_function;
+use passwright_testgen::{Dice, Verdict, assert_snapshots};
 
 fn file(body: &str) -> String {
     let body: String = body.lines().map(|line| format!("    {line}\n")).collect();
@@ -17,6 +19,15 @@ fn gen_mux(module: &mut Module, distance: u32) {
     for function in module.functions_mut() {
         GenMux::with_distance(distance).run(function, &(), &mut Remarks::default());
     }
+}
+
+#[test]
+fn snapshots() {
+    assert_snapshots!(MirText, "  bb.0", |pass| match pass.options().collect::<Vec<_>>()[..] {
+        [] => each_function(GenMux::default()),
+        [("distance", least)] => each_function(GenMux::with_distance(least.parse().unwrap())),
+        _ => panic!("{pass:?} is unknown"),
+    });
 }
 
 #[test]

@@ -9,6 +9,9 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::{Dice, Program, Property, Reducer, Verdict};
 
+/// The number of cases that `proptest` runs unless it is told otherwise.
+const USUAL_CASES: u32 = 256;
+
 /// The programs of `generator`. A failing one is shrunk by the [`Reducer`].
 pub fn strategy<P: Program + fmt::Debug>(
     generator: impl Fn(&mut Dice) -> P,
@@ -17,14 +20,23 @@ pub fn strategy<P: Program + fmt::Debug>(
 }
 
 impl<P: Program + fmt::Debug> Property<'_, P> {
-    /// Tests the property on programs of `generator`, the same ones each time. `PROPTEST_CASES` and
-    /// `PROPTEST_RNG_SEED` choose others.
+    /// Tests the property on 256 programs of `generator`, the same ones each time. `PROPTEST_CASES`
+    /// and `PROPTEST_RNG_SEED` choose others.
     ///
     /// # Panics
     /// With a reduced program, if one breaks the property. Also if fewer than a quarter are changed
     /// and then found to agree, as the test would say little.
     pub fn assert_holds(&self, generator: impl Fn(&mut Dice) -> P) {
+        self.assert_holds_on(USUAL_CASES, generator);
+    }
+
+    /// The same on so many `programs`, a number that `PROPTEST_CASES` changes in proportion.
+    ///
+    /// # Panics
+    /// As [`assert_holds`](Self::assert_holds) does.
+    pub fn assert_holds_on(&self, programs: u32, generator: impl Fn(&mut Dice) -> P) {
         let mut config = Config { failure_persistence: None, ..Config::default() };
+        config.cases = config.cases.saturating_mul(programs).div_ceil(USUAL_CASES);
         if config.rng_seed == RngSeed::Random {
             config.rng_seed = RngSeed::Fixed(1);
         }

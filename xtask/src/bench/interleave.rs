@@ -1,5 +1,5 @@
 //! `llc`'s code with and without `interleaved-access` in front, by the method that
-//! `benches/corpus/interleave.py` states, and on this machine.
+//! `xtask/corpus/interleave.py` states, and on this machine.
 
 use std::process::Command;
 

@@ -1,7 +1,7 @@
 //! `interleaved-access` lowers what LLVM's pass lowers, and the code gives the right bytes.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -13,8 +13,12 @@ use crate::interleave::{
 use crate::process::Run;
 use crate::select::part;
 use crate::tools::{CLANG, LLD, OPT, QEMU_AARCH64, QEMU_ARM, QEMU_RISCV64, QEMU_X86_64};
-use crate::workspace::{passwright, scratch};
+use crate::workspace::{passwright, root, scratch};
 use crate::{corpus, parallel};
+
+fn fixture(name: &str) -> PathBuf {
+    root().join("xtask/fixtures/interleave").join(name)
+}
 
 pub fn judge(_: Scope) -> Result<()> {
     let folder = scratch()?;
@@ -72,7 +76,7 @@ fn corpus_module(folder: &Path) -> Result<()> {
         let mut link = CLANG.command()?;
         link.args(["--target=aarch64-linux-gnu", "-O2", "-static"])
             .arg(format!("--ld-path={}", LLD.path()?.display()));
-        link.arg(source("corpus_kernels.c"))
+        link.arg(fixture("corpus_kernels.c"))
             .arg(object(text, folder.join("kernels.o"))?)
             .arg("-o")
             .arg(&program)
@@ -98,7 +102,7 @@ fn agrees(before: &str, after: &str) -> Result<()> {
 /// What clang really prints for records of bytes.
 fn byte_records() -> Result<()> {
     let flags = ["--target=aarch64-linux-gnu", "-O3", "-S", "-emit-llvm", "-o", "-"];
-    let module = CLANG.command()?.args(flags).arg(source("byte_records.c")).text()?;
+    let module = CLANG.command()?.args(flags).arg(fixture("byte_records.c")).text()?;
     let ours = lowered(&module, &[])?;
     for slow in ["load <63 x i8>", "insertelement <16 x i8>"] {
         ensure!(
@@ -212,7 +216,9 @@ fn cells(target: &str, register_bytes: u32, fields: Fields) -> Result<String> {
             &format!("-DFIELD_BYTES={bytes}"),
         ]);
         link.args((target == "riscv64").then_some("-mabi=lp64"));
-        link.arg(source("check_cells.c"))
+        link.arg(fixture("check_cells.c"))
+            .arg("-I")
+            .arg(source(""))
             .arg(object(text, folder.path().join("cells.o"))?)
             .arg("-o")
             .arg(&program)

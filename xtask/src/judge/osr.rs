@@ -10,7 +10,7 @@ use crate::process::Run;
 use crate::tools::{CLANG, OPT};
 use crate::workspace::{root, scratch};
 
-/// The functions of `benches/corpus/loops.c` that are judged and measured.
+/// The functions of `benches/osr/loops.c` that are judged and measured.
 pub const KERNELS: [&str; 3] = ["matmul", "stencil", "strided_copy"];
 
 /// The kernels at `-O0` without `optnone`, with names on their blocks.
@@ -21,7 +21,7 @@ pub fn kernels(options: &[&str]) -> Result<Vec<u8>> {
         .command()?
         .args(plain)
         .args(options)
-        .arg(root().join("benches/corpus/loops.c"))
+        .arg(root().join("benches/osr/loops.c"))
         .args(["-o", "-"])
         .pipe(b"")
 }

@@ -92,7 +92,7 @@ fn same_to_llvm(input: &[u8], ours: &[u8]) -> Result<()> {
 
 /// Compiles each line of `flags.txt` into `folder`.
 fn dialects(folder: &Path) -> Result<Vec<PathBuf>> {
-    let sources = root().join("benches/corpus/dialects");
+    let sources = root().join("xtask/fixtures/dialects");
     let flags = std::fs::read_to_string(sources.join("flags.txt"))?;
     let compile = |&(number, flags): &(usize, &str)| {
         let module = folder.join(format!("line-{number}.ll"));

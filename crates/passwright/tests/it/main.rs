@@ -14,7 +14,6 @@ mod mir;
 mod names;
 #[cfg(target_os = "linux")]
 mod outputs;
-mod passes;
 mod pipelines;
 mod ptx;
 mod ptx_runs;

@@ -2,7 +2,7 @@
 
 use crate::support::passwright;
 
-const PAIR: &str = include_str!("../passes/gen-mux/placement.mir");
+const PAIR: &str = include_str!("../mir/pair.mir");
 
 #[test]
 fn opt_checks_and_shows_its_changes() {

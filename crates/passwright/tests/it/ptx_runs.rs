@@ -1,8 +1,5 @@
 //! `run`, `check`, `reduce` and `fuzz` on PTX.
 
-use passwright::testgen::{Dice, Verdict};
-use passwright::{Form, Pipeline, passes};
-
 use crate::kernels::launch;
 use crate::support::passwright;
 
@@ -75,29 +72,6 @@ fn a_module_shrinks_to_what_the_test_needs() {
     let ran = passwright(&["reduce", "-", "--test", "grep -q ld.const"], REVERSE);
     assert!(ran.stderr.contains("reduced 15 instructions to 1"), "{ran:?}");
     assert!(ran.stdout.contains("bias") && !ran.stdout.contains("tile"), "{ran:?}");
-}
-
-#[test]
-fn each_pass_refines_its_generated_kernels_and_often_changes_them() {
-    const PROGRAMS: u64 = 64;
-    for pass in passes().iter().filter(|pass| pass.form == Form::Ptx) {
-        let options = match pass.name {
-            "specialize" => "<ntid=3x2;param.2=2;param.7=-1>",
-            "remat" | "remat-shared" => "<all;gap=0>",
-            _ => "",
-        };
-        let pipeline: Pipeline = format!("{}{options}", pass.name).parse().unwrap();
-        let property =
-            pipeline.property(<passwright::ptx::Module as passwright::Fuzzable>::FUZZ_RUNS);
-        let agrees = |&seed: &u64| {
-            let verdict = property
-                .test(&pipeline.generate::<passwright::ptx::Module>(&mut Dice::seeded(seed)));
-            verdict.unwrap_or_else(|fault| panic!("{pipeline}, seed {seed}: {fault}"))
-                == Verdict::Agrees
-        };
-        let agreed = (0..PROGRAMS).filter(agrees).count() as u64;
-        assert!(4 * agreed >= PROGRAMS, "`{}` needs a better generator", pass.name);
-    }
 }
 
 #[test]

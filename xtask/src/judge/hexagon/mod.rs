@@ -17,7 +17,7 @@ use crate::process::{Run, excerpt};
 use crate::tools::{BASH, CLANG, CSMITH, LLC, LLD, LLVM_LINK, QEMU_HEXAGON};
 use crate::workspace::{cargo, files_under, passwright, path_from_env, root, scratch, target_dir};
 
-/// What `benches/corpus/hexagon.sh` builds as its sample.
+/// What `xtask/corpus/hexagon.sh` builds as its sample.
 const SAMPLE: &[&str] = &[
     "csmith-2",
     "csmith-6",
@@ -41,7 +41,7 @@ fn corpus(scope: Scope) -> Result<Vec<PathBuf>> {
     [CLANG, LLC, LLVM_LINK, CSMITH].iter().try_for_each(|tool| tool.path().map(drop))?;
     let folder = path_from_env("PASSWRIGHT_CORPUS", target_dir().join("corpus"));
     let mut script = BASH.command()?;
-    script.arg(root().join("benches/corpus/hexagon.sh")).arg(&folder);
+    script.arg(root().join("xtask/corpus/hexagon.sh")).arg(&folder);
     script.args((scope == Scope::Sample).then_some("sample")).run()?;
     let mut files = files_under(&folder.join("hexagon"), "mir")?;
     if scope == Scope::Sample {
@@ -85,7 +85,7 @@ fn run(mir: &[u8]) -> Result<(i32, Vec<u8>)> {
     let folder = scratch()?;
     let program = folder.path().join("program.mir");
     fs::write(&program, mir)?;
-    let mut script = Command::new(root().join("benches/hexagon/run.sh"));
+    let mut script = Command::new(root().join("xtask/fixtures/hexagon/run.sh"));
     script.arg(program).env("HEXAGON_LLC_FLAGS", VERIFY).env("HEXAGON_TIMEOUT", "120");
     let ran = script.capture(b"", Duration::from_secs(600))?;
     let status = ran.status.code().unwrap_or(128);
@@ -107,7 +107,7 @@ pub fn round_trip(scope: Scope) -> Result<()> {
 
 pub fn gen_mux(scope: Scope) -> Result<()> {
     for &(case, status) in CASES {
-        let file = root().join(format!("crates/passwright/tests/passes/gen-mux/{case}.mir"));
+        let file = root().join(format!("crates/hexagon/tests/passes/gen-mux/{case}.mir"));
         for pipeline in [DEFAULT, LIKE_LLVM] {
             let (found, _) = run(&optimised(&file, pipeline)?)?;
             ensure!(found == status, "{case} exits with {found} after {pipeline}, not {status}");

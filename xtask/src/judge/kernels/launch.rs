@@ -67,9 +67,9 @@ pub fn include() -> PathBuf {
     root().join("crates/workgroup/include")
 }
 
-/// A file of `benches/kernels`.
+/// A file of `xtask/fixtures/kernels`.
 pub fn written(file: &str) -> PathBuf {
-    root().join("benches/kernels").join(file)
+    root().join("xtask/fixtures/kernels").join(file)
 }
 
 /// A scratch folder with the program that launches kernels.

@@ -1,4 +1,4 @@
-//! The programs of `benches/kernels` that use the builtins in which work-items cooperate.
+//! The programs of `xtask/fixtures/kernels` that use the builtins in which work-items cooperate.
 
 use std::path::Path;
 

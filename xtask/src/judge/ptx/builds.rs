@@ -21,7 +21,8 @@ fn most_used(cuda: &Cuda, binary: &Path) -> Result<[u32; 2]> {
 /// `cargo xtask judge ptx-nvcc`
 pub fn nvcc(_: Scope) -> Result<()> {
     let (cuda, folder) = (Cuda::new(Scope::Sample)?, scratch()?);
-    let (source, path) = (root().join("benches/gpu/crowded.cu"), |name| folder.path().join(name));
+    let (source, path) =
+        (root().join("xtask/fixtures/ptx/crowded.cu"), |name| folder.path().join(name));
     let nvcc = |is_tuned: bool, source: &Path, flags: &str| {
         let mut command = if is_tuned { passwright()? } else { Command::new(cuda.tool("nvcc")) };
         if is_tuned {
@@ -73,7 +74,7 @@ pub fn triton(scope: Scope) -> Result<()> {
     python.env("PYTHONPATH", std::env::join_paths(modules)?).env("TRITON_CACHE_DIR", folder.path());
     python
         .arg("-B")
-        .arg(root().join("benches/gpu/hooked_triton.py"))
+        .arg(root().join("xtask/fixtures/ptx/hooked_triton.py"))
         .arg(passwright()?.get_program())
         .arg(folder.path())
         .run()?;

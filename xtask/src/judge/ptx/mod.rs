@@ -55,7 +55,7 @@ pub fn round_trip(scope: Scope) -> Result<()> {
 /// `ptxas` takes what each pass makes of the corpus and of the snapshots' inputs.
 pub fn passes(scope: Scope) -> Result<()> {
     let cuda = Cuda::new(scope)?;
-    let mut files = files_under(&root().join("crates/passwright/tests/passes"), "ptx")?;
+    let mut files = files_under(&root().join("crates/ptx/tests/passes"), "ptx")?;
     // One of them calls a function that only a linker could find.
     files.retain(|file| !read_to_string(file).is_ok_and(|text| text.contains(".extern .func")));
     files.extend(cuda.files.iter().cloned());
