@@ -12,7 +12,7 @@ use crate::workspace::{cargo, oldest_cargo, published, root, scratch, target_dir
 /// A crate, its features, and what they must not pull in.
 const KEPT_APART: &[(&str, &str, &[&str])] = &[
     ("passwright-flow", "petgraph", &["passwright-core", "cranelift-entity"]),
-    ("passwright-alias", "", &["passwright-ir", "cranelift-entity"]),
+    ("passwright-alias", "", &["passwright-core", "passwright-ir", "cranelift-entity"]),
     ("passwright-testgen", "", &["passwright-ir"]),
     ("passwright-ptx", "testgen", &["passwright-ir"]),
     ("passwright-hexagon", "testgen", &["passwright-ir"]),
