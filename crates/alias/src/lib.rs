@@ -41,3 +41,7 @@ pub use offset::Offset;
 pub use paths::{Between, Clobber, Paths, Point};
 pub use query::{Query, Varies};
 pub use space::Space;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -47,3 +47,7 @@ pub use pass::{
 pub use remark::{Remark, RemarkKind, Remarks};
 pub use suggest::closest;
 pub use target::{AddressSpace, Arch, Target};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -33,3 +33,7 @@ pub mod testgen;
 pub use pass::interleaved_access;
 #[cfg(feature = "semantics")]
 pub use semantics::Semantics;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

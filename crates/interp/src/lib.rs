@@ -53,3 +53,7 @@ pub use ssa::{
 pub use ssa::{Primitive, Query};
 pub use stop::{Limit, Limits, Stop};
 pub use word::Word;
+
+#[cfg(all(doctest, feature = "ir"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

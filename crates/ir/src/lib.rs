@@ -93,3 +93,7 @@ pub mod syntax {
     pub use crate::op::FLAG_KEYWORDS;
     pub use crate::print::{FLOAT_KEYWORDS, is_name_byte};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

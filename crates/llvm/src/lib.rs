@@ -35,3 +35,7 @@ mod types;
 
 pub use module::{LlvmText, read};
 pub use outline::{Bodies, read_outline};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

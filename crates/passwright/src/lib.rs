@@ -81,3 +81,7 @@ pub use pipeline::{Fuzzable, show_one_panic};
 pub use registry::passes;
 #[cfg(feature = "interp")]
 pub use semantics::{checker, interpreter};
+
+#[cfg(all(doctest, feature = "llvm", feature = "scalar"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

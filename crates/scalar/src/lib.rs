@@ -44,3 +44,7 @@ pub use mem2reg::promote_allocas;
 pub use osr::{StrengthReduction, reduce_strength};
 pub use sccp::propagate_constants;
 pub use simplifycfg::simplify_cfg;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

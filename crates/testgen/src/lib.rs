@@ -38,3 +38,7 @@ pub use program::{Program, Sites};
 pub use property::{Fault, Finding, Property};
 pub use reduce::Reducer;
 pub use strategy::strategy;
+
+#[cfg(all(doctest, feature = "ir"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

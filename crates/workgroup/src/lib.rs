@@ -50,3 +50,7 @@ pub(crate) use primitive::{EXCHANGE_BYTES, Primitive};
 #[cfg(feature = "semantics")]
 pub use semantics::Semantics;
 pub use uniformity::{Uniformity, Variation};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
