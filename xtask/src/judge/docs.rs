@@ -33,7 +33,7 @@ const NOT_IN_THE_SAMPLE: &str = "Triton";
 /// on `PATH` as if it had been installed. CI runs the tests itself, and `cargo xtask package` tries
 /// the installation.
 const STAND_INS: [(&str, &str); 3] = [
-    ("cargo run --release -- ", "passwright "),
+    ("cargo run -- ", "passwright "),
     ("cargo install --path crates/passwright", "test -f crates/passwright/src/main.rs"),
     ("cargo xtask test", "grep -qx 'cargo xtask test' .ci/run"),
 ];
