@@ -35,6 +35,7 @@
 //! | the parts with one entry and one exit | [`Regions`] |
 //! | where threads that split at a branch meet again | [`Divergence`] |
 //! | facts of your own at each node | [`Dataflow`] |
+//! | what it looks like, as DOT or SVG | [`draw`] |
 //!
 //! With the feature `petgraph`, `Rooted` makes any `petgraph` graph a [`Graph`].
 //!
@@ -45,12 +46,17 @@
 
 extern crate alloc;
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 mod adjacency;
 mod cycles;
 mod dataflow;
 mod depth_first;
 mod divergence;
 mod dominators;
+pub mod draw;
 mod frontiers;
 mod graph;
 mod loop_forest;

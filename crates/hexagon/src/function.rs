@@ -3,6 +3,7 @@
 use std::ops::Index;
 
 use passwright_core::{Changed, Pass, Remark, gather, run_with_remarks};
+use passwright_flow::Graph;
 use passwright_machine::{BlockId, FixedUnits as Units, live_out};
 
 use crate::inst::Inst;
@@ -33,7 +34,7 @@ impl Module {
     }
 }
 
-/// A machine function. It displays as its blocks.
+/// A machine function. It displays as its blocks, and is the [`Graph`] of them.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub(crate) name: String,
@@ -62,14 +63,23 @@ impl Function {
         self.blocks.iter().map(|block| block.insts.len()).sum()
     }
 
-    /// For each block, the `N` of its `bb.N`, and the places of its successors in this list.
-    #[doc(hidden)]
-    pub fn edges(&self) -> impl Iterator<Item = (u32, Vec<usize>)> {
-        let places = |block: &Block| block.successors.iter().map(|next| next.index()).collect();
-        self.blocks.iter().map(move |block| (block.label.number, places(block)))
+    /// The `N` of a block's `bb.N`.
+    pub fn block_number(&self, block: BlockId) -> u32 {
+        self.blocks[block.index()].label.number
     }
 
-    pub(crate) fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
+    /// The instructions of a block.
+    pub fn insts(&self, block: BlockId) -> &[Inst] {
+        &self.blocks[block.index()].insts
+    }
+
+    /// An instruction of this function as it is printed, without the members of its bundle.
+    pub fn inst_text(&self, inst: &Inst) -> String {
+        inst.display(&self.strings).to_string()
+    }
+
+    /// The blocks, in the order of the text.
+    pub fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
         (0..self.blocks.len() as u32).map(BlockId)
     }
 
@@ -83,6 +93,30 @@ impl Function {
         live_out(&self.blocks, block)
             | reserved()
             | if returns { CALLEE_SAVED } else { Units::NONE }
+    }
+}
+
+impl Graph for Function {
+    type Node = BlockId;
+
+    fn node_bound(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn entry(&self) -> BlockId {
+        BlockId(0)
+    }
+
+    fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.blocks[block.index()].successors.iter().copied()
+    }
+}
+
+impl Index<Text> for Function {
+    type Output = str;
+
+    fn index(&self, text: Text) -> &str {
+        &self.strings[text]
     }
 }
 
@@ -101,15 +135,15 @@ pub(crate) struct Label {
     pub live_ins: Vec<(Register, Text)>,
 }
 
-/// A piece of a function's [`Strings`]. The default is empty.
+/// A piece of text that a function keeps: index that function with it. The default is empty.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Text {
+pub struct Text {
     start: u32,
     end: u32,
 }
 
 impl Text {
-    pub fn is_empty(self) -> bool {
+    pub(crate) fn is_empty(self) -> bool {
         self.start == self.end
     }
 }

@@ -227,7 +227,7 @@ impl Walk {
         if self.has_call_sites {
             return Err(Refusal::CallSites);
         }
-        if [start, end].iter().any(|&index| !insts[index].attachments.is_empty()) {
+        if [start, end].iter().any(|&index| insts[index].has_attachment()) {
             return Err(Refusal::Attachment);
         }
         let (replaced, removed) = if !is_written(first.source.units()) {

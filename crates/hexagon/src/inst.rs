@@ -4,29 +4,38 @@ use passwright_core::Position;
 use passwright_machine::{Effects, FixedUnits as Units, Instruction, Memory};
 use smallvec::SmallVec;
 
-use crate::function::Text;
-use crate::opcode::{Kind, Slot};
+use crate::function::{Strings, Text};
+use crate::opcode::{Kind, Meaning, Slot};
 use crate::register::{GENERAL, PC, PREDICATES, Register};
 
 bitflags::bitflags! {
     /// The words before a register.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Flags: u16 {
+    pub struct Flags: u16 {
+        /// The register is written. A result before `=` has this too.
         const DEF = 1;
+        /// The encoding has no place for the operand.
         const IMPLICIT = 1 << 1;
+        /// The value comes from the same bundle.
         const INTERNAL = 1 << 2;
+        /// Nothing reads the result.
         const DEAD = 1 << 3;
+        /// This is the last read of the value.
         const KILLED = 1 << 4;
+        /// The value that is read doesn't matter.
         const UNDEF = 1 << 5;
+        /// The result is written before the sources are read.
         const EARLY_CLOBBER = 1 << 6;
+        /// Only debug information reads it.
         const DEBUG_USE = 1 << 7;
+        /// Another register would do.
         const RENAMABLE = 1 << 8;
     }
 }
 
 impl Flags {
     /// Each spelling, in the order of printing.
-    pub const WORDS: &[(&str, Self)] = &[
+    pub(crate) const WORDS: &[(&str, Self)] = &[
         ("implicit-def", Self::IMPLICIT.union(Self::DEF)),
         ("implicit", Self::IMPLICIT),
         ("def", Self::DEF),
@@ -42,22 +51,28 @@ impl Flags {
 
 /// A register as an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RegisterOperand {
+#[non_exhaustive]
+pub struct RegisterOperand {
+    /// Which one.
     pub register: Register,
+    /// How the instruction uses it.
     pub flags: Flags,
     /// The index of the result that must be the same register.
     pub tied_to: Option<u16>,
 }
 
 impl RegisterOperand {
+    /// An operand that is tied to no other.
     pub fn new(register: Register, flags: Flags) -> Self {
         Self { register, flags, tied_to: None }
     }
 
+    /// The units of the register.
     pub fn units(self) -> Units {
         self.register.units()
     }
 
+    /// Whether the instruction writes it.
     pub fn is_def(self) -> bool {
         self.flags.contains(Flags::DEF)
     }
@@ -68,12 +83,15 @@ impl RegisterOperand {
     }
 }
 
+/// An operand of an instruction. Index its function with a [`Text`] to read that.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Operand {
+#[non_exhaustive]
+pub enum Operand {
+    /// A physical register.
     Register(RegisterOperand),
     /// A number, with the comment that explains it in inline assembly.
     Number(i64, Text),
-    /// `%bb.N`, with `N`.
+    /// `%bb.N`, with `N` and the block's name.
     Block(u32, Text),
     /// A register mask, with the units that it preserves.
     Mask(Units, Text),
@@ -81,11 +99,29 @@ pub(crate) enum Operand {
     Other(Text),
 }
 
+impl From<i64> for Operand {
+    fn from(number: i64) -> Self {
+        Self::Number(number, Text::default())
+    }
+}
+
 impl Operand {
+    /// `register` as a result.
+    pub fn result(register: Register) -> Self {
+        Self::Register(RegisterOperand::new(register, Flags::DEF))
+    }
+
+    /// `register` as a source.
+    pub fn source(register: Register) -> Self {
+        Self::Register(RegisterOperand::new(register, Flags::empty()))
+    }
+
+    /// The register and its flags, if this is one.
     pub fn register(&self) -> Option<RegisterOperand> {
         if let Self::Register(register) = *self { Some(register) } else { None }
     }
 
+    /// Whether it is a register for which the encoding has no place.
     pub fn is_implicit(&self) -> bool {
         self.register().is_some_and(|operand| operand.flags.contains(Flags::IMPLICIT))
     }
@@ -95,7 +131,7 @@ impl Operand {
         self.register().map_or(Units::NONE, RegisterOperand::units)
     }
 
-    pub fn fits(&self, slot: Slot) -> bool {
+    pub(crate) fn fits(&self, slot: Slot) -> bool {
         match (slot, self) {
             (Slot::General, Self::Register(operand)) => operand.register.is_one_of(GENERAL),
             (Slot::Predicate, Self::Register(operand)) => operand.register.is_one_of(PREDICATES),
@@ -107,28 +143,82 @@ impl Operand {
     }
 }
 
-/// An instruction, or a bundle with its members.
+/// An instruction, or a bundle with its members. What it reads and writes is its
+/// [`effects`](Instruction::effects).
 #[derive(Clone, Debug)]
-pub(crate) struct Inst {
-    pub position: Position,
+pub struct Inst {
+    pub(crate) position: Position,
     /// Words such as `frame-setup` and `nsw`.
-    pub modifiers: Text,
-    pub opcode: Text,
-    pub kind: Kind,
-    pub operands: SmallVec<[Operand; 4]>,
+    pub(crate) modifiers: Text,
+    pub(crate) opcode: Text,
+    pub(crate) kind: Kind,
+    pub(crate) operands: SmallVec<[Operand; 4]>,
     /// What follows the operands, apart from debug information: `pre-instr-symbol` and the like.
-    pub attachments: Text,
+    pub(crate) attachments: Text,
     /// `debug-instr-number N`
-    pub debug_number: Text,
+    pub(crate) debug_number: Text,
     /// `debug-location !N`
-    pub location: Text,
+    pub(crate) location: Text,
     /// What follows `::`.
-    pub memory_operands: Text,
+    pub(crate) memory_operands: Text,
     /// The instructions between `{` and `}`, which run at the same time as this one.
-    pub bundled: Vec<Inst>,
+    pub(crate) bundled: Vec<Inst>,
 }
 
 impl Inst {
+    /// An instruction with nothing but its opcode, which `strings` gets.
+    pub(crate) fn new(opcode: &str, strings: &mut Strings) -> Self {
+        Self {
+            position: Position::UNKNOWN,
+            modifiers: Text::default(),
+            opcode: strings.add(opcode),
+            kind: Kind::of(opcode),
+            operands: SmallVec::new(),
+            attachments: Text::default(),
+            debug_number: Text::default(),
+            location: Text::default(),
+            memory_operands: Text::default(),
+            bundled: Vec::new(),
+        }
+    }
+
+    /// This instruction, with the position and the source line of `other`.
+    #[must_use]
+    pub fn in_place_of(self, other: &Self) -> Self {
+        Self { position: other.position, location: other.location, ..self }
+    }
+
+    /// LLVM's name for it, such as `A2_addi`. Index the function with this.
+    pub fn opcode(&self) -> Text {
+        self.opcode
+    }
+
+    /// What it computes, if it is a copy, a transfer, a mux or a compare.
+    pub fn meaning(&self) -> Option<Meaning> {
+        if let Kind::Known(known) = self.kind { Some(known.meaning) } else { None }
+    }
+
+    /// The results, then the other explicit operands, then the implicit ones.
+    pub fn operands(&self) -> &[Operand] {
+        &self.operands
+    }
+
+    /// The same, to change them.
+    pub fn operands_mut(&mut self) -> &mut [Operand] {
+        &mut self.operands
+    }
+
+    /// Where it is in the text that was read.
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    /// Whether something else refers to it, as through `pre-instr-symbol`, so that it must stay.
+    pub fn has_attachment(&self) -> bool {
+        !self.attachments.is_empty()
+    }
+
+    /// Whether it describes the source program, and makes no code.
     pub fn is_debug(&self) -> bool {
         self.kind == Kind::Debug && self.bundled.is_empty()
     }
@@ -139,16 +229,17 @@ impl Inst {
     }
 
     /// The parts that make code.
-    pub fn working_parts(&self) -> impl Iterator<Item = &Self> {
+    pub(crate) fn working_parts(&self) -> impl Iterator<Item = &Self> {
         self.parts().filter(|part| part.kind != Kind::Debug)
     }
 
+    /// The operands that are registers.
     pub fn registers(&self) -> impl Iterator<Item = RegisterOperand> {
         self.operands.iter().filter_map(Operand::register)
     }
 
     /// Calls `edit` on each register operand, in the bundle too, with the kind of its instruction.
-    pub fn edit_registers(&mut self, edit: &mut impl FnMut(Kind, &mut RegisterOperand)) {
+    pub(crate) fn edit_registers(&mut self, edit: &mut impl FnMut(Kind, &mut RegisterOperand)) {
         for operand in &mut self.operands {
             if let Operand::Register(register) = operand {
                 edit(self.kind, register);
@@ -159,7 +250,7 @@ impl Inst {
     }
 
     /// Whether the explicit operands are one result and its inputs, as `slots` lists them.
-    pub fn has_shape(&self, slots: &[Slot]) -> bool {
+    pub(crate) fn has_shape(&self, slots: &[Slot]) -> bool {
         let Some((explicit, rest)) = self.operands.split_at_checked(slots.len()) else {
             return false;
         };

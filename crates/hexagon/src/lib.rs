@@ -16,15 +16,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The feature `semantics` adds a `Checker`, and `testgen` a generator of programs.
+//! A pass of your own reads [`Function::insts`] and [`Function::liveness`], and writes through
+//! [`Function::edit_block`]. The feature `semantics` adds a `Checker`, and `testgen` a generator of
+//! programs.
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 #[cfg(feature = "semantics")]
 mod check;
+mod edit;
 mod form;
 mod function;
 mod gen_mux;
 mod inst;
 mod kills;
+mod liveness;
 mod opcode;
 mod print;
 mod read;
@@ -36,6 +44,11 @@ mod verify;
 #[cfg(feature = "semantics")]
 pub use check::Checker;
 pub use form::MirText;
-pub use function::{Function, Module};
+pub use function::{Function, Module, Text};
 pub use gen_mux::GenMux;
+pub use inst::{Flags, Inst, Operand, RegisterOperand};
+pub use liveness::LiveRegisters;
+pub use opcode::{Meaning, Sense};
+pub use passwright_machine::BlockId;
 pub use read::read;
+pub use register::Register;

@@ -4,14 +4,17 @@ use passwright_core::IntPredicate;
 
 /// On which value of its predicate's lowest bit a transfer happens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Sense {
+pub enum Sense {
+    /// On 1.
     IfTrue,
+    /// On 0.
     IfFalse,
 }
 
 /// What a known instruction computes from its explicit operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Meaning {
+#[non_exhaustive]
+pub enum Meaning {
     /// `to = from`, cut or zero-extended.
     Copy,
     /// `if (predicate) to = from`

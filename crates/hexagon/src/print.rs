@@ -68,7 +68,7 @@ fn write_block(f: &mut Formatter<'_>, block: &Block, strings: &Strings) -> fmt::
 
 impl Inst {
     /// The instruction's line, without its bundle.
-    pub fn display<'a>(&'a self, strings: &'a Strings) -> impl Display + 'a {
+    pub(crate) fn display<'a>(&'a self, strings: &'a Strings) -> impl Display + 'a {
         fmt::from_fn(move |f| write_inst(f, self, strings))
     }
 }

@@ -99,9 +99,10 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 
 /// A physical register. It displays with its `$`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Register(u16);
+pub struct Register(u16);
 
 impl Register {
+    /// `$noreg`
     pub const NONE: Self = Self(0);
 
     /// The register called `name`, without its `$`.
@@ -110,20 +111,20 @@ impl Register {
     }
 
     /// The first register that is `unit` alone, or else the first that covers it.
-    #[cfg(feature = "semantics")]
-    pub fn of_unit(unit: Unit) -> Self {
+    pub(crate) fn of_unit(unit: Unit) -> Self {
         let rows = || TABLE.rows.iter().map(|&(_, units)| units);
         let row = rows().position(|units| units == Units::of(unit));
         let row = row.or_else(|| rows().position(|units| units.overlaps(Units::of(unit))));
         Self(row.unwrap_or(0) as u16)
     }
 
+    /// The units that it covers. Two registers overlap exactly when they share one.
     pub fn units(self) -> Units {
         TABLE.rows[usize::from(self.0)].1
     }
 
     /// Whether this is one whole unit of `file`.
-    pub fn is_one_of(self, file: Units) -> bool {
+    pub(crate) fn is_one_of(self, file: Units) -> bool {
         self.units().overlaps(file) && self.units().units().count() == 1
     }
 }

@@ -196,7 +196,6 @@ fn mark_liveness(function: &mut Function) {
 }
 
 /// What must hold of `transform` on every module: see [`Property`].
-#[doc(hidden)]
 pub fn property<'a>(
     transform: impl Fn(&mut Module) -> Result<(), Fault> + 'a,
 ) -> Property<'a, Module> {

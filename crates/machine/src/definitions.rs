@@ -324,7 +324,6 @@ impl Definitions {
     /// The place of a reachable instruction when the blocks are laid out in the preorder of the
     /// dominator tree. There, a write comes before every instruction that reads its value.
     #[inline]
-    #[doc(hidden)]
     pub fn time(&self, inst: usize) -> usize {
         let block = self.listing.block(inst);
         self.times[block.index()] as usize + inst - self.listing.insts(block).start
@@ -333,7 +332,6 @@ impl Definitions {
     /// The value of `unit` just before the reachable `inst`, whether that reads it or not. There is
     /// none if one write comes before all else that names the unit, but not before `inst`.
     #[inline]
-    #[doc(hidden)]
     pub fn before(&self, inst: usize, unit: Unit) -> Option<Value> {
         match self.writes[unit.0 as usize] {
             Writes::Only(first) | Writes::After(first) if !self.precedes(first, inst) => {

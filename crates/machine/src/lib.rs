@@ -29,6 +29,10 @@
 //! Code before register allocation has any number of registers and declares no liveness. Describe
 //! it in a [`Listing`], and get its reaching [`Definitions`] and its register [`Pressure`].
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 mod accesses;
 mod block;
 mod definitions;

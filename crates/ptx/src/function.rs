@@ -6,14 +6,14 @@
 use std::ops::{Deref, Index};
 use std::sync::Arc;
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use hashbrown::HashSet;
 use passwright_core::Position;
 use smallvec::SmallVec;
 
 use crate::Context;
-use crate::isa::{Class, Mnemonic, Modifier, Opcode};
-use crate::operand::{Group, Label, List, Local, Operand, Reg, Symbol, Text};
+use crate::isa::{Class, Mnemonic, Modifier, Opcode, Space, Type};
+use crate::operand::{Group, Guard, Label, List, Local, Operand, Reg, Symbol, Text};
 use crate::variable::{Linkage, Variable};
 
 /// A kernel or a device function.
@@ -104,14 +104,8 @@ pub(crate) struct Loc {
     pub inlined: Option<Text>,
 }
 
-/// `@p` or `@!p`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Guard {
-    pub predicate: Reg,
-    pub is_negated: bool,
-}
-
-/// An instruction. It dereferences to its mnemonic.
+/// An instruction as a body holds it. It dereferences to its mnemonic, which those that are spelled
+/// alike share.
 #[derive(Clone, Debug)]
 pub(crate) struct Inst {
     pub mnemonic: Arc<Mnemonic>,
@@ -142,6 +136,14 @@ impl Index<List> for Function {
     }
 }
 
+impl Index<Text> for Function {
+    type Output = str;
+
+    fn index(&self, text: Text) -> &str {
+        &self.texts[text]
+    }
+}
+
 impl Function {
     /// The function's symbol.
     pub fn name(&self) -> &str {
@@ -156,6 +158,89 @@ impl Function {
     /// The number of instructions in the body.
     pub fn instruction_count(&self) -> usize {
         self.body.iter().filter_map(Stmt::inst).count()
+    }
+
+    /// The parameters, in order. One in `.reg` is used through the register of its name.
+    pub fn parameters(&self) -> impl ExactSizeIterator<Item = Symbol> {
+        self.params.iter().map(|&local| Symbol::Local(local))
+    }
+
+    /// The registers that the text used when it was read, and those that edits have added.
+    pub fn registers(&self) -> impl ExactSizeIterator<Item = Reg> + use<> {
+        self.registers.keys()
+    }
+
+    /// The first register that is called `name`, such as `%r7`. An inner scope may have another.
+    pub fn register_named(&self, name: &str) -> Option<Reg> {
+        self.registers().find(|&reg| self.register_name(reg) == name)
+    }
+
+    /// The name of a register, as in the text.
+    pub fn register_name(&self, reg: Reg) -> String {
+        let name = &self.declaration(reg).name;
+        self.registers[reg]
+            .number
+            .map_or_else(|| name.to_string(), |number| format!("{name}{number}"))
+    }
+
+    /// The type with which a register is declared, or that of its elements if it is a vector.
+    pub fn register_type(&self, reg: Reg) -> Type {
+        self.declaration(reg).ty
+    }
+
+    /// How many 32-bit registers of the GPU `reg` fills. A predicate has a register of another
+    /// kind, and fills none.
+    pub fn register_width(&self, reg: Reg) -> u32 {
+        match self.declaration(reg) {
+            Variable { ty: Type::Pred, .. } => 0,
+            Variable { ty, lanes, .. } => (ty.bits() * u32::from(*lanes)).div_ceil(32),
+        }
+    }
+
+    /// The name of a label.
+    pub fn label_name(&self, label: Label) -> &str {
+        &self.labels[label]
+    }
+
+    /// The name of a variable or a function.
+    pub fn symbol_name<'a>(&'a self, symbol: Symbol, cx: &'a Context) -> &'a str {
+        match symbol {
+            Symbol::Local(local) => &self.locals[local].name,
+            Symbol::Global(global) => &cx.globals[global].name,
+            Symbol::Callee(callee) => &cx.callees[callee].name,
+        }
+    }
+
+    /// The state space of a variable. A function has none.
+    pub fn symbol_space(&self, symbol: Symbol, cx: &Context) -> Option<Space> {
+        self.variable(symbol, cx).map(|variable| variable.space)
+    }
+
+    /// Whether the names in `operand` mean the same in every instruction that one of its uses leads
+    /// to. If they don't, an inner scope declares or hides one, and the operand must not be moved.
+    pub fn is_movable(&self, operand: Operand) -> bool {
+        match operand {
+            Operand::Group(_, list) => self[list].iter().all(|&part| self.is_movable(part)),
+            Operand::Label(_) | Operand::Text(_) => false,
+            _ => {
+                operand.register().is_none_or(|reg| self.declaration(reg).is_nameable)
+                    && operand.symbol().is_none_or(|symbol| self.can_name(symbol))
+            }
+        }
+    }
+
+    /// Whether `symbol` can be named in any instruction that one of its uses leads to.
+    pub(crate) fn can_name(&self, symbol: Symbol) -> bool {
+        match symbol {
+            Symbol::Local(local) => self.locals[local].is_nameable,
+            _ => !self.hidden.contains(&symbol),
+        }
+    }
+
+    /// Whether `symbol` is a parameter that the launch sets, and nothing writes.
+    pub(crate) fn is_kernel_parameter(&self, symbol: Symbol) -> bool {
+        self.is_kernel
+            && matches!(symbol, Symbol::Local(local) if local.index() < self.params.len())
     }
 
     /// Puts `operands` into the pool.
@@ -184,13 +269,6 @@ impl Function {
             Symbol::Global(global) => Some(&cx.globals[global]),
             Symbol::Callee(_) => None,
         }
-    }
-
-    pub(crate) fn register_name(&self, reg: Reg) -> String {
-        let name = &self.declaration(reg).name;
-        self.registers[reg]
-            .number
-            .map_or_else(|| name.to_string(), |number| format!("{name}{number}"))
     }
 
     /// Whether the first operand of `inst` is its destination. That of an unknown one is not known.

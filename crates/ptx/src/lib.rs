@@ -19,8 +19,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The other passes are [`Specialize`] and [`Remat`]. [`Analysis`] gives blocks, aliases, uniformity
-//! and pressure. The feature `semantics` adds an interpreter and a checker, and `testgen` generators of kernels.
+//! | To | Use |
+//! |---|---|
+//! | Run our passes | [`ConstProp`], [`Specialize`], [`Remat`] |
+//! | Read instructions | [`Function::instructions`], and the types of [`isa`] and [`operand`] |
+//! | Change them | [`Edits`]. A function with the signature of `Pass::run` is a pass. |
+//! | Find blocks, definitions, aliases, uniformity, liveness and pressure | [`Analysis`] |
+//! | Choose among variants by what `ptxas` makes of them | The feature and the module `tune` |
+//! | Run a kernel, or compare two versions of one | The feature and the module `semantics` |
+//! | Generate kernels to test a pass on | The feature and the module `testgen` |
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 mod analysis;
 mod arith;
@@ -28,9 +39,10 @@ mod const_prop;
 mod edit;
 mod form;
 mod function;
-mod isa;
+mod instruction;
+pub mod isa;
 mod module;
-mod operand;
+pub mod operand;
 mod print;
 mod read;
 mod remat;
@@ -44,11 +56,14 @@ pub mod tune;
 mod variable;
 mod verify;
 
-pub use analysis::{Access, Analysis, LiveValue, Peak, Uniformity};
+pub use analysis::{Access, Analysis, LiveRegisters, LiveValue, Liveness, Peak, Uniformity};
 pub use const_prop::ConstProp;
+pub use edit::Edits;
 pub use form::PtxText;
 pub use function::Function;
+pub use instruction::Instruction;
 pub use module::{Context, Module};
+pub use passwright_core::{Changed, Pass, Remarks};
 pub use read::read;
 pub use remat::Remat;
 pub use specialize::Specialize;

@@ -307,12 +307,7 @@ impl<'a> Printer<'a> {
     }
 
     fn symbol(&mut self, symbol: Symbol) -> &mut Self {
-        let (function, cx) = (self.function, self.cx);
-        self.put(match symbol {
-            Symbol::Local(local) => &function.locals[local].name,
-            Symbol::Global(global) => &cx.globals[global].name,
-            Symbol::Callee(callee) => &cx.callees[callee].name,
-        })
+        self.put(self.function.symbol_name(symbol, self.cx))
     }
 
     /// PTX has no subtraction here, so a negative offset follows a plus too.

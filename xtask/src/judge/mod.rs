@@ -72,7 +72,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "ptx-generated", about: "ptxas accepts generated kernels, before and after the passes", run: ptx::generated },
     Judge { name: "ptx-spills", about: "tune lowers spills, and makes nothing else worse", run: ptx::spills::judge },
     Judge { name: "ptx-occupancy", about: "tune's occupancy is the toolkit's, on every architecture", run: ptx::occupancy::judge },
-    Judge { name: "ptx-specialize", about: "specialize shortens the median kernel, apart from its test of the arguments", run: ptx::specialize::judge },
+    Judge { name: "ptx-specialize", about: "specialize makes the median kernel shorter", run: ptx::specialize::judge },
     Judge { name: "faults-ptx", about: "tune, specialize and nvcc keep small CUDA programs right", run: faults::ptx },
     Judge { name: "ptx-nvcc", about: "a program built by passwright nvcc holds the tuned kernels", run: ptx::builds::nvcc },
     Judge { name: "ptx-triton", about: "the Triton hook changes the cubin, though the cache is warm", run: ptx::builds::triton },

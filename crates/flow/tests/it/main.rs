@@ -4,6 +4,7 @@ mod cfg;
 mod dataflow;
 mod divergence;
 mod dominance;
+mod draw;
 mod large;
 mod loops;
 mod regions;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Result;
 use super::scan::Span;
-use crate::function::{Strings, Text};
+use crate::function::Strings;
 use crate::inst::{Flags, Inst, Operand, RegisterOperand};
 use crate::opcode::{Kind, Slot};
 use crate::register::{CALLEE_SAVED, PC, Register};
@@ -65,14 +65,9 @@ pub(super) fn read_inst(statement: Span<'_>, strings: &mut Strings) -> Result<In
     let mut inst = Inst {
         position: Position::at(statement.offset),
         modifiers: strings.add(&modifiers),
-        opcode: strings.add(&opcode),
-        kind: Kind::of(&opcode),
         operands,
-        attachments: Text::default(),
-        debug_number: Text::default(),
-        location: Text::default(),
         memory_operands: strings.add(&memory),
-        bundled: Vec::new(),
+        ..Inst::new(&opcode, strings)
     };
     read_operands(rest, &mut inst, opcode.text == "CFI_INSTRUCTION", strings)?;
     refine(&mut inst, &opcode, &memory);
@@ -105,7 +100,7 @@ fn read_operands(
 }
 
 /// Settles what depends on the operands as well as the opcode.
-fn refine(inst: &mut Inst, opcode: &str, memory: &str) {
+pub(crate) fn refine(inst: &mut Inst, opcode: &str, memory: &str) {
     match inst.kind {
         // We know these opcodes for one control register only.
         Kind::Known(known)

@@ -7,6 +7,7 @@ mod scan;
 
 use passwright_core::{Diagnostic, Position};
 
+pub(crate) use self::inst::refine;
 use self::scan::Span;
 use crate::function::{Function, Module};
 

@@ -6,10 +6,10 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use passwright_core::Position;
 use passwright_machine::{BlockId, Definitions, Listing, Origin, Pressure, Unit, Value};
 
-use crate::Function;
 use crate::function::{Inst, Stmt};
-use crate::isa::{Class, Mnemonic, Modifier, Opcode, Space, Type};
+use crate::isa::{Class, Mnemonic, Modifier, Opcode, Space};
 use crate::operand::{Label, List, Operand, Reg};
+use crate::{Function, Instruction};
 
 /// What happens where control runs off the end of a body.
 static LAST_RETURN: LazyLock<Inst> = LazyLock::new(|| Inst {
@@ -94,6 +94,15 @@ impl<'f> Flow<'f> {
         if let Origin::Write(inst) = self.defs.origin(value) { Some(inst as usize) } else { None }
     }
 
+    pub fn instruction(&self, number: usize) -> Instruction<'f> {
+        Instruction {
+            function: self.function,
+            inst: self.insts[number],
+            number,
+            stmt: self.stmts[number],
+        }
+    }
+
     pub fn operands(&self, inst: usize) -> &'f [Operand] {
         &self.function[self.insts[inst].operands]
     }
@@ -107,28 +116,25 @@ impl<'f> Flow<'f> {
         self.defs.dominators().preorder().iter().flat_map(|&block| self.defs.listing().insts(block))
     }
 
-    /// How many 32-bit registers `value` fills. A predicate has a register of another kind.
+    /// How many 32-bit registers `value` fills.
     pub fn width(&self, value: Value) -> u32 {
-        let Some(variable) = self.register(value).map(|reg| self.function.declaration(reg)) else {
-            return 0;
-        };
-        if variable.ty == Type::Pred {
-            0
-        } else {
-            (variable.ty.bits() * u32::from(variable.lanes)).div_ceil(32)
-        }
+        self.register(value).map_or(0, |reg| self.function.register_width(reg))
     }
 
-    /// A register that nothing has written holds nothing, unless it is a parameter.
-    pub fn pressure(&self) -> Pressure {
-        let signature =
-            self.function.results.len()..self.function.results.len() + self.function.params.len();
-        let is_parameter = |reg| signature.contains(&self.function.registers[reg].local.index());
-        Pressure::new(&self.defs, |value| {
-            let is_set = self.defs.origin(value) != Origin::Entry
-                || self.register(value).is_some_and(is_parameter);
-            if is_set { self.width(value) } else { 0 }
+    /// The register that `value` needs. One that nothing has written holds nothing, unless it is a
+    /// parameter.
+    pub fn holder(&self, value: Value) -> Option<Reg> {
+        let Function { results, params, registers, .. } = self.function;
+        let signature = results.len()..results.len() + params.len();
+        self.register(value).filter(|&reg| {
+            self.defs.origin(value) != Origin::Entry
+                || signature.contains(&registers[reg].local.index())
         })
+    }
+
+    pub fn pressure(&self) -> Pressure {
+        let width = |reg| self.function.register_width(reg);
+        Pressure::new(&self.defs, |value| self.holder(value).map_or(0, width))
     }
 }
 

@@ -1,7 +1,8 @@
-//! What the passes know of a function, and the part of it that `passwright analyze` shows.
+//! What the passes know of a function, and what users of the crate may ask about it.
 
 mod addresses;
 mod flow;
+mod liveness;
 mod uniformity;
 
 use passwright_alias::{Answer, Location, Query};
@@ -11,14 +12,18 @@ use passwright_machine::{Listing, Origin, Value};
 
 pub(crate) use addresses::{Addresses, Name};
 pub(crate) use flow::{Flow, unit};
+pub use liveness::{LiveRegisters, Liveness};
 pub use uniformity::Uniformity;
 
 use crate::function::Stmt;
 use crate::isa::Class;
-use crate::{Context, Function};
+use crate::operand::Reg;
+use crate::{Context, Function, Instruction};
 
 /// The blocks of a function, and analyses of its registers and addresses. Instructions are
-/// numbered from 0 in the order of the text.
+/// known by
+/// their [number](Instruction::number). Where control can run off the end of the body, one more
+/// number stands for the return there.
 pub struct Analysis<'a> {
     flow: Flow<'a>,
     cx: &'a Context,
@@ -125,11 +130,40 @@ impl<'a> Analysis<'a> {
         self.cx.files.iter().find(|entry| entry.0 == file).map(|entry| (&entry.1[..], line))
     }
 
-    /// The names of the registers that an instruction writes.
-    #[doc(hidden)]
-    pub fn results(&self, inst: usize) -> impl Iterator<Item = String> {
-        let registers = self.flow.defs.writes(inst).filter_map(|value| self.flow.register(value));
-        registers.map(|reg| self.flow.function.register_name(reg))
+    /// The function that is analysed.
+    pub fn function(&self) -> &'a Function {
+        self.flow.function
+    }
+
+    /// The instruction with this number, unless it is a return that is not written.
+    pub fn instruction(&self, inst: usize) -> Option<Instruction<'a>> {
+        let is_written = (*self.flow.stmts.get(inst)? as usize) < self.flow.function.body.len();
+        is_written.then(|| self.flow.instruction(inst))
+    }
+
+    /// The registers that a reachable instruction reads. One that it may leave as it is, in whole
+    /// or in part, is read too.
+    pub fn reads(&self, inst: usize) -> impl Iterator<Item = Reg> {
+        self.flow.defs.reads(inst).iter().filter_map(|&value| self.flow.register(value))
+    }
+
+    /// The registers that an instruction may write.
+    pub fn writes(&self, inst: usize) -> impl Iterator<Item = Reg> {
+        self.flow.defs.writes(inst).filter_map(|value| self.flow.register(value))
+    }
+
+    /// The last instruction that may write `reg`, if that is the same one on every path to `inst`.
+    /// It may have a guard.
+    pub fn definition(&self, inst: usize, reg: Reg) -> Option<Instruction<'a>> {
+        let defs = &self.flow.defs;
+        let is_reachable = defs.dominators().is_reachable(self.flow.block(inst));
+        let value = is_reachable.then(|| defs.before(inst, unit(reg)))??;
+        self.instruction(self.flow.writer(value)?)
+    }
+
+    /// The registers that are live at each point, and how many of the GPU's they fill.
+    pub fn liveness(&self) -> Liveness<'_> {
+        Liveness::new(&self.flow)
     }
 
     /// Where threads may differ. The arguments of a kernel are uniform, and those of another
@@ -138,8 +172,7 @@ impl<'a> Analysis<'a> {
         Uniformity::new(&self.flow)
     }
 
-    /// The most registers that are live in each block.
-    #[doc(hidden)]
+    /// By block of the [graph](Self::graph): the most 32-bit registers that are live in it.
     pub fn block_pressures(&self) -> Vec<u32> {
         let pressure = self.flow.pressure();
         let most =

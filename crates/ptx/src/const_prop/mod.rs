@@ -129,30 +129,25 @@ impl Plan<'_> {
             return;
         }
         let (solver, flow) = (self.solver, self.solver.flow);
-        let (inst, stmt) = (flow.insts[index], flow.stmts[index]);
+        let (inst, place) = (flow.insts[index], flow.instruction(index));
         match inst.guard {
             Some(_) if solver.guard(index) == Fact::Bits(1) => {
                 self.remarks.applied(inst.position, "the guard always holds");
-                self.edits.set_guard(stmt, None);
+                self.edits.set_guard(place, None);
             }
             Some(guard) => self.need(flow.read(index, guard.predicate)),
             None => {}
         }
         if let Some(&target) = solver.chosen_target(index) {
-            let (branch, operands) = (self.edits.mnemonic("bra"), self.edits.list(&[target]));
-            return self.edits.replace(stmt, branch, operands);
+            return self.edits.replace(place, "bra", &[target]);
         }
         if let Some((to, ty, from)) = self.as_move(index) {
             self.remarks.applied(inst.position, format_args!("`{}` became a move", inst.mnemonic));
-            let (mov, operands) = (
-                self.edits.mnemonic(&format!("mov.{ty}")),
-                self.edits.list(&[Operand::Reg(to), from]),
-            );
-            self.edits.replace(stmt, mov, operands);
+            self.edits.replace(place, format_args!("mov.{ty}"), &[Operand::Reg(to), from]);
             return from.register().into_iter().for_each(|reg| self.need(flow.read(index, reg)));
         }
         let substitutions = solver.substitutions(index);
-        substitutions.iter().for_each(|&(slot, constant)| self.edits.set_operand(slot, constant));
+        substitutions.iter().for_each(|&(slot, constant)| self.edits.set_slot(slot, constant));
         if !substitutions.is_empty() {
             self.remarks
                 .applied(inst.position, format_args!("`{}` got a constant operand", inst.mnemonic));
@@ -229,7 +224,7 @@ impl Plan<'_> {
         // The first instruction that stays after the one at hand.
         let mut next = flow.insts.len();
         for (index, inst) in flow.insts.iter().enumerate().rev() {
-            let stmt = flow.stmts[index];
+            let place = flow.instruction(index);
             if self.is_kept[index] && !self.leads_nowhere(index, next) {
                 next = index;
             } else if self.runs(index) {
@@ -237,13 +232,13 @@ impl Plan<'_> {
                     inst.position,
                     format_args!("removed `{}`, which has no effect", inst.mnemonic),
                 );
-                self.edits.remove(stmt);
-            } else if (stmt as usize) < flow.function.body.len() {
+                self.edits.remove(place);
+            } else if (place.stmt as usize) < flow.function.body.len() {
                 self.remarks.applied(
                     inst.position,
                     format_args!("removed `{}`, which never runs", inst.mnemonic),
                 );
-                self.edits.remove_unreachable(stmt);
+                self.edits.remove_unreachable(place);
             }
         }
     }

@@ -279,7 +279,7 @@ impl<'a> Solver<'a> {
     }
 
     pub fn space(&self, symbol: Symbol) -> Option<Space> {
-        Some(self.flow.function.variable(symbol, self.cx)?.space)
+        self.flow.function.symbol_space(symbol, self.cx)
     }
 
     /// Whether the address of `symbol` is one in its own space that `ty` can hold. That of a device

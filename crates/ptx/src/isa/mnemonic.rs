@@ -34,18 +34,14 @@ enum Word {
     Unknown(Box<str>),
 }
 
-/// An opcode with its modifiers. The instructions of a function that are spelled alike share one.
+/// An opcode with its modifiers, such as `ld.shared.v2.f32`. It displays as its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Mnemonic {
-    pub opcode: Opcode,
-    /// The opcode's class, as the modifiers change it.
-    pub class: Class,
-    /// In the order of the text, so a conversion has the destination's first.
-    pub types: SmallVec<[Type; 4]>,
-    /// The first state space, in its [plain](Space::plain) spelling. A generic access has none.
-    pub space: Option<Space>,
-    /// `N` of `.vN`, or 1.
-    pub lanes: u8,
+pub struct Mnemonic {
+    pub(crate) opcode: Opcode,
+    pub(crate) class: Class,
+    pub(crate) types: SmallVec<[Type; 4]>,
+    pub(crate) space: Option<Space>,
+    pub(crate) lanes: u8,
     modifiers: [u128; 2],
     /// An unknown opcode is the first of these.
     words: Vec<Word>,
@@ -116,15 +112,43 @@ impl Mnemonic {
         }
     }
 
+    /// The first word.
+    pub fn opcode(&self) -> Opcode {
+        self.opcode
+    }
+
+    /// What it does besides reading and writing registers. A pass should decide by this, because a
+    /// known opcode with an unknown modifier is [`Class::Unknown`].
+    pub fn class(&self) -> Class {
+        self.class
+    }
+
+    /// Its types in the order of the text, so a conversion has the destination's first.
+    pub fn types(&self) -> &[Type] {
+        &self.types
+    }
+
+    /// The first state space, in its [plain](Space::plain) spelling. A generic access has none.
+    pub fn space(&self) -> Option<Space> {
+        self.space
+    }
+
+    /// `N` of `.vN`, or 1.
+    pub fn lanes(&self) -> u8 {
+        self.lanes
+    }
+
     /// Whether a word is in none of the tables, as the shape of a matrix is.
     pub fn has_unknown_word(&self) -> bool {
         self.words.iter().any(|word| matches!(word, Word::Unknown(_)))
     }
 
+    /// Whether it has `modifier`.
     pub fn has(&self, modifier: Modifier) -> bool {
         self.modifiers[modifier as usize / 128] >> (modifier as usize % 128) & 1 != 0
     }
 
+    /// Whether it has one of `modifiers`.
     pub fn has_any(&self, modifiers: &[Modifier]) -> bool {
         modifiers.iter().any(|&modifier| self.has(modifier))
     }
@@ -163,7 +187,7 @@ impl Mnemonic {
     }
 
     /// This load as a volatile one, which takes no cache operator.
-    pub fn volatile(&self) -> Self {
+    pub(crate) fn volatile(&self) -> Self {
         let kept = self
             .words
             .iter()
@@ -173,7 +197,7 @@ impl Mnemonic {
     }
 
     /// This vector access with fewer lanes.
-    pub fn with_lanes(&self, lanes: u8) -> Self {
+    pub(crate) fn with_lanes(&self, lanes: u8) -> Self {
         let words = self.words.iter().filter_map(|word| match word {
             Word::Vector(_) => (lanes > 1).then_some(Word::Vector(lanes)),
             other => Some(other.clone()),
@@ -182,7 +206,7 @@ impl Mnemonic {
     }
 
     /// Writes the text.
-    pub fn spell(&self, mut put: impl FnMut(&str)) {
+    pub(crate) fn spell(&self, mut put: impl FnMut(&str)) {
         put(self.opcode.keyword());
         for (index, word) in self.words.iter().enumerate() {
             if index > 0 || self.opcode != Opcode::Unknown {

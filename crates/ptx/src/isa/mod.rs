@@ -1,4 +1,5 @@
-//! The instruction set, as tables.
+//! The instruction set, as tables. A word that none of them has is kept as text, and makes the
+//! [`Class`] of its instruction a more cautious one.
 
 mod mnemonic;
 mod modifier;
@@ -6,8 +7,8 @@ mod opcode;
 mod special;
 mod types;
 
-pub(crate) use mnemonic::Mnemonic;
-pub(crate) use modifier::Modifier;
-pub(crate) use opcode::{Class, Opcode};
-pub(crate) use special::Special;
-pub(crate) use types::{Kind, Space, Type};
+pub use mnemonic::Mnemonic;
+pub use modifier::Modifier;
+pub use opcode::{Class, Opcode};
+pub use special::Special;
+pub use types::{Kind, Space, Type};

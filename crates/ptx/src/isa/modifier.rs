@@ -2,7 +2,8 @@
 
 passwright_core::keywords! {
     /// A modifier whose meaning is known.
-    pub(crate) enum Modifier {
+    #[non_exhaustive]
+    pub enum Modifier {
         // Rounding.
         Rn = "rn",
         Rz = "rz",

@@ -4,13 +4,17 @@ use std::ops::RangeInclusive;
 
 /// What an instruction does besides reading and writing the registers that it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+#[non_exhaustive]
+pub enum Class {
     /// Nothing: the result depends on the operands alone.
     Pure,
     /// It reads or writes the carry flag.
     Carry,
+    /// `ld` or `ldu`.
     Load,
+    /// `st`, unless it is asynchronous.
     Store,
+    /// `atom` or `red`, unless it is asynchronous.
     Atomic,
     /// The threads of a warp meet and exchange registers.
     Exchange,
@@ -20,7 +24,9 @@ pub(crate) enum Class {
     Hint,
     /// It may write any memory, or let another thread do so.
     Ordered,
+    /// `call`.
     Call,
+    /// A branch, or the end of a function or a thread.
     Control,
     /// It may read and write any memory, and every register that it names.
     Unknown,
@@ -29,8 +35,9 @@ pub(crate) enum Class {
 macro_rules! opcodes {
     ($($variant:ident $text:literal $class:ident $operands:expr,)*) => {
         passwright_core::keywords! {
-            /// The first word of an instruction.
-            pub(crate) enum Opcode { $($variant = $text,)* }
+            /// The first word of an instruction. `Unknown` stands for all that are not listed.
+            #[non_exhaustive]
+            pub enum Opcode { $($variant = $text,)* }
         }
 
         impl Opcode {
@@ -40,7 +47,7 @@ macro_rules! opcodes {
             }
 
             /// How many operands it takes, its destination included.
-            pub fn operand_counts(self) -> RangeInclusive<usize> {
+            pub(crate) fn operand_counts(self) -> RangeInclusive<usize> {
                 match self { $(Self::$variant => $operands,)* }
             }
         }

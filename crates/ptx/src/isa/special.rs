@@ -2,7 +2,8 @@
 
 passwright_core::keywords! {
     /// A special register whose meaning is known.
-    pub(crate) enum Special {
+    #[non_exhaustive]
+    pub enum Special {
         TidX = "%tid.x",
         TidY = "%tid.y",
         TidZ = "%tid.z",
@@ -55,8 +56,8 @@ passwright_core::keywords! {
 }
 
 impl Special {
-    pub const TID: [Self; 3] = [Self::TidX, Self::TidY, Self::TidZ];
-    pub const NTID: [Self; 3] = [Self::NtidX, Self::NtidY, Self::NtidZ];
+    pub(crate) const TID: [Self; 3] = [Self::TidX, Self::TidY, Self::TidZ];
+    pub(crate) const NTID: [Self; 3] = [Self::NtidX, Self::NtidY, Self::NtidZ];
 
     /// Whether a thread always reads the same value.
     pub fn is_fixed(self) -> bool {
@@ -70,7 +71,7 @@ impl Special {
     }
 
     /// Whether `name` is a special register outside the table, or one of its vectors.
-    pub fn is_other(name: &[u8]) -> bool {
+    pub(crate) fn is_other(name: &[u8]) -> bool {
         let families = ["%envreg", "%pm", "%reserved_smem_offset", "%current_graph_exec"];
         let is_vector =
             |special: &Self| special.keyword().as_bytes().strip_suffix(b".x") == Some(name);

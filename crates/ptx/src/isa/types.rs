@@ -2,11 +2,17 @@
 
 /// How the bits of a [`Type`] are meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+#[non_exhaustive]
+pub enum Kind {
+    /// True or false.
     Predicate,
+    /// Untyped bits.
     Bits,
+    /// An unsigned integer.
     Unsigned,
+    /// A two's-complement integer.
     Signed,
+    /// A floating-point number.
     Float,
     /// Several numbers in one register.
     Packed,
@@ -18,14 +24,17 @@ macro_rules! types {
     ($($variant:ident $text:literal $kind:ident $bits:literal,)*) => {
         passwright_core::keywords! {
             /// The type of a variable or of an instruction.
-            pub(crate) enum Type { $($variant = $text,)* }
+            #[non_exhaustive]
+            pub enum Type { $($variant = $text,)* }
         }
 
         impl Type {
+            /// How its bits are meant.
             pub fn kind(self) -> Kind {
                 match self { $(Self::$variant => Kind::$kind,)* }
             }
 
+            /// Its width.
             pub fn bits(self) -> u32 {
                 match self { $(Self::$variant => $bits,)* }
             }
@@ -66,14 +75,17 @@ types! {
 }
 
 impl Type {
+    /// Its size in memory.
     pub fn bytes(self) -> u32 {
         self.bits().div_ceil(8)
     }
 
+    /// Whether it is a signed or an unsigned integer, or untyped bits.
     pub fn is_integer(self) -> bool {
         matches!(self.kind(), Kind::Bits | Kind::Unsigned | Kind::Signed)
     }
 
+    /// Whether it is a signed integer.
     pub fn is_signed(self) -> bool {
         self.kind() == Kind::Signed
     }
@@ -94,7 +106,8 @@ impl Type {
 
 passwright_core::keywords! {
     /// A state space, as it is spelled.
-    pub(crate) enum Space {
+    #[non_exhaustive]
+    pub enum Space {
         Reg = "reg",
         Global = "global",
         Local = "local",

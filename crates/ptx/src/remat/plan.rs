@@ -12,7 +12,6 @@ use super::{Scope, Strategy, choice};
 use crate::Context;
 use crate::analysis::Flow;
 use crate::edit::Edits;
-use crate::function::Inst;
 use crate::isa::Class;
 use crate::operand::{Group, Operand, Reg};
 
@@ -123,7 +122,7 @@ impl Planner<'_> {
                 let Some(value) = leaf.register().map(|reg| flow.read(at, reg)) else { return };
                 if let Some((repeat, copy)) = self.copy_for(value, at, true) {
                     self.served.push((at, value, repeat));
-                    self.edits.set_operand(slot, leaf.with_register(copy));
+                    self.edits.set_slot(slot, leaf.with_register(copy));
                     self.lose_read(Input::Original(value));
                 }
             },
@@ -200,7 +199,7 @@ impl Planner<'_> {
                     .iter()
                     .map(|&part| self.source(part, original, at, &mut inputs))
                     .collect();
-                Operand::Group(group, self.edits.list(&parts))
+                self.edits.group(group, &parts)
             } else {
                 self.source(source, original, at, &mut inputs)
             });
@@ -242,13 +241,13 @@ impl Planner<'_> {
         let flow = self.flow;
         let mut repeats = (0..self.repeats.len()).rev().peekable();
         for index in flow.in_time_order().rev() {
-            let (inst, stmt) = (flow.insts[index], flow.stmts[index]);
+            let (inst, place) = (flow.insts[index], flow.instruction(index));
             let mut usages = flow.defs.writes(index).map(|value| self.usages[value.index()]);
             if usages.clone().any(|usage| usage.has_lost)
                 && usages.all(|usage| usage.reads == 0)
                 && inst.is_removable()
             {
-                self.edits.remove(stmt);
+                self.edits.remove(place);
                 while let Some((_, value, repeat)) = self.served.pop_if(|served| served.0 == index)
                 {
                     self.usages[value.index()].reads += 1;
@@ -263,8 +262,7 @@ impl Planner<'_> {
                 && can_be_volatile(flow, index)
             {
                 remarks.applied(inst.position, "marked a load volatile");
-                let volatile = self.edits.mnemonic(&inst.volatile().to_string());
-                self.edits.replace(stmt, volatile, inst.operands);
+                self.edits.set_mnemonic(place, inst.volatile());
             }
             while self.served.pop_if(|served| served.0 == index).is_some() {}
             while let Some(repeat) = repeats.next_if(|&repeat| self.repeats[repeat].at == index) {
@@ -331,17 +329,13 @@ impl Planner<'_> {
             if let [only] = destinations[..] {
                 only
             } else {
-                Operand::Group(Group::Vector, self.edits.list(&destinations))
+                self.edits.group(Group::Vector, &destinations)
             },
         );
         remarks.applied(
             flow.insts[at].position,
             format_args!("repeated `{}` before this use", inst.mnemonic),
         );
-        let operands = self.edits.list(&sources);
-        self.edits.insert(
-            flow.stmts[at],
-            Inst { mnemonic, guard: None, operands, position: inst.position },
-        );
+        self.edits.insert_copy(flow.instruction(at), mnemonic, &sources, inst.position);
     }
 }

@@ -6,9 +6,8 @@ use passwright_core::Changed;
 
 use crate::const_prop::Assumptions;
 use crate::edit::Edits;
-use crate::function::{Guard, Inst, Stmt};
 use crate::isa::Type;
-use crate::operand::{Base, Literal, Local, Operand, Symbol};
+use crate::operand::{Base, Guard, Local, Operand, Symbol};
 use crate::variable::Variable;
 use crate::{Context, Function};
 
@@ -21,14 +20,6 @@ pub(super) fn insert(
     folded: &[(Local, Range<usize>)],
 ) -> Changed {
     let mut edits = Edits::new(function);
-    let is_declaration = |stmt: &&Stmt| matches!(stmt, Stmt::Declare(_));
-    let may_be_hidden = function.params.iter().any(|&it| !function.can_name(Symbol::Local(it)));
-    let at =
-        if may_be_hidden { 0 } else { function.body.iter().take_while(is_declaration).count() };
-    let emit = |edits: &mut Edits, guard, mnemonic: &str, operands: &[Operand]| {
-        let (mnemonic, operands) = (edits.mnemonic(mnemonic), edits.list(operands));
-        edits.insert(at as u32, Inst { mnemonic, guard, operands, position: function.position });
-    };
     let mut differs = None;
     for &(param, ref bytes) in &assumptions.params {
         let variable = &function.locals[param];
@@ -40,18 +31,18 @@ pub(super) fn insert(
             let ty = if piece.len() == 8 { Type::B64 } else { Type::B32 };
             let (given, next) = (Operand::Reg(edits.register(ty)), edits.register(Type::Pred));
             let address = Operand::Address(Base::Symbol(Symbol::Local(param)), piece.start as i64);
-            emit(&mut edits, None, &format!("ld.param.u{}", 8 * piece.len()), &[given, address]);
+            let load = format!("ld.param.u{}", 8 * piece.len());
+            edits.insert_at_entry(None, load, &[given, address]);
             let bits = bytes[piece].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            let mut operands =
-                vec![Operand::Reg(next), given, Operand::Literal(Literal::Int(bits as i64))];
+            let mut operands = vec![next.into(), given, (bits as i64).into()];
             operands.extend(differs.map(Operand::Reg));
             let combine = if differs.is_some() { ".or" } else { "" };
-            emit(&mut edits, None, &format!("setp.ne{combine}.{ty}"), &operands);
+            edits.insert_at_entry(None, format_args!("setp.ne{combine}.{ty}"), &operands);
             differs = Some(next);
         }
     }
     if let Some(predicate) = differs {
-        emit(&mut edits, Some(Guard { predicate, is_negated: false }), "trap", &[]);
+        edits.insert_at_entry(Some(Guard { predicate, is_negated: false }), "trap", &[]);
     }
     edits.apply(function, cx)
 }

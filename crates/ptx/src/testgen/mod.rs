@@ -55,12 +55,11 @@ pub fn remat(dice: &mut Dice) -> Module {
 }
 
 /// The number of launches that suits a generated kernel.
-#[doc(hidden)]
 pub const RUNS: u32 = 5;
 
 /// What must hold of `transform` on every module: see [`Property`]. `check` compares the two as
-/// their text reads, so that a name which has come to mean something else is noticed.
-#[doc(hidden)]
+/// their text reads, so that a name which has come to mean something else is noticed, and with a warp
+/// barrier for each `pmevent 15`.
 pub fn property<'a>(
     transform: impl Fn(&mut Module) -> Result<(), Fault> + 'a,
     check: impl Fn(&Module, &Module) -> Vec<passwright_interp::Report> + 'a,

@@ -1,5 +1,5 @@
-//! Fixed arguments and a fixed block size make kernels shorter, apart from the test of the
-//! arguments with which each then starts. Both counts are printed.
+//! Fixed arguments and a fixed block size make kernels shorter. They are counted with the test of
+//! the arguments that each then starts with, and without it.
 
 use std::fs::read_to_string;
 use std::path::Path;
@@ -78,10 +78,11 @@ pub fn judge(scope: Scope) -> Result<()> {
     ensure!(!ratios.is_empty(), "no kernel reads a .u32 parameter");
     let title = format!("Percentile of {} kernels", ratios.len());
     crate::bench::print_table_head(&[&title, "0", "10", "25", "50", "75", "90", "100", "Grow"]);
-    summarise("SASS instructions", ratios.iter().map(|pair| pair[0]));
+    let [_, _, _, whole, ..] = summarise("SASS instructions", ratios.iter().map(|pair| pair[0]));
     let [least, _, _, median, ..] =
         summarise("Without the test", ratios.iter().map(|pair| pair[1]));
     ensure!(scope == Scope::Sample || median <= -3.0, "the median kernel must lose 3%");
+    ensure!(scope == Scope::Sample || whole <= -2.5, "with its test, it must still lose 2.5%");
     ensure!(least < 0.0, "no kernel is shorter");
     Ok(())
 }

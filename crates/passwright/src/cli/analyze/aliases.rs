@@ -113,7 +113,7 @@ impl Finding for Aliases<'_> {
     }
 
     fn diagram(&self, cfg: &Cfg) -> Diagram {
-        let mut diagram = Diagram::of_cfg(cfg);
+        let mut diagram = cfg.diagram();
         for (i, line) in self.lines().iter().enumerate() {
             let block = self.accesses[i].block;
             diagram.note(block, line);

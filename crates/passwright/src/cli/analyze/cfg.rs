@@ -40,9 +40,19 @@ impl Cfg {
     }
 
     pub fn of_mir(function: &passwright::hexagon::Function) -> Self {
-        let named = function.edges().map(|(number, next)| (format!("bb.{number}"), next));
-        let (blocks, successors) = named.unzip();
-        Self { name: function.name().into(), blocks, successors }
+        let successors = |block| function.successors(block).map(Node::index).collect();
+        Self {
+            name: function.name().into(),
+            blocks: function
+                .nodes()
+                .map(|it| format!("bb.{}", function.block_number(it)))
+                .collect(),
+            successors: function.nodes().map(successors).collect(),
+        }
+    }
+
+    pub fn diagram(&self) -> super::Diagram {
+        super::Diagram::new(self, &self.name, |block| &self.blocks[block])
     }
 
     /// A block's name for people.

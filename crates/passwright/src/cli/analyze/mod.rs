@@ -5,11 +5,8 @@
 
 mod aliases;
 mod cfg;
-mod diagram;
-mod layout;
 mod nesting;
 mod pressure;
-mod svg;
 mod trees;
 mod uniformity;
 
@@ -20,6 +17,7 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 use passwright::alias::Query;
+use passwright::flow::draw;
 use passwright::ir::{Function, Global, Module};
 use passwright::workgroup::Uniformity;
 use passwright::{Form, hexagon, ptx};
@@ -30,7 +28,8 @@ use super::output;
 use super::report::{Error, Result, printable};
 use super::threads::Threads;
 use cfg::Cfg;
-use diagram::Diagram;
+
+type Diagram = draw::Diagram<usize>;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -148,17 +147,19 @@ fn write<'a>(findings: impl Iterator<Item = Analyzed<'a>>, arguments: &Arguments
         Format::Text => output::write(path, |out| write_text(findings, out)),
         Format::Json => output::write(path, |out| write_json(findings, out)),
         Format::Dot => output::write(path, |out| {
-            findings.into_iter().try_for_each(|(cfg, finding)| finding.diagram(&cfg).write_dot(out))
+            findings
+                .into_iter()
+                .try_for_each(|(cfg, finding)| write!(out, "{}", finding.diagram(&cfg).dot()))
         }),
         Format::Svg => {
             let pictures = findings.map(|(cfg, finding)| {
-                svg::Picture::new(&finding.diagram(&cfg)).ok_or_else(|| {
+                finding.diagram(&cfg).svg().map_err(|_| {
                     Error::new(format!("`{}` is too large to draw", printable(&cfg.name)))
                         .with_help("choose another with `--function`, or another `--format`")
                 })
             });
-            let pictures = pictures.collect::<Result<Vec<_>>>()?;
-            output::write(path, |out| svg::write(&pictures, out))
+            let document = pictures.collect::<Result<draw::Svg>>()?;
+            output::write(path, |out| write!(out, "{document}"))
         }
     }?;
     Ok(ExitCode::SUCCESS)

@@ -73,7 +73,7 @@ impl Finding for LoopNest {
     }
 
     fn diagram(&self, cfg: &Cfg) -> Diagram {
-        let mut diagram = Diagram::of_cfg(cfg);
+        let mut diagram = cfg.diagram();
         let (noun, all) = self.all();
         for found in all {
             diagram.add_group(&loop_title(cfg, noun, found), found.depth(), found.own_nodes());
@@ -114,7 +114,7 @@ impl Finding for Regions<usize> {
     }
 
     fn diagram(&self, cfg: &Cfg) -> Diagram {
-        let mut diagram = Diagram::of_cfg(cfg);
+        let mut diagram = cfg.diagram();
         for region in self.iter().skip(1) {
             diagram.add_group(&region_title(cfg, region), region.depth(), region.own_nodes());
         }

@@ -84,7 +84,7 @@ impl Finding for Pressure<'_> {
     }
 
     fn diagram(&self, cfg: &Cfg) -> Diagram {
-        let mut diagram = Diagram::of_cfg(cfg);
+        let mut diagram = cfg.diagram();
         for (block, registers) in self.analysis.block_pressures().into_iter().enumerate() {
             let mark = if registers == self.peak.registers { " (peak)" } else { "" };
             diagram.note(block, &format!("{registers} registers{mark}"));

@@ -47,7 +47,8 @@ impl Finding for Tree {
 
     fn diagram(&self, cfg: &Cfg) -> Diagram {
         let edges = self.0.iter().filter_map(|&(block, parent)| Some((parent?, block)));
-        Diagram::new(cfg, self.0.iter().map(|&(block, _)| block).collect(), edges.collect())
+        let blocks = self.0.iter().map(|&(block, _)| block);
+        Diagram::from_edges(blocks, edges, &cfg.name, |block| &cfg.blocks[block])
     }
 }
 
@@ -96,7 +97,7 @@ impl Finding for BothFrontiers {
     }
 
     fn diagram(&self, cfg: &Cfg) -> Diagram {
-        let mut diagram = Diagram::of_cfg(cfg);
+        let mut diagram = cfg.diagram();
         for &block in &self.reachable {
             self.describe(cfg, block).iter().for_each(|line| diagram.note(block, line));
         }

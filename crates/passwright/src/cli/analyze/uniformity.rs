@@ -55,8 +55,10 @@ impl Uniformity {
         let (graph, uniformity) = (analysis.graph(), analysis.uniformity());
         let value = |inst| {
             let names: Vec<_> = analysis
-                .results(inst)
-                .map(|name| name.trim_start_matches('%').to_owned())
+                .writes(inst)
+                .map(|reg| {
+                    analysis.function().register_name(reg).trim_start_matches('%').to_owned()
+                })
                 .collect();
             let variation = if uniformity.varies(inst) { "varying" } else { "uniform" };
             (!names.is_empty()).then(|| ValueFacts {
@@ -116,7 +118,7 @@ impl Finding for Uniformity {
     }
 
     fn diagram(&self, cfg: &Cfg) -> Diagram {
-        let mut diagram = Diagram::of_cfg(cfg);
+        let mut diagram = cfg.diagram();
         self.0.iter().enumerate().for_each(|(block, facts)| diagram.note(block, &facts.summary()));
         diagram
     }

@@ -1,9 +1,12 @@
 //! Draws a diagram as SVG, with its groups as nested boxes.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use alloc::borrow::ToOwned;
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::string::String;
+use alloc::{format, vec, vec::Vec};
+use core::fmt;
 
-use super::Diagram;
+use super::Scene;
 use super::layout::{Item, Layout, Link, Port};
 
 /// A picture with more blocks, lanes and ports than this, or deeper boxes, is of no use to anyone.
@@ -22,14 +25,51 @@ text{font:12px 'DejaVu Sans Mono',Menlo,Consolas,monospace;white-space:pre}\
 path{fill:none;stroke:#555;stroke-width:1.2}\
 path.back{stroke:#c4432b}";
 
-/// One function, drawn with its top left corner at the origin.
-pub struct Picture {
+/// Diagrams that are laid out. It displays as an SVG document. Collect several to get one document
+/// with them under each other.
+#[derive(Clone, Debug, Default)]
+pub struct Svg(Vec<Picture>);
+
+/// A diagram needs over 500,000 nodes and pieces of edges, or has boxes over 200 deep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TooLarge;
+
+impl fmt::Display for TooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the graph is too large to draw")
+    }
+}
+
+impl core::error::Error for TooLarge {}
+
+impl Svg {
+    pub(super) fn new(scene: &Scene) -> Result<Self, TooLarge> {
+        Ok(Self(vec![Picture::new(scene).ok_or(TooLarge)?]))
+    }
+}
+
+impl FromIterator<Self> for Svg {
+    fn from_iter<I: IntoIterator<Item = Self>>(all: I) -> Self {
+        Self(all.into_iter().flat_map(|svg| svg.0).collect())
+    }
+}
+
+impl fmt::Display for Svg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_document(&self.0, f)
+    }
+}
+
+/// One diagram, drawn with its top left corner at the origin.
+#[derive(Clone, Debug)]
+struct Picture {
     title: String,
     level: Drawn,
 }
 
 /// A finished group, or a block.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 struct Drawn {
     width: f64,
     height: f64,
@@ -52,7 +92,7 @@ type Wires = BTreeSet<(Option<Part>, Option<Part>, usize)>;
 
 impl Picture {
     /// `None` if the diagram is too large.
-    pub fn new(diagram: &Diagram) -> Option<Self> {
+    fn new(diagram: &Scene) -> Option<Self> {
         if diagram.groups.iter().any(|group| group.depth > DEEPEST_GROUP) {
             return None;
         }
@@ -71,7 +111,7 @@ impl Picture {
             }
         }
         let mut finished = BTreeMap::new();
-        for group in (0..diagram.groups.len()).rev() {
+        for group in (0..diagram.groups.len()).rev().filter(|&group| !parts[group].is_empty()) {
             let draw = |part: &Part| match *part {
                 Part::Block(block) => draw_block(&diagram.lines[block]),
                 Part::Group(inner) => finished.remove(&inner).unwrap_or_default(),
@@ -80,12 +120,12 @@ impl Picture {
             let level = Level::new(&parts[group], &drawn, &wires[group], &mut budget)?;
             finished.insert(group, level.draw(diagram, group, &parts[group], drawn));
         }
-        Some(Self { title: diagram.title.clone(), level: finished.remove(&0)? })
+        Some(Self { title: diagram.title.clone(), level: finished.remove(&0).unwrap_or_default() })
     }
 }
 
 /// Cuts each edge at the borders that it crosses.
-fn split_edges(diagram: &Diagram, budget: &mut usize) -> Option<Vec<Wires>> {
+fn split_edges(diagram: &Scene, budget: &mut usize) -> Option<Vec<Wires>> {
     let mut wires = vec![Wires::new(); diagram.groups.len()];
     let up = |(group, _): (usize, _)| (diagram.groups[group].parent, Some(Part::Group(group)));
     for &(from, target) in &diagram.edges {
@@ -175,7 +215,7 @@ impl Level {
         Some(Self { layout, borders })
     }
 
-    fn draw(mut self, diagram: &Diagram, index: usize, parts: &[Part], drawn: Vec<Drawn>) -> Drawn {
+    fn draw(mut self, diagram: &Scene, index: usize, parts: &[Part], drawn: Vec<Drawn>) -> Drawn {
         let group = &diagram.groups[index];
         // The title stands to the left of the first wire that comes in.
         let first_entry = self.borders[0]
@@ -265,16 +305,13 @@ fn escape(text: &str) -> String {
 }
 
 /// Writes one document, with the pictures under each other.
-pub fn write(pictures: &[Picture], out: &mut dyn Write) -> io::Result<()> {
+fn write_document(pictures: &[Picture], out: &mut fmt::Formatter<'_>) -> fmt::Result {
     let widths = pictures
         .iter()
         .map(|picture| picture.level.width.max(text_width(&picture.title) + 2.0 * PADDING));
-    let width = widths.fold(1.0, f64::max).ceil();
-    let height = pictures
-        .iter()
-        .map(|picture| picture.level.height + PADDING)
-        .fold(1.0, |a, b| a + b)
-        .ceil();
+    let heights = pictures.iter().map(|picture| picture.level.height + PADDING);
+    let [width, height] =
+        [widths.fold(0.0, f64::max), heights.sum::<f64>() + 1.0].map(|size| size as u64 + 1);
     writeln!(
         out,
         "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' viewBox='0 0 {width} {height}'>"

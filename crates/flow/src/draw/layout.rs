@@ -5,7 +5,8 @@
 //! border. A wire always leaves the bottom of an item and enters the top of one. All wires to the
 //! same block share their lanes, which keeps large functions narrow.
 
-use std::collections::HashMap;
+use alloc::collections::BTreeMap;
+use alloc::{vec, vec::Vec};
 
 const ITEM_GAP: f64 = 22.0;
 const LANE_GAP: f64 = 11.0;
@@ -48,7 +49,7 @@ pub struct Layout {
     pub items: Vec<Item>,
     pub links: Vec<Link>,
     /// By target, layer and whether it rises.
-    lanes: HashMap<(usize, usize, bool), usize>,
+    lanes: BTreeMap<(usize, usize, bool), usize>,
     /// The top and the bottom of each layer.
     pub bands: Vec<(f64, f64)>,
     pub width: f64,
@@ -149,7 +150,7 @@ impl Layout {
             runs.push(run);
         }
         let shifts =
-            runs.iter().flat_map(|&(count, sum)| std::iter::repeat_n(sum / count, count as usize));
+            runs.iter().flat_map(|&(count, sum)| core::iter::repeat_n(sum / count, count as usize));
         for ((&(item, _), offset), shift) in wishes.iter().zip(offsets).zip(shifts) {
             self.items[item].x = offset + shift;
         }
