@@ -23,7 +23,7 @@ const SHAPES: [([usize; 3], [usize; 3]); 5] = [
 ];
 
 pub fn generated(scope: Scope) -> Result<()> {
-    let (interpreted, native) = if scope == Scope::Sample { (200, 12) } else { (10_000, 500) };
+    let (interpreted, native) = if scope == Scope::Sample { (200, 20) } else { (10_000, 500) };
     let lab = Lab::new()?;
     let fuzz = |programs: usize| {
         let mut fuzz = passwright()?;
@@ -55,7 +55,8 @@ fn natively(lab: &Lab, original: &Path) -> Result<()> {
     let number: usize = name(original).parse()?;
     let (groups, mut size) = SHAPES[number % SHAPES.len()];
     let mut pipeline = "workgroup".to_owned();
-    if let Some(required) = required_size(&fs::read_to_string(original)?)? {
+    let text = fs::read_to_string(original)?;
+    if let Some(required) = required_size(&text)? {
         size = required;
     } else if !number.is_multiple_of(3) {
         pipeline += &format!("<local-size={}x{}x{}>", size[0], size[1], size[2]);
@@ -75,7 +76,10 @@ fn natively(lab: &Lab, original: &Path) -> Result<()> {
     let buffers = [vec![0; 4096], inputs, vec![0; 4]].map(Arg::Buffer);
     let args = buffers.into_iter().chain([Arg::int(number as i32 % 9), pair]).collect();
     let launch = Launch { shared: 1024, ..Launch::new("k", &groups, &size, args) };
-    let expected = lab.run(Runner::Interpreter(original), &launch)?;
+    // `run --kernel` keeps warps in step, but counts relying on that as a race.
+    let runner =
+        if text.contains("volatile") { Runner::LenientInterpreter } else { Runner::Interpreter };
+    let expected = lab.run(runner(original), &launch)?;
     ensure!(lab.run(Runner::Native(&library), &launch)? == expected, "the results differ");
     Ok(())
 }

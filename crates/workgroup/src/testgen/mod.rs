@@ -1,8 +1,9 @@
-//! Generates kernels that end and have no races, with barriers in every position.
+//! Generates kernels that end and have no races while warps run in step, with barriers in every position.
 //!
 //! A kernel is a graph of uniform branches, in any shape, whose nodes hold barriers, calls and
 //! graphs of divergent branches. Local memory has two halves that swap at each barrier: a work-item
-//! writes its own element of one, and reads any element of the other. The kernel suits any launch
+//! writes its own element of one, and reads any element of the other. Some kernels also
+//! exchange volatile values within warps, or spin on a flag. The kernel suits any launch
 //! of up to 4 groups of up to 64 work-items:
 //!
 //! ```text
@@ -11,6 +12,7 @@
 //! ```
 
 mod statements;
+mod warps;
 mod writer;
 
 use passwright_core::Remarks;
@@ -55,23 +57,29 @@ pub fn kernel(dice: &mut Dice) -> Module {
         true => "@tile = external addrspace(3) global [0 x i32], align 4\n",
         false => "@tile = internal addrspace(3) global [130 x i32] undef, align 4\n",
     };
-    let has_helper = dice.chance(40);
+    text += warps::LANES;
+    let warp_size = if is_cuda { 32 } else { dice.pick(&[2, 4, 8]) };
+    let (has_helper, uses_lockstep) = (dice.chance(40), dice.chance(20));
+    let with_warps = |writer: &mut Writer<'_>| {
+        (writer.warp_size, writer.uses_lockstep) = (warp_size, uses_lockstep);
+    };
     if has_helper {
-        text += &helper(Writer::new(dice, is_cuda, false));
+        let mut writer = Writer::new(dice, is_cuda, false);
+        with_warps(&mut writer);
+        text += &helper(writer);
     }
 
     let mut metadata = String::new();
     if !is_cuda {
         let [x, y, z] = dice.pick(&SIZES);
-        text += &format!(
-            "!0 = !{{i32 {}}}\n!1 = !{{i32 {x}, i32 {y}, i32 {z}}}\n",
-            dice.pick(&[2, 4, 8])
-        );
+        text += &format!("!0 = !{{i32 {warp_size}}}\n!1 = !{{i32 {x}, i32 {y}, i32 {z}}}\n");
         metadata += "!intel_reqd_sub_group_size !0";
         metadata += if dice.chance(50) { " !reqd_work_group_size !1" } else { "" };
     }
     let is_optimised = dice.chance(60);
-    text += &main(Writer::new(dice, is_cuda, has_helper), &metadata);
+    let mut writer = Writer::new(dice, is_cuda, has_helper);
+    with_warps(&mut writer);
+    text += &main(writer, &metadata);
 
     let mut module =
         passwright_llvm::read(text.as_bytes()).unwrap_or_else(|why| panic!("{why}\n{text}"));
@@ -101,11 +109,15 @@ fn helper(mut writer: Writer<'_>) -> String {
 
 fn main(mut writer: Writer<'_>, metadata: &str) -> String {
     writer.prologue();
+    if writer.uses_lockstep {
+        writer.write_lane("", "%item");
+    }
     for _ in 0..2 {
         writer.write_local();
         writer.barrier();
     }
     writer.returns_early = writer.dice.chance(25);
+    writer.spins = writer.dice.chance(15);
     writer.graph(Reach::Group, 2);
     let result = writer.digest();
     writer.write_out(0, &result);

@@ -7,7 +7,7 @@ impl Writer<'_> {
         let weigh = |weight, is_allowed| if is_allowed { weight } else { 0 };
         let (together, nests) = (reach == Reach::Group, depth > 0);
         type Statement = fn(&mut Writer<'_>, Reach, u32);
-        let statements: [(u32, Statement); 15] = [
+        let statements: [(u32, Statement); 17] = [
             (8, |it, _, _| it.assign('v', Reach::Item)),
             (weigh(4, together), |it, _, _| it.assign('u', Reach::Group)),
             (5, |it, _, _| it.write_local()),
@@ -25,6 +25,8 @@ impl Writer<'_> {
                 it.early_return(reach)
             }),
             (weigh(6, self.uses_warps && reach != Reach::Item), |it, _, depth| it.warp(depth)),
+            (weigh(8, self.uses_lockstep && reach != Reach::Item), |it, _, _| it.volatile_warp()),
+            (weigh(3, self.spins && together && !self.returns_early), |it, _, _| it.spin()),
         ];
         self.dice.weighted(&statements)(self, reach, depth);
     }
@@ -52,6 +54,11 @@ impl Writer<'_> {
         let base = "getelementptr (i8, ptr addrspace(3) @tile, i64 8)";
         let address =
             self.value(&format!("getelementptr i32, ptr addrspace(3) {base}, i32 {index}"));
+        self.local_pointer(&address)
+    }
+
+    /// `address` with its type, which in CUDA is that of a generic pointer.
+    pub fn local_pointer(&mut self, address: &str) -> String {
         match self.is_cuda {
             true => format!(
                 "ptr {}",

@@ -22,6 +22,9 @@ pub(super) struct Writer<'a> {
     disguised: u32,
     pub returns_early: bool,
     pub uses_warps: bool,
+    pub uses_lockstep: bool,
+    pub spins: bool,
+    pub warp_size: u32,
     slots: String,
     text: String,
     names: u32,
@@ -38,6 +41,9 @@ impl<'a> Writer<'a> {
             disguised,
             returns_early: false,
             uses_warps,
+            uses_lockstep: false,
+            spins: false,
+            warp_size: 32,
             slots,
             text,
             names: 0,
@@ -249,18 +255,25 @@ impl<'a> Writer<'a> {
 
     /// A loop whose counter is uniform in each iteration, and is used once those in `reach` have left.
     fn count_up(&mut self, reach: Reach) {
+        let turns = self.repeat(reach, |_| {});
+        let (result, slot) = (self.value(&format!("mul i32 {turns}, 3")), self.variable('v'));
+        self.store(&result, &slot);
+    }
+
+    /// Runs `body` one to four times, equally often for all in `reach`. Gives the number of turns.
+    pub fn repeat(&mut self, reach: Reach, body: impl FnOnce(&mut Self)) -> String {
         let ([counter, again, done], bound) = ([(); 3].map(|()| self.label()), self.choice(reach));
         let counter = format!("%{counter}");
         self.slots += &format!("{counter} = alloca i32\n");
         self.store("0", &counter);
         self.jump(&again, &again);
+        body(self);
         let old = self.load(&counter);
         let new = self.value(&format!("add i32 {old}, 1"));
         self.store(&new, &counter);
         let is_done = self.value(&format!("icmp ugt i32 {new}, {bound}"));
         self.branch(&is_done, &done, &again);
-        let (result, slot) = (self.value(&format!("mul i32 {new}, 3")), self.variable('v'));
-        self.store(&result, &slot);
+        new
     }
 
     /// All variables in one number.
