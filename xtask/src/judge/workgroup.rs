@@ -50,7 +50,8 @@ pub fn generated(scope: Scope) -> Result<()> {
     Ok(())
 }
 
-/// Every second kernel goes through LLVM's `-O2` first, for the shapes that this leaves.
+/// Every second kernel goes through LLVM's `-O2` first, for the shapes that this leaves. Those with
+/// volatile warps don't, as LLVM may move their plain reads past the writes of other lanes.
 fn natively(lab: &Lab, original: &Path) -> Result<()> {
     let number: usize = name(original).parse()?;
     let (groups, mut size) = SHAPES[number % SHAPES.len()];
@@ -62,7 +63,8 @@ fn natively(lab: &Lab, original: &Path) -> Result<()> {
         pipeline += &format!("<local-size={}x{}x{}>", size[0], size[1], size[2]);
     }
     let mut module = original.to_owned();
-    if number.is_multiple_of(2) {
+    let is_in_step = text.contains("volatile");
+    if number.is_multiple_of(2) && !is_in_step {
         module.set_extension("ll");
         OPT.command()?.args(["-S", "-O2"]).arg(original).arg("-o").arg(&module).text()?;
     }
@@ -77,8 +79,7 @@ fn natively(lab: &Lab, original: &Path) -> Result<()> {
     let args = buffers.into_iter().chain([Arg::int(number as i32 % 9), pair]).collect();
     let launch = Launch { shared: 1024, ..Launch::new("k", &groups, &size, args) };
     // `run --kernel` keeps warps in step, but counts relying on that as a race.
-    let runner =
-        if text.contains("volatile") { Runner::LenientInterpreter } else { Runner::Interpreter };
+    let runner = if is_in_step { Runner::LenientInterpreter } else { Runner::Interpreter };
     let expected = lab.run(runner(original), &launch)?;
     ensure!(lab.run(Runner::Native(&library), &launch)? == expected, "the results differ");
     Ok(())
