@@ -12,14 +12,16 @@ mod scripts;
 mod step;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 
 use self::plan::{Plan, Route};
 use self::step::{Step, Trace};
+use super::input::Input;
 use super::report::{Error, Result, say_exactly, warn};
-use super::scratch;
 use super::tune::{Options, require_tool};
+use super::{output, scratch};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -60,6 +62,30 @@ fn is_compiler(word: &Path) -> bool {
     word.extension().is_none_or(is_version) && which::which(word).is_ok()
 }
 
+/// `words`, with a copy under `folder` for each response file that is a pipe. The dry run would
+/// leave nothing in that for the build.
+fn without_pipes(words: &[OsString], folder: &Path) -> Result<Vec<OsString>> {
+    const OPTIONS: [&str; 2] = ["--options-file", "-optf"];
+    let mut words = words.to_vec();
+    for index in 0..words.len() {
+        let Some(word) = words[index].to_str() else { continue };
+        let (option, path) = match word.split_once('=') {
+            Some((option, path)) if OPTIONS.contains(&option) => (&word[..=option.len()], path),
+            _ if index > 0 && OPTIONS.iter().any(|option| words[index - 1] == *option) => {
+                ("", word)
+            }
+            _ => continue,
+        };
+        if std::fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir()) {
+            let (input, copy) =
+                (Input::open(Path::new(path))?, folder.join(format!("options-{index}")));
+            output::write(Some(&copy), |out| out.write_all(input.text()))?;
+            words[index] = OsString::from_iter([option.as_ref(), copy.as_os_str()]);
+        }
+    }
+    Ok(words)
+}
+
 /// Runs `command` with our own streams.
 fn status_of(command: &mut Command) -> Result<ExitStatus> {
     command.status().map_err(|why| unrunnable(Path::new(command.get_program()), &why))
@@ -78,6 +104,7 @@ pub fn run(arguments: &Arguments) -> Result {
         return step.run(&arguments.options, &arguments.rest);
     }
     let ((nvcc, words), folder) = (arguments.compiler()?, scratch::folder()?);
+    let words = &without_pipes(words, folder.path())?;
     let has = |names: [&str; 2]| words.iter().any(|word| names.iter().any(|name| word == name));
     let mut build = Command::new(&nvcc);
     let plan = Plan::of(&nvcc, words, folder.path())?;

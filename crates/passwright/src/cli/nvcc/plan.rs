@@ -36,6 +36,8 @@ impl Plan {
     pub fn of(nvcc: &Path, arguments: &[OsString], scratch: &Path) -> Result<Self> {
         let mut dry_run = Command::new(nvcc);
         dry_run.arg("--dryrun").args(arguments).env("TMPDIR", scratch);
+        // The last such option counts, so the user's own file gets no rows of the dry run.
+        dry_run.arg("--time").arg(scratch.join("times.csv"));
         let ran =
             shell::capture(&dry_run, TIME_LIMIT).map_err(|why| super::unrunnable(nvcc, &why))?;
         if ran.was_stopped() {
