@@ -124,6 +124,25 @@ fn only_a_loop_that_may_wait_yields() {
 }
 
 #[test]
+fn a_volatile_load_that_a_swap_checks_needs_no_step() {
+    let kernel = "@most = internal addrspace(3) global i32 undef
+        define ptx_kernel void @k(i32 %own) {
+        entry:
+          br label %loop
+        loop:
+          %old = load volatile i32, ptr addrspace(3) @most
+          %pair = cmpxchg ptr addrspace(3) @most, i32 %old, i32 %own monotonic monotonic
+          %seen = extractvalue { i32, i1 } %pair, 0
+          %again = icmp slt i32 %seen, %own
+          br i1 %again, label %loop, label %done
+        done:
+          ret void
+        }";
+    let (_, remarks) = convert(Workgroup::default(), kernel).unwrap();
+    assert!(remarks.contains("while one spins") && !remarks.contains("in step"), "{remarks}");
+}
+
+#[test]
 fn only_volatile_local_memory_keeps_warps_in_step() {
     for (address, is_in_step) in [("%local", true), ("%p", false), ("%slot", false), ("%any", true)]
     {

@@ -13,24 +13,31 @@ use passwright_flow::Loop;
 use passwright_ir::edit::terminator;
 use passwright_ir::{Block, CastOp, Constant, Context, Function, Inst, Op, Value};
 
-/// If `cycle` is such a loop, the loads of `*p` in it and just before it.
-pub(super) fn loads(
-    function: &Function,
-    cx: &Context,
-    cycle: Loop<'_, Block>,
-) -> Option<Vec<Inst>> {
+/// Whether `cycle` is such a loop.
+pub(super) fn only_retries(function: &Function, cx: &Context, cycle: Loop<'_, Block>) -> bool {
     let matcher = Matcher { function, cx, cycle };
-    let own = cycle.own_nodes().iter().flat_map(|&block| function.insts(block));
-    let mut swaps = own.filter(|&inst| matches!(function.op(inst), Op::CmpXchg { .. }));
-    let swap = swaps.find(|&swap| {
-        cycle.is_reducible()
-            && matcher.expects_latest(swap)
+    let retries = |swap| {
+        matcher.expects_latest(swap)
             && cycle.exit_edges().any(|edge| matcher.leaves_on_success(swap, edge))
-    })?;
+    };
+    cycle.is_reducible() && swaps(function, cycle).any(retries)
+}
+
+/// The loads of `*p` in and just before a loop that compares and swaps `*p`, whatever its shape.
+pub(super) fn loads(function: &Function, cycle: Loop<'_, Block>) -> Vec<Inst> {
+    let targets: HashSet<Value> =
+        swaps(function, cycle).map(|it| function.operand(it, 0)).collect();
     let before = function.dominators().immediate_dominator(cycle.header());
     let near = cycle.own_nodes().iter().copied().chain(before);
-    let insts = near.flat_map(|block| function.insts(block));
-    Some(insts.filter(|&inst| matcher.loads_target(swap, inst)).collect())
+    let loads = near
+        .flat_map(|block| function.insts(block))
+        .filter(|&it| matches!(function.op(it), Op::Load(_)));
+    loads.filter(|&load| targets.contains(&function.operand(load, 0))).collect()
+}
+
+fn swaps(function: &Function, cycle: Loop<'_, Block>) -> impl Iterator<Item = Inst> {
+    let own = cycle.own_nodes().iter().flat_map(|&block| function.insts(block));
+    own.filter(|&inst| matches!(function.op(inst), Op::CmpXchg { .. }))
 }
 
 struct Matcher<'a> {

@@ -28,7 +28,8 @@ pub(super) struct Spin {
 #[derive(Default)]
 pub(super) struct Loops {
     pub spins: Vec<Spin>,
-    /// The loads that feed a compare-and-swap, which checks them. They need no step.
+    /// The loads that feed a compare-and-swap, which checks them. They need no step, and in step
+    /// all lanes but one would have to try again.
     pub retry_loads: EntitySet<Inst>,
 }
 
@@ -43,8 +44,8 @@ pub(super) fn find(function: &Function, cx: &Context) -> Loops {
         if !has_fence && !insts().any(|inst| observes(function, inst)) {
             continue;
         }
-        if let Some(loads) = retry::loads(function, cx, cycle) {
-            found.retry_loads.extend(loads);
+        found.retry_loads.extend(retry::loads(function, cycle));
+        if retry::only_retries(function, cx, cycle) {
             continue;
         }
         let is_barrier =
