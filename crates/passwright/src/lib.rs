@@ -25,6 +25,7 @@
 //! | `ir`, `llvm` | the SSA form, and the reader of its text |
 //! | `scalar`, `interleave`, `workgroup` | passes on the SSA form |
 //! | `ptx`, `hexagon` | that form and its passes, without building the SSA form |
+//! | `tune` | `ptx`, with the tuner and its driver of `ptxas` |
 //! | `interp`, `testgen` | the checker and the generators, for the SSA form and the other enabled ones |
 
 // The command line names this crate as any other user does, and uses only its public items.

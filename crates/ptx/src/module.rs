@@ -84,6 +84,7 @@ impl Context {
     }
 
     /// Whether `.target` says `debug`, as it does after `nvcc -G`.
+    #[cfg(feature = "tune")]
     pub(crate) fn is_debug(&self) -> bool {
         self.target.iter().any(|word| &word[..] == "debug")
     }
