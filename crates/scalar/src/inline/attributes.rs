@@ -81,7 +81,6 @@ const STRINGS: &[(Rule, &[&str])] = &[
         // From clang and rustc.
         "tune-cpu", "prefer-vector-width", "disable-tail-calls", "no-frame-pointer-elim*",
         "patchable-function-entry*", "patchable-function-prefix", "wasm-export-name",
-        "branch-target-enforcement", "guarded-control-stack", "sign-return-address*",
         // What marks or bounds a kernel holds for all that it calls.
         "uniform-work-group-size", "nvvm.kernel", "nvvm.maxntid", "nvvm.reqntid", "nvvm.minctasm",
         "nvvm.maxnreg", "nvvm.maxclusterrank", "nvvm.cluster_dim", "amdgpu-flat-work-group-size",
@@ -91,6 +90,7 @@ const STRINGS: &[(Rule, &[&str])] = &[
         "target-cpu", "target-features", "target-abi", "use-soft-float", "denormal-fp-math",
         "denormal-fp-math-f32", "no-stack-arg-probe", "thunk", "dontcall-error", "dontcall-warn",
         "use-sample-profile", "coroutine.presplit", "gc-leaf-function",
+        "branch-target-enforcement", "guarded-control-stack", "sign-return-address*",
         // SME: streaming mode, and who owns the ZA and ZT0 registers.
         "aarch64_*",
     ]),
