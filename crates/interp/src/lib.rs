@@ -23,34 +23,46 @@
 //! # }
 //! ```
 //!
-//! The memory model, the [`threads`] and the checker know no form of code. The feature `ir` adds the SSA form.
+//! # Layers
+//!
+//! Each imports only from those below it, which a test enforces.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `check/ssa` | An environment of made-up inputs and callees |
+//! | [`check`] | Budgets, evidence and verdicts, for every form of code |
+//! | `ssa/env` | The environments of a program, with the C library, and of a launch |
+//! | `ssa/machine` | Runs decoded code, and asks an environment for all else |
+//! | The rest of `ssa` | Decoding and arithmetic, which are pure |
+//! | [`threads`] | The scheduler and the race detector, for every form of code |
+//! | `memory` | Objects, provenance and uninitialised bits |
+//!
+//! The feature `ir` adds the `ssa` folders. The interpreter and the checker of another form of code
+//! need only [`threads`], [`check`] and [`mod@format`].
 
-// Without a front end, nothing calls the core.
+// Only the SSA form has provenance and poison, so without it a part of the memory model is unused.
 #![cfg_attr(not(feature = "ir"), allow(dead_code))]
 
-mod check;
+pub mod check;
 mod choices;
-#[doc(hidden)]
 pub mod format;
 mod memory;
 #[cfg(feature = "ir")]
 mod ssa;
 mod stop;
-mod symbols;
 pub mod threads;
 mod word;
 
+#[cfg(feature = "ir")]
+pub use check::ssa::Checker;
 pub use check::{Counterexample, Report, Verdict};
-#[doc(hidden)]
 pub use choices::{hash_bytes, mix};
 #[cfg(feature = "ir")]
 pub use ssa::{
-    Checker, Failure, Interpreter, IntrinsicCall, Intrinsics, ObservedAccess, Observer, Session,
-    Site,
+    env::{Failure, Interpreter, ObservedAccess, Observer, Session},
+    machine::{IntrinsicCall, Intrinsics, Site},
+    primitive::{Primitive, Query},
 };
-#[cfg(feature = "ir")]
-#[doc(hidden)]
-pub use ssa::{Primitive, Query};
 pub use stop::{Limit, Limits, Stop};
 pub use word::Word;
 

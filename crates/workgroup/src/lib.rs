@@ -39,7 +39,7 @@ mod uniformity;
 
 pub use builtins::define_builtins;
 #[cfg(feature = "semantics")]
-pub use check::{Conversion, Trial};
+pub use check::{Conversion, LaunchInput};
 #[cfg(feature = "semantics")]
 use convert::SUFFIX;
 pub use convert::{LocalSize, Workgroup};

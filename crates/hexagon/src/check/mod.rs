@@ -7,7 +7,8 @@
 mod run;
 
 use hashbrown::HashMap;
-use passwright_interp::{Counterexample, Report, Verdict, mix};
+use passwright_interp::check::{self, Budget, Evidence, Trial, Trials};
+use passwright_interp::{Counterexample, Report, mix};
 use passwright_machine::{
     BlockId, FixedUnits as Units, Instruction, Unit, UnitSet, undefined_reads,
 };
@@ -71,52 +72,82 @@ impl Checker {
         let needed =
             |block: &Block| if before.tracks_liveness { block.live_in } else { Units::NONE };
         let live_into = before.blocks.iter().map(|it| (it.label.number, needed(it))).collect();
-        let mut report = Report::new(Verdict::Identical, 0, 0.0);
-        for (id, (old, new)) in before.block_ids().zip(pairs()) {
-            let found = if is_same([before, after], id) {
-                None
-            } else {
-                report = Report::new(Verdict::Agrees, self.runs, 1.0);
-                self.blocks([before, after], id, &live_into)
-            };
-            // A block's own text may be the same while a successor asks more of it.
-            if let Some(found) = found.or_else(|| lost_liveness([before, after], id)) {
-                return Report::new(Verdict::Differs(found), 0, 0.0);
-            }
-            if old.live_in != new.live_in {
-                report = Report::new(Verdict::Agrees, self.runs, 1.0);
-            }
+        let sides = [before, after];
+        let is_changed = |&id: &BlockId| {
+            !is_same(sides, id)
+                || before.blocks[id.index()].live_in != after.blocks[id.index()].live_in
+        };
+        let changed =
+            before.block_ids().filter(is_changed).map(|id| BlockPair::new(sides, id, &live_into));
+        let mut search = Search { sides, changed: changed.collect(), seed: self.seed };
+        if search.changed.is_empty() {
+            return Report::identical();
         }
-        report
+        check::run(&mut search, Budget::inputs(self.runs))
+    }
+}
+
+/// Each trial runs every changed block once.
+struct Search<'a> {
+    sides: [&'a Function; 2],
+    changed: Vec<BlockPair<'a>>,
+    seed: u64,
+}
+
+impl Trials for Search<'_> {
+    fn block_count(&self) -> usize {
+        self.sides[0].blocks.len()
     }
 
-    fn blocks(
-        &self,
-        sides: [&Function; 2],
-        id: BlockId,
-        live_into: &HashMap<u32, Units>,
-    ) -> Option<Counterexample> {
+    fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
+        let seed = mix(self.seed, so_far.inputs().into());
+        let mut found = self.changed.iter().find_map(|pair| pair.compare(seed));
+        if so_far.inputs() == 0 {
+            // A block's own text may be the same while a successor asks more of it.
+            found = found
+                .or_else(|| self.sides[0].block_ids().find_map(|id| lost_liveness(self.sides, id)));
+        }
+        let blocks = self.changed.iter().map(|pair| pair.id.index()).collect();
+        let matched = check::Outcome::Matched { blocks, ran_changes: true };
+        Some(Trial { outcome: found.map_or(matched, check::Outcome::Differs), work: 1 })
+    }
+}
+
+/// The two versions of a block.
+struct BlockPair<'a> {
+    id: BlockId,
+    blocks: [&'a Block; 2],
+    code: [Code<'a>; 2],
+    /// The units that either version needs afterwards.
+    live: Units,
+    likely: Vec<u32>,
+}
+
+impl<'a> BlockPair<'a> {
+    fn new(sides: [&'a Function; 2], id: BlockId, live_into: &HashMap<u32, Units>) -> Self {
         let blocks = sides.map(|side| &side.blocks[id.index()]);
         let live_into = |number| live_into.get(&number).copied().unwrap_or_default();
         let code = [0, 1].map(|side| Code::new(sides[side], blocks[side], live_into));
         let live = (sides[0].live_after(id) | sides[1].live_after(id)) - PC;
-        let likely = likely_values(blocks);
-        (0..self.runs).find_map(|run| {
-            let world = World { seed: mix(self.seed, run.into()), likely: &likely };
-            let outcomes = code.each_ref().map(|code| code.run(&world));
-            let (common_events, [before, after]) = difference(&code, &outcomes, live)?;
-            let mut read = Units::NONE;
-            for block in blocks {
-                let mut live = Units::NONE;
-                block.insts.iter().rev().for_each(|inst| inst.effects().step_back(&mut live));
-                read |= live;
-            }
-            let inputs = read.units().map(|unit| assignment(unit, world.on_entry(unit)));
-            let inputs = std::iter::once(entering(blocks[0])).chain(inputs).collect();
-            let mut found = Counterexample::new(inputs, before, after);
-            found.common_events = common_events as u32;
-            Some(found)
-        })
+        Self { id, blocks, code, live, likely: likely_values(blocks) }
+    }
+
+    /// Runs both from the registers that `seed` stands for.
+    fn compare(&self, seed: u64) -> Option<Counterexample> {
+        let world = World { seed, likely: &self.likely };
+        let outcomes = self.code.each_ref().map(|code| code.run(&world));
+        let (common_events, [before, after]) = difference(&self.code, &outcomes, self.live)?;
+        let mut read = Units::NONE;
+        for block in self.blocks {
+            let mut live = Units::NONE;
+            block.insts.iter().rev().for_each(|inst| inst.effects().step_back(&mut live));
+            read |= live;
+        }
+        let inputs = read.units().map(|unit| assignment(unit, world.on_entry(unit)));
+        let inputs = std::iter::once(entering(self.blocks[0])).chain(inputs).collect();
+        let mut found = Counterexample::new(inputs, before, after);
+        found.common_events = common_events as u32;
+        Some(found)
     }
 }
 

@@ -1,5 +1,5 @@
 use super::*;
-use crate::Stop;
+use crate::stop::Stop;
 
 fn heap(memory: &mut Memory, size: u64) -> Word {
     memory.allocate(Allocation { kind: Kind::Heap, size, fill: Byte::UNDEF }, 64, 4).unwrap()

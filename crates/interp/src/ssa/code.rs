@@ -6,28 +6,27 @@ use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use passwright_core::{Flags, FloatOp, FloatPredicate, IntPredicate};
-use passwright_ir::{Block, Function, Inst};
+use passwright_ir::{Block, Function, Inst, Intrinsic, Type};
 
-use super::call::Binding;
-use super::hooks::{Primitive, Query};
+use super::primitive::{Primitive, Query};
 use super::rule::Rule;
 use super::shape::Shape;
 use crate::stop::Stop;
-use crate::word::Word;
+use crate::word::{Tag, Word};
 
 /// A register, counted from the start of its frame.
-pub(super) type Register = u32;
+pub(crate) type Register = u32;
 
 /// The registers that hold one value.
 #[derive(Clone, Debug)]
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub start: Register,
     pub shape: Rc<Shape>,
 }
 
 /// The operands of a shortcut for integers of up to 64 bits.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Binary {
+pub(crate) struct Binary {
     pub to: Register,
     pub a: Register,
     pub b: Register,
@@ -37,7 +36,7 @@ pub(super) struct Binary {
 
 /// The operands of a shortcut for a load or a store.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Transfer {
+pub(crate) struct Transfer {
     pub value: Register,
     pub pointer: Register,
     pub align: u32,
@@ -46,7 +45,7 @@ pub(super) struct Transfer {
 /// One step. Most are shortcuts, which give up on anything unusual: then the instruction's
 /// [`Detail`] is run in full.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Add(Binary),
     Sub(Binary),
     Mul(Binary),
@@ -132,39 +131,47 @@ pub(super) enum Action {
         query: Query,
         axis: u8,
     },
+    Hook(Hook),
+    General,
+    /// Applies a rule to the result of the instruction before.
+    Guard(u32),
+    /// An instruction that could not be decoded, by its index in [`Code::refusals`].
+    Refuse(u32),
+}
+
+/// An action that the environment asked for, and runs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Hook {
+    /// Reports the start of a block, by its number in reverse postorder.
+    Enter(u32),
+    /// Reports the instruction that follows.
+    Watch,
     Primitive(Primitive),
     /// Waits for the other lanes of the warp.
     Converge(Convergence),
-    /// A load in a launch that may have been [speculated](super::speculation).
+    /// A load in a launch that may have been [speculated](super::decode).
     SpeculatedLoad,
     /// Comes before a consumer of such a load, which consumes it if the condition has the value.
     Consume {
         load: Inst,
         condition: Option<(Register, bool)>,
     },
-    General,
-    /// Applies a rule to the result of the instruction before.
-    Guard(u32),
-    /// An instruction that could not be decoded, by its index in [`Code::refusals`].
-    Refuse(u32),
-    /// Reports the start of a block, by its number in reverse postorder.
-    Enter(u32),
-    /// Reports the instruction that follows.
-    Watch,
 }
 
 /// Why the lanes of a warp that runs in step meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Convergence {
+pub(crate) enum Convergence {
     /// Before or after a volatile access.
     Access,
     /// At the header of a loop, so that none gets an iteration ahead.
     Iteration,
+    /// Where branches join, so that none gets ahead of those that took the longer way.
+    Join,
 }
 
 /// An instruction in full.
 #[derive(Debug)]
-pub(super) struct Detail {
+pub(crate) struct Detail {
     pub inst: Inst,
     /// Where its operands are in [`Code::slots`], without blocks. The result comes after them.
     pub operands: Range<u32>,
@@ -173,7 +180,7 @@ pub(super) struct Detail {
 }
 
 #[derive(Debug)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub block: Block,
     pub target: u32,
     /// The steps that the target block takes.
@@ -183,13 +190,40 @@ pub(super) struct Edge {
 }
 
 #[derive(Debug)]
-pub(super) struct SwitchTable {
+pub(crate) struct SwitchTable {
     /// Each case and its edge, in order of value.
     pub cases: Vec<(u64, u32)>,
     pub default: u32,
 }
 
-pub(super) struct Code<'a> {
+/// What one call means when it reaches one callee.
+pub(crate) struct Binding {
+    /// The callee's tag, or none for a pointer that the environment made up.
+    pub callee: Tag,
+    pub target: Target,
+    pub params: Vec<Parameter>,
+    pub result: Rule,
+    pub never_returns: bool,
+    pub never_throws: bool,
+}
+
+pub(crate) struct Parameter {
+    pub rule: Rule,
+    /// The type and the alignment of the copy, if the argument is `byval`.
+    pub copied: Option<(Type, u64)>,
+}
+
+pub(crate) enum Target {
+    /// An index into the image's codes.
+    Body(usize),
+    Intrinsic(Intrinsic),
+    /// An index into the extensions, and the callee's name.
+    Extension(usize, String),
+    /// The environment's number for a callee that it supplies.
+    External(usize),
+}
+
+pub(crate) struct Code<'a> {
     pub function: &'a Function,
     pub actions: Vec<Action>,
     /// One for each action.
@@ -212,7 +246,9 @@ pub(super) struct Code<'a> {
     pub entry_cost: u32,
     /// Whether this is the function under test.
     pub is_subject: bool,
-    /// The number of the first action among those of all the side's functions.
+    /// Whether the function may treat subnormal numbers as zero.
+    pub flushes_denormals: bool,
+    /// The number of the first action among those of all the image's functions.
     pub first_place: u32,
 }
 

@@ -1,38 +1,14 @@
 //! The SSA front end.
 //!
-//! A function is [`decode`]d once into [`code`] that names registers. Every instruction has one
-//! general meaning, in [`value`], [`access`] and [`call`]. The inner loop in [`fast`] only takes
-//! shortcuts for well-defined scalars, and hands anything else to the general [`machine`].
+//! A function is [`decode`]d once into [`code`] that names registers. The [`machine`] runs that
+//! code, with the arithmetic of [`value`], and asks an environment for all else. Those of programs
+//! and launches are in [`env`], and that of a check belongs to the checker.
 
-mod access;
-mod address;
-mod atomic;
-mod call;
-mod check;
-mod code;
-mod copies;
-mod decode;
-mod deferred;
-mod fast;
-mod globals;
-mod hooks;
-mod intrinsic;
-mod kernel;
-mod library;
-mod lockstep;
-mod machine;
-mod program;
-mod rule;
-mod session;
-mod shape;
-mod sharing;
-mod signature;
-mod speculation;
-mod taint;
-mod value;
-mod varargs;
-
-pub use check::Checker;
-pub use hooks::{IntrinsicCall, Intrinsics, ObservedAccess, Observer, Primitive, Query};
-pub use program::{Failure, Interpreter, Site};
-pub use session::Session;
+pub(crate) mod code;
+pub(crate) mod decode;
+pub(crate) mod env;
+pub(crate) mod machine;
+pub(crate) mod primitive;
+pub(crate) mod rule;
+pub(crate) mod shape;
+pub(crate) mod value;

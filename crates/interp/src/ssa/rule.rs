@@ -5,18 +5,39 @@ use passwright_ir::{
     AttachmentKind, Attachments, Attr, Attribute, AttributeSet, Context, Metadata,
 };
 
-use super::machine::Machine;
-use super::shape::{Scalar, Shape};
-use super::value::Lane;
-use crate::check::input::{Class, Want};
-use crate::check::outside::Role;
-use crate::memory::Intent;
-use crate::stop::{Step, Stop, undefined};
+use super::shape::{Class, Scalar};
 use crate::word::{Tag, Word};
+
+/// What the reader of a value expects of it, for an environment that makes the value up.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Expectation {
+    pub class: Class,
+    pub width: u32,
+    /// The first value of a range, which may wrap, and the one after its last.
+    pub range: Option<(u64, u64)>,
+    pub non_null: bool,
+    pub align: u64,
+    /// Whether a pointer must be the only way to its object.
+    pub unique: bool,
+    pub may_be_poison: bool,
+}
+
+impl Expectation {
+    /// Whether the value may be used as an address, now or after it is copied.
+    pub fn may_point(self) -> bool {
+        self.class == Class::Pointer
+            || (self.width == 64 && matches!(self.class, Class::Int | Class::Raw))
+    }
+
+    pub fn plain(class: Class, width: u32) -> Self {
+        let (non_null, unique, may_be_poison) = (false, false, false);
+        Self { class, width, range: None, non_null, align: 1, unique, may_be_poison }
+    }
+}
 
 /// What is promised about one argument, result or loaded value.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Rule {
+pub(crate) struct Rule {
     pub no_undef: bool,
     non_null: bool,
     /// Zero if nothing is promised, like the next three.
@@ -27,7 +48,7 @@ pub(super) struct Rule {
     /// The value must lie in one range of each list.
     ranges: Vec<Vec<(Int, Int)>>,
     /// Whether anything but `no_undef` is promised.
-    narrows: bool,
+    pub narrows: bool,
 }
 
 impl Rule {
@@ -102,6 +123,16 @@ impl Rule {
         self.narrows = true;
     }
 
+    /// The bytes that must exist at `address`.
+    pub fn dereferenceable_bytes(&self, address: u64) -> u64 {
+        let may_be_null = self.dereferenceable == 0;
+        if address == 0 && may_be_null {
+            0
+        } else {
+            self.dereferenceable.max(self.dereferenceable_or_null)
+        }
+    }
+
     /// Whether `words` need no further look.
     #[inline]
     pub fn plainly_allows(&self, words: &[Word]) -> bool {
@@ -111,20 +142,20 @@ impl Rule {
     }
 
     /// What the checker should make up for one word of `lane`, of `width` bits.
-    pub fn want(&self, lane: Scalar, width: u32) -> Want {
+    pub fn want(&self, lane: Scalar, width: u32) -> Expectation {
         let whole = lane.bits <= 64;
         let range =
             self.ranges.first().filter(|list| list.len() == 1 && whole).map(|list| &list[0]);
-        Want {
+        Expectation {
             range: range.and_then(|(low, end)| Some((low.to_u64()?, end.to_u64()?))),
             non_null: self.non_null || self.dereferenceable > 0,
             align: self.align.max(1),
-            ..Want::plain(if whole { lane.class } else { Class::Int }, width)
+            ..Expectation::plain(if whole { lane.class } else { Class::Int }, width)
         }
     }
 
     /// The attribute that the value `bits` breaks, if it breaks one.
-    fn broken_by(&self, lane: Scalar, bits: &Int) -> Option<&'static str> {
+    pub fn broken_by(&self, lane: Scalar, bits: &Int) -> Option<&'static str> {
         let within = |(low, end): &(Int, Int)| {
             let (after_low, before_end) =
                 (bits.cmp_unsigned(low).is_ge(), bits.cmp_unsigned(end).is_lt());
@@ -151,60 +182,5 @@ impl Rule {
             Class::Int if !self.ranges.iter().all(fits) => Some("range"),
             _ => None,
         }
-    }
-}
-
-impl Machine<'_> {
-    /// Applies `rule` to a value, which is `what`.
-    pub(super) fn enforce(
-        &mut self,
-        rule: &Rule,
-        shape: &Shape,
-        words: &mut [Word],
-        what: &str,
-    ) -> Step {
-        if rule.plainly_allows(words) {
-            return Ok(());
-        }
-        let mut rest = &mut *words;
-        for lane in shape.parts.iter().flat_map(|part| std::iter::repeat_n(part.lane, part.lanes)) {
-            let own = rest.split_off_mut(..lane.words()).expect("a shape counts its words");
-            for word in own.iter_mut().filter(|word| rule.no_undef && !word.is_defined()) {
-                *word =
-                    Word::new(self.demand(*word, &format!("{what}, which must be well defined,"))?);
-            }
-            if own[0].tag.is_taint() {
-                continue;
-            }
-            if own[0].tag == Tag::VAGUE || (rule.narrows && !own[0].tag.is_object()) {
-                self.outside.depend_on(own[0]);
-            }
-            if !rule.narrows || own[0].is_poison() {
-                continue;
-            }
-            let value = Lane::of(own, lane.bits);
-            let broken = match self.role() {
-                _ if value.undef.is_zero() => rule.broken_by(lane, &value.bits),
-                Role::Original => Some("undef"),
-                _ => None,
-            };
-            match broken {
-                Some(name) if rule.no_undef => {
-                    return undefined(format!("{what} breaks its `{name}` attribute"));
-                }
-                Some(_) => own.fill(Word::POISON),
-                None => {}
-            }
-        }
-        let size = rule.dereferenceable.max(rule.dereferenceable_or_null);
-        if size > 0 && shape.small().is_some() && (words[0].bits != 0 || rule.dereferenceable > 0) {
-            return self.reach(words[0], size, 1, Intent::Refer).map_err(|stop| match *stop {
-                Stop::Undefined(cause) => Box::new(Stop::Undefined(format!(
-                    "{what} is not dereferenceable: it would be {cause}"
-                ))),
-                _ => stop,
-            });
-        }
-        Ok(())
     }
 }

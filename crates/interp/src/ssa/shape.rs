@@ -7,20 +7,31 @@ use passwright_core::FloatFormat;
 use passwright_ir::{Context, Type, TypeData};
 use smallvec::SmallVec;
 
-use crate::check::input::Class;
 use crate::stop::{Step, unsupported};
 use crate::word::Word;
 
 /// The most words in one value.
 const LARGEST_VALUE: usize = 1 << 16;
 /// The deepest nesting of types and constants.
-pub(super) const DEEPEST: u32 = 128;
+pub(crate) const DEEPEST: u32 = 128;
 
-pub(super) type Words = SmallVec<[Word; 2]>;
+pub(crate) type Words = SmallVec<[Word; 2]>;
+
+/// How the bits of a word are used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Class {
+    Int,
+    Float(FloatFormat),
+    Pointer,
+    /// A character of a C string.
+    Char,
+    /// Copied without a type.
+    Raw,
+}
 
 /// An integer, float or pointer. It takes one word for each 64 bits, the lowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Scalar {
+pub(crate) struct Scalar {
     pub class: Class,
     pub bits: u32,
 }
@@ -49,7 +60,7 @@ impl Scalar {
 
 /// A scalar or a vector inside a value.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Part {
+pub(crate) struct Part {
     /// In bytes.
     pub offset: u64,
     pub lane: Scalar,
@@ -68,7 +79,7 @@ impl Part {
 
 /// A type, flattened. Its value is the words of its parts, in order.
 #[derive(Debug)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pub ty: Type,
     pub parts: SmallVec<[Part; 1]>,
     pub words: usize,
@@ -107,7 +118,7 @@ impl Shape {
 
 /// A value with its type.
 #[derive(Clone, Debug)]
-pub(super) struct Typed {
+pub(crate) struct Typed {
     pub words: Words,
     pub shape: Rc<Shape>,
 }
@@ -123,7 +134,7 @@ impl Typed {
 
 /// The shapes of one context's types.
 #[derive(Default)]
-pub(super) struct Shapes(HashMap<Type, Rc<Shape>>);
+pub(crate) struct Shapes(HashMap<Type, Rc<Shape>>);
 
 impl Shapes {
     pub fn of(&mut self, cx: &Context, ty: Type) -> Step<Rc<Shape>> {
@@ -211,12 +222,17 @@ fn scalar(cx: &Context, ty: Type) -> Step<Scalar> {
 }
 
 /// The bytes from one object of type `ty` to the next.
-pub(super) fn size_of_type(cx: &Context, ty: Type) -> Step<u64> {
+pub(crate) fn size_of_type(cx: &Context, ty: Type) -> Step<u64> {
     cx.alloc_size(ty).map_or_else(|| unsupported("types without a fixed size"), Ok)
 }
 
+/// The alignment of an `alloca` or a global of type `ty`.
+pub(crate) fn alloca_align(cx: &Context, ty: Type, stated: Option<passwright_ir::Align>) -> u64 {
+    stated.or_else(|| Some(cx.type_layout(ty)?.preferred_align)).map_or(1, |align| align.bytes())
+}
+
 /// The type and the byte offset of a member of a struct or an array.
-pub(super) fn member_at(cx: &Context, ty: Type, index: u64) -> Step<(Type, u64)> {
+pub(crate) fn member_at(cx: &Context, ty: Type, index: u64) -> Step<(Type, u64)> {
     let (Some(member), Some(layout)) =
         (cx.member_type(ty, index), cx.type_layout(ty).filter(|layout| !layout.scalable))
     else {
@@ -230,7 +246,7 @@ pub(super) fn member_at(cx: &Context, ty: Type, index: u64) -> Step<(Type, u64)>
 
 /// Regroups the bits of `from`, whose lanes are `source`, into lanes of `target`. Missing bits come
 /// from `padding`. The first lane is the least significant, unless the order is big-endian.
-pub(super) fn regroup(
+pub(crate) fn regroup(
     from: &[Word],
     source: Scalar,
     target: Part,

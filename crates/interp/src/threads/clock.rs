@@ -64,19 +64,23 @@ pub(super) struct View<'c> {
 
 impl View<'_> {
     /// Whether `earlier` happens before what this thread does now. So does an empty stamp.
-    #[inline]
+    #[inline(always)]
     pub fn follows(&self, earlier: Stamp) -> bool {
         if earlier.time == 0 || earlier.time < self.acquired {
             return true;
         }
-        let by_warp = |lanes: &Rc<[Time]>| {
-            self.share_a_warp(earlier, self.now)
-                && earlier.time < lanes[(earlier.thread % self.warp_size) as usize]
-        };
-        earlier.group() == self.now.group()
-            && (earlier.time < self.barriers.group
-                || earlier.thread == self.now.thread
-                || self.barriers.lanes.as_ref().is_some_and(by_warp))
+        if earlier.group() != self.now.group() {
+            return false;
+        }
+        if earlier.time < self.barriers.group || earlier.thread == self.now.thread {
+            return true;
+        }
+        match &self.barriers.lanes {
+            Some(lanes) if self.share_a_warp(earlier, self.now) => {
+                earlier.time < lanes[(earlier.thread % self.warp_size) as usize]
+            }
+            _ => false,
+        }
     }
 
     #[inline]

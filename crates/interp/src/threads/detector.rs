@@ -8,9 +8,9 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 
 use super::clock::{Barriers, Clock, IN_FLIGHT, Stamp, Time, View, WHOLE_GROUP};
-use super::fault::{Fault, Hazard, Party};
+use super::fault::{Fault, Hazard, Participant};
 use super::launch::Launch;
-use super::shadow::{Agent, Class, Shadow, Touch, TouchKind};
+use super::shadow::{AccessKind, Agent, Class, Shadow, SharedAccess};
 use super::turn::Fences;
 
 /// A group's first moment. Its finished copies get this time, which all its threads follow.
@@ -112,17 +112,23 @@ impl Detector {
         for clock in arrived.iter().map(|&id| &self.clocks[id as usize]) {
             (acquired, fenced) = (clock.acquired.max(acquired), clock.fenced.max(fenced));
         }
+        let mut joined = [None, None];
+        for (memory, is_fenced) in [fences.global, fences.local].into_iter().enumerate() {
+            if is_fenced {
+                joined[memory] = Some(barriers(&self.clocks, memory));
+            } else {
+                self.unfenced[memory] = self.now;
+            }
+        }
         for &id in wait {
             let clock = &mut self.clocks[id as usize];
             (clock.acquired, clock.fenced, clock.is_flushed) = (acquired, fenced, false);
-        }
-        for (memory, is_fenced) in [fences.global, fences.local].into_iter().enumerate() {
-            if !is_fenced {
-                self.unfenced[memory] = self.now;
-                continue;
+            if let Some(global) = &joined[0] {
+                clock.barriers[0] = global.clone();
             }
-            let joined = barriers(&self.clocks, memory);
-            wait.iter().for_each(|&id| self.clocks[id as usize].barriers[memory] = joined.clone());
+            if let Some(local) = &joined[1] {
+                clock.barriers[1] = local.clone();
+            }
         }
     }
 
@@ -133,67 +139,72 @@ impl Detector {
     }
 
     #[inline]
-    pub fn touch(&mut self, thread: u32, touch: Touch) -> Result<(), Box<Fault>> {
-        let (finds_races, memory) = (self.launch.finds_races, usize::from(touch.is_local));
-        if !touch.is_local && !finds_races {
+    pub fn record_access(&mut self, thread: u32, shared: SharedAccess) -> Result<(), Box<Fault>> {
+        let (finds_races, memory) = (self.launch.finds_races, usize::from(shared.is_local));
+        if !shared.is_local && !finds_races {
             return Ok(());
         }
-        let (class, clock) = (touch.kind.classes().0, &mut self.clocks[thread as usize]);
-        if touch.kind.reads() && class != Class::Read {
-            clock.acquired = clock.acquired.max(*self.released.get(&touch.address).unwrap_or(&0));
+        let (class, clock) = (shared.kind.classes().0, &mut self.clocks[thread as usize]);
+        if shared.kind.reads() && class != Class::Read {
+            clock.acquired = clock.acquired.max(*self.released.get(&shared.address).unwrap_or(&0));
         }
         clock.is_flushed &= class != Class::Write;
-        let mut now = Stamp { time: self.now, thread, place: touch.place };
+        let mut now = Stamp { time: self.now, thread, place: shared.place };
         let mut stamp = now;
-        if matches!(touch.agent, Agent::ThreadCopy | Agent::GroupCopy) {
+        if matches!(shared.agent, Agent::ThreadCopy | Agent::GroupCopy) {
             stamp.time = IN_FLIGHT;
         }
-        if touch.agent == Agent::GroupCopy && self.launch.items_per_group() > 1 {
+        if shared.agent == Agent::GroupCopy && self.launch.items_per_group() > 1 {
             now.thread = WHOLE_GROUP;
         }
         let (acquired, barriers) = (clock.acquired, &clock.barriers[memory]);
         let view = View { acquired, barriers, now, warp_size: self.launch.warp_size };
         let counts =
-            |other| finds_races || (touch.agent == Agent::Lane && view.share_a_warp(other, now));
-        let met = self.shadows[memory].touch(touch, stamp, view, counts);
-        if met.race.is_some() || (touch.is_local && touch.kind.reads() && !met.was_written) {
-            return Err(self.fault(thread, touch, met.race));
+            |other| finds_races || (shared.agent == Agent::Lane && view.share_a_warp(other, now));
+        let met = self.shadows[memory].record_access(shared, stamp, view, counts);
+        if met.race.is_some() || (shared.is_local && shared.kind.reads() && !met.was_written) {
+            return Err(self.fault(thread, shared, met.race));
         }
         if class == Class::AtomicWrite && clock.fenced != 0 {
             // Straight after a fence, the write itself is among what a reader is ordered after.
             let time = if clock.is_flushed { self.tick() } else { clock.fenced };
-            let released = self.released.entry(touch.address).or_default();
+            let released = self.released.entry(shared.address).or_default();
             *released = time.max(*released);
         }
         Ok(())
     }
 
-    pub fn require_written(&self, thread: u32, read: Touch) -> Result<(), Box<Fault>> {
+    pub fn require_written(&self, thread: u32, read: SharedAccess) -> Result<(), Box<Fault>> {
         let is_unwritten = read.is_local && !self.shadows[1].was_written(read);
         if is_unwritten { Err(self.fault(thread, read, None)) } else { Ok(()) }
     }
 
-    pub fn finish_copy(&mut self, thread: u32, touch: Touch) {
-        let in_flight = Stamp { time: IN_FLIGHT, thread, place: touch.place };
-        let time = match touch.agent {
+    pub fn finish_copy(&mut self, thread: u32, shared: SharedAccess) {
+        let in_flight = Stamp { time: IN_FLIGHT, thread, place: shared.place };
+        let time = match shared.agent {
             Agent::GroupCopy => u64::from(self.group()) << 32 | GROUP_START,
             _ => self.now,
         };
         let finished = Stamp { time, ..in_flight };
-        self.shadows[usize::from(touch.is_local)].restamp(touch, in_flight, finished);
+        self.shadows[usize::from(shared.is_local)].restamp(shared, in_flight, finished);
     }
 
     #[cold]
-    fn fault(&self, thread: u32, touch: Touch, race: Option<(u64, Class, Stamp)>) -> Box<Fault> {
-        let (item, place) = (self.launch.item(self.group(), thread), Some(touch.place));
+    fn fault(
+        &self,
+        thread: u32,
+        shared: SharedAccess,
+        race: Option<(u64, Class, Stamp)>,
+    ) -> Box<Fault> {
+        let (item, place) = (self.launch.item(self.group(), thread), Some(shared.place));
         let Some((address, other_class, other)) = race else {
-            let party = Party { item, place, action: "reads" };
-            let mut fault = Fault::new(Hazard::UninitialisedRead, thread, party);
-            fault.address = touch.address;
+            let participant = Participant { item, place, action: "reads" };
+            let mut fault = Fault::new(Hazard::UninitialisedRead, thread, participant);
+            fault.address = shared.address;
             return fault;
         };
-        let (class, memory) = (touch.kind.classes().0, usize::from(touch.is_local));
-        let action = match touch.agent {
+        let (class, memory) = (shared.kind.classes().0, usize::from(shared.is_local));
+        let action = match shared.agent {
             Agent::Thread | Agent::Lane => class.action(),
             Agent::ThreadCopy | Agent::GroupCopy => class.copy_action(false),
         };
@@ -204,11 +215,11 @@ impl Detector {
             }
             _ => (other.group(), other_class.action()),
         };
-        let mut fault = Fault::new(Hazard::Race, thread, Party { item, place, action });
+        let mut fault = Fault::new(Hazard::Race, thread, Participant { item, place, action });
         let item = self.launch.item(group, other.thread);
-        fault.other = Some(Party { item, place: Some(other.place), action: other_action });
+        fault.other = Some(Participant { item, place: Some(other.place), action: other_action });
         fault.address = address;
-        fault.is_between_writes = touch.kind == TouchKind::Write && other_class == Class::Write;
+        fault.is_between_writes = shared.kind == AccessKind::Write && other_class == Class::Write;
         if group == self.group() && other.time < self.unfenced[memory] {
             fault.remark = Some(UNFENCED[memory]);
         } else if !self.launch.finds_races {

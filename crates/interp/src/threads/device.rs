@@ -44,12 +44,12 @@ pub enum Storage {
 
 /// Bytes of an object that an access may touch.
 #[derive(Clone, Copy, Debug)]
-pub struct Spot {
+pub struct Location {
     pointer: Word,
     storage: Storage,
 }
 
-impl Spot {
+impl Location {
     /// Who can reach the object.
     pub fn storage(self) -> Storage {
         self.storage
@@ -115,12 +115,13 @@ impl Device {
     /// other argument's value. The object itself is the first of the result's buffers.
     pub fn set(&mut self, address: u64, value: &Argument) -> Result<Placed, Stop> {
         let (value, name) = (value.contents(), self.describe(address, false));
-        let spot = self.reach(address, value.size(), Intent::Read).map_err(|_| {
+        let location = self.reach(address, value.size(), Intent::Read).map_err(|_| {
             Stop::BadLaunch(format!("{name} has fewer than {} bytes", value.size()))
         })?;
-        let mut placed = value.write_at(&mut self.memory, spot.pointer).map_err(|stop| *stop)?;
+        let mut placed =
+            value.write_at(&mut self.memory, location.pointer).map_err(|stop| *stop)?;
         self.register(&placed, &format!("a buffer of {name}"));
-        placed.buffers.insert(0, spot.pointer);
+        placed.buffers.insert(0, location.pointer);
         Ok(placed)
     }
 
@@ -176,23 +177,23 @@ impl Device {
 
     /// The `size` bytes at `address`, if they may be read.
     #[inline]
-    pub fn readable(&mut self, address: u64, size: u64) -> Result<Spot, Stop> {
+    pub fn readable(&mut self, address: u64, size: u64) -> Result<Location, Stop> {
         self.reach(address, size, Intent::Read)
     }
 
     /// The `size` bytes at `address`, if they may be written.
     #[inline]
-    pub fn writable(&mut self, address: u64, size: u64) -> Result<Spot, Stop> {
-        let spot = self.reach(address, size, Intent::Write)?;
-        if spot.storage == Storage::Constant {
+    pub fn writable(&mut self, address: u64, size: u64) -> Result<Location, Stop> {
+        let location = self.reach(address, size, Intent::Write)?;
+        if location.storage == Storage::Constant {
             return Err(Stop::Undefined(format!("a write to {}", self.describe(address, true))));
         }
-        Ok(spot)
+        Ok(location)
     }
 
     #[inline]
-    fn reach(&mut self, address: u64, size: u64, intent: Intent) -> Result<Spot, Stop> {
-        let spot = |tag| {
+    fn reach(&mut self, address: u64, size: u64, intent: Intent) -> Result<Location, Stop> {
+        let location = |tag| {
             let object = self.memory.object(tag)?;
             let storage = match object.kind {
                 Kind::Stack => Storage::Private,
@@ -201,13 +202,14 @@ impl Device {
                 _ => Storage::Global,
             };
             let pointer = Word::tagged(address, tag);
-            (object.is_live() && object.spans(address, size)).then_some(Spot { pointer, storage })
+            (object.is_live() && object.spans(address, size))
+                .then_some(Location { pointer, storage })
         };
-        if let Some(found) = self.recent.into_iter().find_map(spot) {
+        if let Some(found) = self.recent.into_iter().find_map(location) {
             return Ok(found);
         }
         let below = self.objects.range(..=address).next_back();
-        let Some(found) = below.and_then(|(_, &(tag, _))| spot(tag)) else {
+        let Some(found) = below.and_then(|(_, &(tag, _))| location(tag)) else {
             return Err(self.miss(address, size, intent));
         };
         self.recent.rotate_right(1);
@@ -224,10 +226,10 @@ impl Device {
         })
     }
 
-    /// Loads `size` bytes, from 1 to 8, at `offset` in a spot that has room for them.
+    /// Loads `size` bytes, from 1 to 8, at `offset` in a location that has room for them.
     #[inline]
-    pub fn load(&self, spot: Spot, offset: u64, size: u64) -> Bits {
-        let pointer = spot.pointer.offset(offset);
+    pub fn load(&self, location: Location, offset: u64, size: u64) -> Bits {
+        let pointer = location.pointer.offset(offset);
         let whole = match size {
             2 => self.memory.try_load::<2>(pointer, 1),
             4 => self.memory.try_load::<4>(pointer, 1),
@@ -235,17 +237,23 @@ impl Device {
             _ => None,
         };
         let word = whole.unwrap_or_else(|| {
-            let object = self.memory.object(pointer.tag).expect("a spot is in an object");
+            let object = self.memory.object(pointer.tag).expect("a location is in an object");
             let byte = |index| object.get(pointer.bits + index).word();
             (0..size).fold(Word::new(0), |word, index| word.joined(8 * index as u32, byte(index)))
         });
         Bits { value: word.bits, undef: word.undef }
     }
 
-    /// Stores `size` bytes, from 1 to 8, at `offset` in a spot that has room for them.
+    /// Stores `size` bytes, from 1 to 8, at `offset` in a location that has room for them.
     #[inline]
-    pub fn store(&mut self, spot: Spot, offset: u64, size: u64, bits: Bits) -> Result<(), Stop> {
-        let pointer = spot.pointer.offset(offset);
+    pub fn store(
+        &mut self,
+        location: Location,
+        offset: u64,
+        size: u64,
+        bits: Bits,
+    ) -> Result<(), Stop> {
+        let pointer = location.pointer.offset(offset);
         let word = Word { bits: bits.value, undef: bits.undef, tag: Tag::NONE };
         let stored = match size {
             2 => self.memory.try_store::<2>(pointer, 1, word),

@@ -23,11 +23,10 @@ pub enum Hazard {
 /// One work-item's share in a [`Fault`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Party {
+pub struct Participant {
     /// The work-item.
     pub item: WorkItem,
     /// The front end's number for the instruction, unless the work-item has returned.
-    #[doc(hidden)]
     pub place: Option<u32>,
     /// What it does there, such as `writes`.
     pub action: &'static str,
@@ -40,31 +39,28 @@ pub struct Fault {
     /// The kind.
     pub hazard: Hazard,
     /// The linear local id of the work-item that is stopped at the fault.
-    #[doc(hidden)]
     pub thread: u32,
     /// That work-item.
-    pub party: Party,
+    pub participant: Participant,
     /// The earlier access of a race, a work-item that misses a barrier or a copy, or the one that
     /// got the undefined value.
-    pub other: Option<Party>,
+    pub other: Option<Participant>,
     /// The first byte of a race or a read.
-    #[doc(hidden)]
     pub address: u64,
     /// Whether this is a race of two plain writes, which is harmless if they write the same.
-    #[doc(hidden)]
     pub is_between_writes: bool,
     /// What else the report should say.
     pub(super) remark: Option<&'static str>,
 }
 
 impl Fault {
-    /// A fault of `party` alone, whose linear local id is `thread`.
-    pub(super) fn new(hazard: Hazard, thread: u32, party: Party) -> Box<Self> {
+    /// A fault of `participant` alone, whose linear local id is `thread`.
+    pub(super) fn new(hazard: Hazard, thread: u32, participant: Participant) -> Box<Self> {
         let (other, remark) = (None, None);
         Box::new(Self {
             hazard,
             thread,
-            party,
+            participant,
             other,
             address: 0,
             is_between_writes: false,
@@ -73,9 +69,8 @@ impl Fault {
     }
 
     /// The fault in words. `memory` names what is at [`address`](Self::address).
-    #[doc(hidden)]
     pub fn describe(&self, memory: &str) -> String {
-        let own = format!("{} {}", self.party.item, self.party.action);
+        let own = format!("{} {}", self.participant.item, self.participant.action);
         let other = self.other.map(|other| format!(", and {} {}", other.item, other.action));
         let other = other.unwrap_or_default();
         match self.hazard {
@@ -98,14 +93,14 @@ impl Fault {
 
     /// Who got an undefined value, from `source`, and who used it.
     fn origin_and_use(&self, source: &str) -> String {
-        let origin = self.other.unwrap_or(self.party);
+        let origin = self.other.unwrap_or(self.participant);
         let got = format!("{} {} {source}", origin.item, origin.action);
         match self.other {
             None => got,
-            Some(other) if other.item == self.party.item => {
-                format!("{got}, and {}", self.party.action)
+            Some(other) if other.item == self.participant.item => {
+                format!("{got}, and {}", self.participant.action)
             }
-            Some(_) => format!("{got}, and {} {}", self.party.item, self.party.action),
+            Some(_) => format!("{got}, and {} {}", self.participant.item, self.participant.action),
         }
     }
 }

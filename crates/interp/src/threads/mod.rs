@@ -1,5 +1,8 @@
 //! Launches of kernels, for every form of code: their shape, their arguments, and what their
 //! threads can do wrong together.
+//!
+//! To launch a kernel, a caller needs a [`Launch`] and its [`Argument`]s. To write an interpreter for
+//! another form of code, start at the [`Scheduler`], and keep its memory in a [`Device`].
 
 mod argument;
 mod clock;
@@ -13,16 +16,10 @@ mod shadow;
 mod tests;
 mod turn;
 
-pub use argument::{Argument, Placed};
-pub use fault::{Fault, Hazard, Party};
+pub use argument::{Argument, ArgumentKind, Placed};
+pub use device::{Bits, Device, Location, Storage};
+pub use fault::{Fault, Hazard, Participant};
 pub use launch::{Launch, WorkItem};
-
-// For the front ends of other passwright crates.
-#[doc(hidden)]
-pub use {
-    argument::ArgumentKind,
-    device::{Bits, Device, Spot, Storage},
-    scheduler::Scheduler,
-    shadow::{Agent, Touch, TouchKind},
-    turn::{Agreement, Barrier, Fences, Pause, Turn},
-};
+pub use scheduler::Scheduler;
+pub use shadow::{AccessKind, Agent, SharedAccess};
+pub use turn::{Agreement, Barrier, Fences, Pause, Turn};

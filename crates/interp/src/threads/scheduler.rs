@@ -1,42 +1,20 @@
 //! Decides which thread runs, and when those that wait go on.
-//!
-//! Groups run one after another, x fastest. In a group each thread runs until it must wait, the
-//! lowest first, so a run is the same every time.
-//!
-//! A front end owns its threads' registers. It asks the [`Scheduler`] whose [`Turn`] it is, runs
-//! that thread until it must [`Pause`], and shows the scheduler each access to memory that other
-//! threads can reach.
-//!
-//! ```
-//! use passwright_interp::threads::*;
-//!
-//! // Each of two threads writes the same word of local memory.
-//! let mut scheduler = Scheduler::new(&Launch::new(&[1], &[2])).unwrap();
-//! let (kind, agent) = (TouchKind::Write, Agent::Thread);
-//! let write = Touch { address: 64, size: 4, kind, is_local: true, agent, place: 0 };
-//! let mut found = None;
-//! while let Some(turn) = scheduler.next_turn().unwrap() {
-//!     if let Turn::Run(_) = turn {
-//!         found = found.or(scheduler.touch(write).err());
-//!         scheduler.pause(Pause::Returned);
-//!     }
-//! }
-//! assert_eq!(found.unwrap().hazard, Hazard::Race);
-//! ```
 
 use std::collections::VecDeque;
 
 use super::detector::Detector;
-use super::fault::{Fault, Hazard, Party};
+use super::fault::{Fault, Hazard, Participant};
 use super::launch::{Launch, WorkItem};
-use super::shadow::Touch;
+use super::shadow::SharedAccess;
 use super::turn::{Agreement, Barrier, Fences, Pause, Turn};
 use crate::stop::Stop;
 
 /// Lanes that converge this often in a row may be waiting for another warp,
 const TURNS_OF_A_WARP: u32 = 1 << 8;
-/// or, if they leave some behind each time, for those lanes.
+/// or, if they leave some behind each time, for those lanes. Those then go first until all meet.
 const TURNS_OF_SOME_LANES: u32 = 1 << 14;
+/// The same, in a launch whose lanes have been found to wait for each other.
+const TURNS_OF_SPINNING_LANES: u32 = 1 << 4;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Warp {
@@ -52,6 +30,30 @@ struct Warp {
 }
 
 /// The scheduler and the race detector of one launch.
+///
+/// Groups run one after another, x fastest. In a group each thread runs until it must wait, the
+/// lowest first, so a run is the same every time.
+///
+/// A front end owns its threads' registers. It asks the [`Scheduler`] whose [`Turn`] it is, runs
+/// that thread until it must [`Pause`], and shows the scheduler each access to memory that other
+/// threads can reach.
+///
+/// ```
+/// use passwright_interp::threads::*;
+///
+/// // Each of two threads writes the same word of local memory.
+/// let mut scheduler = Scheduler::new(&Launch::new(&[1], &[2])).unwrap();
+/// let (kind, agent) = (AccessKind::Write, Agent::Thread);
+/// let write = SharedAccess { address: 64, size: 4, kind, is_local: true, agent, place: 0 };
+/// let mut found = None;
+/// while let Some(turn) = scheduler.next_turn().unwrap() {
+///     if let Turn::Run(_) = turn {
+///         found = found.or(scheduler.record_access(write).err());
+///         scheduler.pause(Pause::Returned);
+///     }
+/// }
+/// assert_eq!(found.unwrap().hazard, Hazard::Race);
+/// ```
 #[derive(Debug)]
 pub struct Scheduler {
     detector: Detector,
@@ -65,6 +67,8 @@ pub struct Scheduler {
     progress: Vec<Vec<u32>>,
     warps: Vec<Warp>,
     live: usize,
+    /// Whether some lanes have had [`TURNS_OF_SOME_LANES`] turns in a row.
+    has_spinning_lanes: bool,
     /// The threads that have arrived at each barrier, and whether they wait.
     arrivals: [Vec<(u32, bool)>; Barrier::COUNT as usize],
     /// A fault that is reported when no thread can run.
@@ -85,6 +89,7 @@ impl Scheduler {
             progress: Vec::new(),
             warps: Vec::new(),
             live: 0,
+            has_spinning_lanes: false,
             arrivals: Default::default(),
             pending: None,
         })
@@ -189,8 +194,9 @@ impl Scheduler {
                 }
             }
             Pause::Warp { mask, .. } if mask & lane == 0 => {
-                let party = self.party(thread, "waits for lanes that don't include its own");
-                self.pending.get_or_insert(divergence(thread, party, None));
+                let participant =
+                    self.participant(thread, "waits for lanes that don't include its own");
+                self.pending.get_or_insert(divergence(thread, participant, None));
             }
             Pause::Warp { .. } | Pause::Converge { .. } => {
                 self.warps[warp].waiting |= lane;
@@ -242,15 +248,19 @@ impl Scheduler {
         };
         let Warp { syncing, turns, partial_turns, .. } = self.warps[index];
         let positions = || self.threads_of(index, syncing).filter_map(position);
-        let is_stuck = partial_turns >= TURNS_OF_SOME_LANES;
+        let limit =
+            if self.has_spinning_lanes { TURNS_OF_SPINNING_LANES } else { TURNS_OF_SOME_LANES };
+        let is_stuck = partial_turns >= limit;
         let Some(chosen) = (if is_stuck { positions().max() } else { positions().min() }) else {
             return;
         };
         let threads: Vec<u32> =
             self.threads_of(index, syncing).filter(|&id| position(id) == Some(chosen)).collect();
-        let is_partial = !is_stuck && threads.len() < positions().count();
+        let is_partial = threads.len() < positions().count();
+        self.has_spinning_lanes |= is_stuck;
         self.warps[index].turns = turns.wrapping_add(1);
-        self.warps[index].partial_turns = if is_partial { partial_turns + 1 } else { 0 };
+        self.warps[index].partial_turns =
+            if is_partial { partial_turns.saturating_add(1) } else { 0 };
         if let Pause::Converge { fences, .. } = self.pauses[threads[0] as usize] {
             let mask = threads.iter().fold(0, |mask, &id| mask | self.lane(id).1);
             self.detector.pass_warp_barrier(&threads, mask, fences);
@@ -320,21 +330,26 @@ impl Scheduler {
     }
 
     fn open_barrier(&mut self, id: usize) {
-        let arrivals = std::mem::take(&mut self.arrivals[id]);
-        let mut threads: Vec<u32> =
-            arrivals.iter().filter_map(|&(thread, waits)| waits.then_some(thread)).collect();
+        let count = self.arrivals[id].len();
+        let (mut arrived, mut threads) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        for &(thread, waits) in &self.arrivals[id] {
+            arrived.push(thread);
+            if waits {
+                threads.push(thread);
+            }
+        }
+        self.arrivals[id].clear();
         threads.sort_unstable();
         if let Some(pair) = threads.windows(2).find(|pair| self.disagree(pair[0], pair[1])) {
             let fences = |thread| self.barrier_of(thread).map(|barrier| barrier.fences);
             let is_alike = fences(pair[0]) == fences(pair[1]);
             let action = if is_alike { "waits at another" } else { "waits with other flags" };
-            let other = self.party(pair[1], action);
-            let fault = divergence(pair[0], self.party(pair[0], "waits here"), Some(other));
+            let other = self.participant(pair[1], action);
+            let fault = divergence(pair[0], self.participant(pair[0], "waits here"), Some(other));
             self.pending.get_or_insert(fault);
             return;
         }
         let first = threads.first().and_then(|&thread| self.barrier_of(thread));
-        let arrived: Vec<u32> = arrivals.iter().map(|&(thread, _)| thread).collect();
         self.detector.pass_barrier(&arrived, &threads, first.map_or(Fences::ALL, |it| it.fences));
         if !threads.is_empty() {
             self.resume(threads);
@@ -371,20 +386,20 @@ impl Scheduler {
             }
         };
         let other = absent.map(|id| match pause(id) {
-            Pause::Returned => self.party(id, "has returned"),
-            _ => self.party(id, "waits at another"),
+            Pause::Returned => self.participant(id, "has returned"),
+            _ => self.participant(id, "waits at another"),
         });
         let action = if other.is_some() { "waits here" } else { "waits for too many threads" };
-        divergence(thread, self.party(thread, action), other)
+        divergence(thread, self.participant(thread, action), other)
     }
 
-    fn party(&self, thread: u32, action: &'static str) -> Party {
+    fn participant(&self, thread: u32, action: &'static str) -> Participant {
         let place = match self.pauses[thread as usize] {
             Pause::Barrier(Barrier { place, .. }) | Pause::Warp { place, .. } => Some(place),
             Pause::Converge { place, .. } => Some(place),
             Pause::Returned | Pause::Yielded => None,
         };
-        Party { item: self.item(thread), place, action }
+        Participant { item: self.item(thread), place, action }
     }
 
     /// A fault of `thread`, which does `action` at `place`.
@@ -395,18 +410,22 @@ impl Scheduler {
         place: u32,
         action: &'static str,
     ) -> Box<Fault> {
-        Fault::new(hazard, thread, Party { item: self.item(thread), place: Some(place), action })
+        Fault::new(
+            hazard,
+            thread,
+            Participant { item: self.item(thread), place: Some(place), action },
+        )
     }
 
     /// The fault of the running thread's use, at `place`, of the value that `origin` left undefined.
     pub fn use_of(&self, origin: &Fault, place: u32) -> Box<Fault> {
         let mut fault = self.fault(origin.hazard, self.current, place, "uses the value");
-        (fault.other, fault.address) = (Some(origin.party), origin.address);
+        (fault.other, fault.address) = (Some(origin.participant), origin.address);
         fault
     }
 
     /// The running thread's next atomic writes release what it has done so far. An atomic write
-    /// that releases calls this before its [`touch`](Self::touch).
+    /// that releases calls this before its [`record_access`](Self::record_access).
     pub fn fence(&mut self) {
         self.detector.fence(self.current);
     }
@@ -416,24 +435,24 @@ impl Scheduler {
     /// A read of uninitialised local memory is recorded, and gives a fault that counts only if the
     /// value is used, since compilers move loads in front of the conditions that guard them.
     #[inline]
-    pub fn touch(&mut self, touch: Touch) -> Result<(), Box<Fault>> {
-        self.detector.touch(self.current, touch)
+    pub fn record_access(&mut self, shared: SharedAccess) -> Result<(), Box<Fault>> {
+        self.detector.record_access(self.current, shared)
     }
 
     /// Gives the fault of a read of uninitialised local memory, without recording the read.
-    pub fn require_written(&self, read: Touch) -> Result<(), Box<Fault>> {
+    pub fn require_written(&self, read: SharedAccess) -> Result<(), Box<Fault>> {
         self.detector.require_written(self.current, read)
     }
 
     /// Ends one side of an asynchronous copy that `thread` started. That of a thread now counts as
     /// its own access, and that of a group is ordered before all that the group does from now on.
-    pub fn finish_copy(&mut self, thread: u32, touch: Touch) {
-        self.detector.finish_copy(thread, touch);
+    pub fn finish_copy(&mut self, thread: u32, shared: SharedAccess) {
+        self.detector.finish_copy(thread, shared);
     }
 }
 
-fn divergence(thread: u32, party: Party, other: Option<Party>) -> Box<Fault> {
-    let mut fault = Fault::new(Hazard::DivergentBarrier, thread, party);
+fn divergence(thread: u32, participant: Participant, other: Option<Participant>) -> Box<Fault> {
+    let mut fault = Fault::new(Hazard::DivergentBarrier, thread, participant);
     fault.other = other;
     fault
 }

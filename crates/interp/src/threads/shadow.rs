@@ -10,7 +10,7 @@ use super::clock::{IN_FLIGHT, Stamp, View};
 
 /// What an access does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TouchKind {
+pub enum AccessKind {
     /// A plain or volatile read.
     Read,
     /// A plain or volatile write.
@@ -43,13 +43,13 @@ pub enum Agent {
 
 /// An access to memory that other threads can reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Touch {
+pub struct SharedAccess {
     /// The first byte. Different objects must have different addresses.
     pub address: u64,
     /// The number of bytes.
     pub size: u64,
     /// What it does.
-    pub kind: TouchKind,
+    pub kind: AccessKind,
     /// Whether the memory is the group's own, and so starts uninitialised in each group.
     pub is_local: bool,
     /// Who makes it.
@@ -88,7 +88,7 @@ impl Class {
     }
 }
 
-impl TouchKind {
+impl AccessKind {
     /// Its class, and the classes that it races with.
     #[inline]
     pub(super) fn classes(self) -> (Class, &'static [Class]) {
@@ -145,15 +145,15 @@ impl Shadow {
 
     /// Records an access as `stamp`, up to its first race with an access that `counts`.
     #[inline]
-    pub fn touch(
+    pub fn record_access(
         &mut self,
-        touch: Touch,
+        shared: SharedAccess,
         stamp: Stamp,
         view: View<'_>,
         counts: impl Fn(Stamp) -> bool,
     ) -> Met {
-        let (own, rivals) = touch.kind.classes();
-        let (mut address, end) = (touch.address, touch.address.saturating_add(touch.size));
+        let (own, rivals) = shared.kind.classes();
+        let (mut address, end) = (shared.address, shared.address.saturating_add(shared.size));
         let mut met = Met::default();
         while address < end {
             let (start, stop) = (address % PAGE, (address % PAGE + end - address).min(PAGE));
@@ -165,12 +165,17 @@ impl Shadow {
             for cell in (start >> shift) as usize..(stop >> shift) as usize {
                 for &class in rivals {
                     let Some(history) = page.cells[class as usize].get(cell) else { continue };
-                    met.was_written |= class != Class::Read && history[0].time != 0;
-                    if let Some(&other) =
-                        history.iter().find(|&&it| !view.follows(it) && counts(it))
-                    {
-                        met.race = Some((address - start + ((cell as u64) << shift), class, other));
-                        return met;
+                    if history[0].time == 0 {
+                        // The first entry is always the first to be filled.
+                        continue;
+                    }
+                    met.was_written |= class != Class::Read;
+                    for &other in history {
+                        if !view.follows(other) && counts(other) {
+                            let address = address - start + ((cell as u64) << shift);
+                            met.race = Some((address, class, other));
+                            return met;
+                        }
                     }
                 }
                 if matches!(own, Class::AtomicRead | Class::AtomicWrite) {
@@ -193,7 +198,7 @@ impl Shadow {
     }
 
     /// Whether any of the bytes of `read` has been written.
-    pub fn was_written(&self, read: Touch) -> bool {
+    pub fn was_written(&self, read: SharedAccess) -> bool {
         (read.address..read.address.saturating_add(read.size)).any(|address| {
             let Some(page) = self.pages.get(&(address / PAGE)) else { return false };
             let cell = (address % PAGE) as usize >> if page.is_split { 0 } else { 2 };
@@ -206,13 +211,13 @@ impl Shadow {
     }
 
     /// Replaces the stamp `old` of an access that has been recorded.
-    pub fn restamp(&mut self, touch: Touch, old: Stamp, new: Stamp) {
-        let (mut address, end) = (touch.address, touch.address.saturating_add(touch.size));
+    pub fn restamp(&mut self, shared: SharedAccess, old: Stamp, new: Stamp) {
+        let (mut address, end) = (shared.address, shared.address.saturating_add(shared.size));
         while address < end {
             let (start, stop) = (address % PAGE, (address % PAGE + end - address).min(PAGE));
             if let Some(page) = self.pages.get_mut(&(address / PAGE)) {
                 let shift = if page.is_split { 0 } else { 2 };
-                let cells = &mut page.cells[touch.kind.classes().0 as usize];
+                let cells = &mut page.cells[shared.kind.classes().0 as usize];
                 let own = cells.get_mut((start >> shift) as usize..(stop >> shift) as usize);
                 let stamps = own.into_iter().flatten().flatten();
                 stamps.filter(|stamp| **stamp == old).for_each(|stamp| *stamp = new);

@@ -1,10 +1,10 @@
-use super::TouchKind::*;
+use super::AccessKind::*;
 use super::*;
 
 #[derive(Clone, Copy)]
 enum Op {
-    Global(TouchKind, u64, u64),
-    Local(TouchKind, u64),
+    Global(AccessKind, u64, u64),
+    Local(AccessKind, u64),
     Wait(Pause),
     Fence,
 }
@@ -30,7 +30,7 @@ fn warp(mask: u64) -> Op {
     Op::Wait(Pause::Warp { mask, fences: Fences::ALL, place: 0 })
 }
 
-fn word(kind: TouchKind, index: u32) -> Op {
+fn word(kind: AccessKind, index: u32) -> Op {
     Op::Global(kind, 4 * u64::from(index), 4)
 }
 
@@ -61,7 +61,7 @@ fn run(launch: Launch, program: impl Fn(u32) -> Vec<Op>) -> Option<Hazard> {
                 Some(Op::Global(kind, address, size)) => (kind, address, size, false),
                 Some(Op::Local(kind, index)) => (kind, 4 * index, 4, true),
             };
-            match scheduler.touch(Touch {
+            match scheduler.record_access(SharedAccess {
                 address,
                 size,
                 kind,

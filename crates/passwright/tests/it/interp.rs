@@ -83,6 +83,16 @@ fn big_endian_memory_puts_the_high_byte_first() {
 }
 
 #[test]
+fn the_lanes_of_a_vector_are_packed_whatever_their_alignment() {
+    let pairs = "target datalayout = \"e-f16:32\"
+        define ptr @constant.src(ptr %v) { %p = getelementptr <2 x half>, ptr %v, i64 0, i64 1  ret ptr %p }
+        define ptr @constant.tgt(ptr %v) { %p = getelementptr i8, ptr %v, i64 2  ret ptr %p }
+        define ptr @variable.src(ptr %v, i64 %i) { %p = getelementptr <4 x i24>, ptr %v, i64 0, i64 %i  ret ptr %p }
+        define ptr @variable.tgt(ptr %v, i64 %i) { %p = getelementptr [3 x i8], ptr %v, i64 %i  ret ptr %p }";
+    all_pairs_get("agrees", pairs);
+}
+
+#[test]
 fn changes_beyond_one_body_never_falsely_differ() {
     let verdicts = |before: &str, after: &str| {
         let reports = Checker::new().runs(100).modules(&module(before), &module(after));

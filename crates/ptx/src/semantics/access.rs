@@ -1,7 +1,9 @@
 //! Loads, stores and atomics.
 
 use passwright_core::word;
-use passwright_interp::threads::{Agent, Bits, Hazard, Spot, Storage, Touch, TouchKind};
+use passwright_interp::threads::{
+    AccessKind, Agent, Bits, Hazard, Location, SharedAccess, Storage,
+};
 use passwright_interp::{Stop, mix};
 use smallvec::SmallVec;
 
@@ -18,7 +20,7 @@ pub(super) struct Place {
     address: u64,
     size: u64,
     /// Memory that a check makes up has none.
-    spot: Option<Spot>,
+    location: Option<Location>,
 }
 
 impl Machine<'_, '_> {
@@ -30,21 +32,21 @@ impl Machine<'_, '_> {
             SHARED => address,
             CONST | PARAM if writes => return undefined("a write to a constant or a parameter"),
             _ if self.world.is_some() && address < u64::MAX - WINDOW => {
-                return Ok(Place { address, size, spot: None });
+                return Ok(Place { address, size, location: None });
             }
             _ => address,
         };
-        let spot = match writes {
+        let location = match writes {
             true => self.device.writable(real, size)?,
             false => self.device.readable(real, size)?,
         };
-        Ok(Place { address, size, spot: Some(spot) })
+        Ok(Place { address, size, location: Some(location) })
     }
 
     #[inline]
     pub fn get(&mut self, place: Place, offset: u64, size: u64, role: Role) -> Bits {
-        match (place.spot, &mut self.world) {
-            (Some(spot), _) => self.device.load(spot, offset, size),
+        match (place.location, &mut self.world) {
+            (Some(location), _) => self.device.load(location, offset, size),
             (None, Some(world)) => world.load(place.address + offset, size, role),
             (None, None) => unreachable!("only a check makes memory up"),
         }
@@ -52,8 +54,8 @@ impl Machine<'_, '_> {
 
     #[inline]
     pub fn put(&mut self, place: Place, offset: u64, size: u64, bits: Bits) -> Step {
-        match (place.spot, &mut self.world) {
-            (Some(spot), _) => self.device.store(spot, offset, size, bits)?,
+        match (place.location, &mut self.world) {
+            (Some(location), _) => self.device.store(location, offset, size, bits)?,
             (None, Some(world)) => world.store(place.address + offset, size, bits),
             (None, None) => unreachable!("only a check makes memory up"),
         }
@@ -80,7 +82,7 @@ impl Machine<'_, '_> {
         }
         let place = self.reach(address, u64::from(access.size) * count as u64, writes)?;
         // A check makes up strides that may not suit the vectors.
-        if !address.is_multiple_of(place.size) && place.spot.is_some() {
+        if !address.is_multiple_of(place.size) && place.location.is_some() {
             let (size, memory) = (place.size, self.name(place));
             self.excuse(Stop::Undefined(format!(
                 "a misaligned access of {size} bytes at {memory}"
@@ -99,28 +101,32 @@ impl Machine<'_, '_> {
     /// Shows an access to the race detector. `is_same` says whether a write would change nothing.
     /// It gives whether the bytes are to be read, and not replaced by what is left over.
     #[inline]
-    pub fn touch(
+    pub fn record_access(
         &mut self,
         place: Place,
-        kind: TouchKind,
+        kind: AccessKind,
         is_same: impl Fn(&mut Self) -> bool,
     ) -> Step<bool> {
-        let is_local = match place.spot.map(Spot::storage) {
+        let is_local = match place.location.map(Location::storage) {
             Some(Storage::Local) => true,
             Some(Storage::Global) => false,
             None if window_of(place.address) == 0 => false,
             _ => return Ok(true),
         };
         let (address, size) = (place.address, place.size);
-        let touch = Touch { address, size, kind, is_local, agent: self.agent, place: self.place() };
+        let shared =
+            SharedAccess { address, size, kind, is_local, agent: self.agent, place: self.place() };
         if self.agent == Agent::ThreadCopy {
-            self.thread.copies.note_access(touch);
+            self.thread.copies.note_access(shared);
         }
-        let fault = match self.scheduler.touch(touch) {
+        let fault = match self.scheduler.record_access(shared) {
             Ok(()) if self.limits.steps % 1024 < 16 => return self.charge().map(|()| true),
             Ok(()) => return Ok(true),
             Err(fault) if fault.is_between_writes && is_same(self) => {
-                match self.scheduler.touch(Touch { kind: TouchKind::Rewrite, ..touch }) {
+                match self
+                    .scheduler
+                    .record_access(SharedAccess { kind: AccessKind::Rewrite, ..shared })
+                {
                     Ok(()) => return Ok(true),
                     Err(fault) => fault,
                 }
@@ -139,12 +145,12 @@ impl Machine<'_, '_> {
             world.flaw.get_or_insert_with(|| fault.describe(&memory()));
             if is_race {
                 self.scheduler.ignore_races();
-                return Ok(self.scheduler.touch(touch).is_ok());
+                return Ok(self.scheduler.record_access(shared).is_ok());
             }
             return Ok(false);
         }
         if is_race {
-            return Err(Box::new(self.accuse(fault)));
+            return Err(Box::new(self.report_fault(fault)));
         }
         // If the run goes on after such faults, the bytes are zeros from here on.
         self.suspect(fault).map(|()| self.warn.is_none())
@@ -162,12 +168,12 @@ impl Machine<'_, '_> {
         let (results, size) = (code.results(op), u64::from(access.size));
         let Some(place) = self.locate(op, access, results.len(), false)? else { return Ok(()) };
         self.polls += u32::from(access.is_atomic || op.inst.has(Modifier::Volatile));
-        let kind = if access.is_atomic { TouchKind::AtomicRead } else { TouchKind::Read };
+        let kind = if access.is_atomic { AccessKind::AtomicRead } else { AccessKind::Read };
         // Tracking what a kernel promises not to write would only slow a check down.
-        let is_exempt = place.spot.is_none() && op.inst.has(Modifier::Nc);
+        let is_exempt = place.location.is_none() && op.inst.has(Modifier::Nc);
         self.set_agent(op);
         let is_initialised =
-            is_exempt || self.is_dropped(code, op) || self.touch(place, kind, never)?;
+            is_exempt || self.is_dropped(code, op) || self.record_access(place, kind, never)?;
         for (offset, &slot) in (0..).step_by(size as usize).zip(results) {
             let bits = match is_initialised {
                 true => self.get(place, offset, size, access.role),
@@ -184,15 +190,21 @@ impl Machine<'_, '_> {
         let Some(place) = self.locate(op, access, values.len(), true)? else { return Ok(()) };
         self.release(op);
         self.set_agent(op);
-        let kind = if access.is_atomic { TouchKind::AtomicWrite } else { TouchKind::Write };
+        let kind = if access.is_atomic { AccessKind::AtomicWrite } else { AccessKind::Write };
         self.write_all(place, kind, access.size.into(), &values)
     }
 
-    pub fn write_all(&mut self, place: Place, kind: TouchKind, size: u64, values: &[Bits]) -> Step {
+    pub fn write_all(
+        &mut self,
+        place: Place,
+        kind: AccessKind,
+        size: u64,
+        values: &[Bits],
+    ) -> Step {
         let mask = word::mask(8 * size as u32);
         let cut = |bits: &Bits| Bits { value: bits.value & mask, undef: bits.undef & mask };
         let pieces = || (0..).step_by(size as usize).zip(values.iter().map(cut));
-        self.touch(place, kind, |machine: &mut Self| {
+        self.record_access(place, kind, |machine: &mut Self| {
             pieces().all(|(offset, bits)| machine.get(place, offset, size, Role::Data) == bits)
         })?;
         if window_of(place.address) == 0 && values.iter().any(|bits| bits.undef & mask != 0) {
@@ -244,8 +256,8 @@ impl Machine<'_, '_> {
             self.report_suspicion()?;
         }
         (self.polls, self.agent) = (self.polls + 1, Agent::Thread);
-        let kind = if fails { TouchKind::AtomicRead } else { TouchKind::AtomicUpdate };
-        let is_initialised = self.touch(place, kind, never)?;
+        let kind = if fails { AccessKind::AtomicRead } else { AccessKind::AtomicUpdate };
+        let is_initialised = self.record_access(place, kind, never)?;
         for index in 0..count {
             let offset = index as u64 * size;
             let old = match is_initialised {

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use passwright_interp::threads::{Agent, Bits, Touch, TouchKind};
+use passwright_interp::threads::{AccessKind, Agent, Bits, SharedAccess};
 
 use super::access::never;
 use super::code::{Code, Op, Role};
@@ -13,20 +13,20 @@ use super::machine::Machine;
 use super::{Step, undefined};
 
 /// The host's memory for one access of a copy in flight, or for the end of a group.
-const ENTRY_COST: u64 = 2 * size_of::<Option<Touch>>() as u64;
+const ENTRY_COST: u64 = 2 * size_of::<Option<SharedAccess>>() as u64;
 
 /// The copies that a thread has not waited for.
 #[derive(Default)]
 pub(super) struct Copies {
     /// Their accesses, the oldest first, with `None` after each group.
-    accesses: VecDeque<Option<Touch>>,
+    accesses: VecDeque<Option<SharedAccess>>,
     groups: u64,
     /// The entries that have been counted against the limit on memory.
     charged: usize,
 }
 
 impl Copies {
-    pub fn note_access(&mut self, access: Touch) {
+    pub fn note_access(&mut self, access: SharedAccess) {
         self.accesses.push_back(Some(access));
     }
 }
@@ -43,14 +43,14 @@ impl Machine<'_, '_> {
         if copied > 0 {
             let from = self.demand(op.from[1], 64, "an address")?;
             let from = self.reach(from, copied, false)?;
-            self.touch(from, TouchKind::Read, never)?;
+            self.record_access(from, AccessKind::Read, never)?;
             for (offset, word) in (0..copied).step_by(4).zip(&mut words) {
                 *word = self.get(from, offset, (copied - offset).min(4), Role::Data);
             }
         }
         let to = self.demand(op.from[0], 64, "an address")?;
         let to = self.reach(to, size, true)?;
-        self.write_all(to, TouchKind::Write, 4, &words[..size as usize / 4])?;
+        self.write_all(to, AccessKind::Write, 4, &words[..size as usize / 4])?;
         self.charge_copies()
     }
 

@@ -42,7 +42,7 @@ pub struct Failure {
     pub stack: Vec<Site>,
     /// The thread that was running.
     pub work_item: Option<WorkItem>,
-    /// The race, the divergent barrier or the read of uninitialised shared memory, if it is one.
+    /// What the threads did wrong, if the fault is one that only a launch can have.
     pub fault: Option<Box<Fault>>,
     /// The other access of a race, or the barrier that another thread waits at.
     pub other_site: Option<Box<Site>>,
@@ -56,11 +56,17 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-#[doc(hidden)]
+/// A failure before any thread has run.
 impl From<Box<Stop>> for Failure {
     fn from(stop: Box<Stop>) -> Self {
-        let (stack, work_item, fault, other_site) = Default::default();
-        Self { stop: *stop, is_excusable: false, stack, work_item, fault, other_site }
+        Self {
+            stop: *stop,
+            is_excusable: false,
+            stack: Vec::new(),
+            work_item: None,
+            fault: None,
+            other_site: None,
+        }
     }
 }
 
@@ -100,7 +106,6 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The names of the variables that [`set_global`](Self::set_global) can set.
-    #[doc(hidden)]
     pub fn globals(module: &Module) -> impl Iterator<Item = &str> {
         let variables = module.context.globals.values();
         variables

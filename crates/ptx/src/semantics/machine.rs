@@ -10,15 +10,15 @@ use passwright_interp::{Limit, Limits, Stop};
 use smallvec::SmallVec;
 
 use super::check::World;
-use super::code::{Action, Code, Op, Slot};
+use super::code::{Access, Action, Code, Op, Slot};
 use super::copies::Copies;
-use super::layout::{WINDOW, window_of};
+use super::layout::{SHARED, WINDOW, window_of};
 use super::program::Program;
 use super::{Step, compute, fast, undefined, unsupported};
 use crate::isa::{Modifier, Opcode, Special};
 
 /// A thread that makes this many atomic or volatile reads in a row may be waiting for another.
-const PATIENCE: u32 = 1 << 10;
+const POLLS_PER_TURN: u32 = 1 << 10;
 
 /// A call in progress.
 #[derive(Clone, Copy)]
@@ -43,6 +43,8 @@ pub(super) struct Thread {
     /// Counts its barriers and its writes to global memory, which no pass adds or removes.
     pub events: u64,
     pub copies: Copies,
+    /// Whether it has let the others run before the store that it is at.
+    has_yielded: bool,
     /// What last gave it an undefined value. See [`Machine::suspect`].
     suspicion: Option<Box<Fault>>,
 }
@@ -159,7 +161,7 @@ impl<'p, 'a> Machine<'p, 'a> {
                 Err(fault) => {
                     self.thread = std::mem::take(&mut threads[fault.thread as usize]);
                     self.is_excusable = fault.hazard == Hazard::UninitialisedRead;
-                    return Err(Box::new(self.accuse(fault)));
+                    return Err(Box::new(self.report_fault(fault)));
                 }
             }
         }
@@ -183,7 +185,9 @@ impl<'p, 'a> Machine<'p, 'a> {
                     }
                 }
                 // Passes make loads volatile, which must not change a check's schedule.
-                Ok(_) if self.polls > PATIENCE && self.world.is_none() => break Pause::Yielded,
+                Ok(_) if self.polls > POLLS_PER_TURN && self.world.is_none() => {
+                    break Pause::Yielded;
+                }
                 Ok(_) => {}
                 Err(stop) => {
                     let fault = self.fault.take_if(|f| f.hazard == Hazard::UninitialisedRead);
@@ -228,7 +232,7 @@ impl<'p, 'a> Machine<'p, 'a> {
     /// A run that goes on after faults warns at once, and takes zeros.
     pub fn suspect(&mut self, fault: Box<Fault>) -> Step {
         if self.warn.is_some() {
-            let stop = self.accuse(fault);
+            let stop = self.report_fault(fault);
             return self.excuse(stop);
         }
         (self.thread.suspicion, self.suspicion) = (Some(fault.clone()), Some(fault));
@@ -241,7 +245,7 @@ impl<'p, 'a> Machine<'p, 'a> {
         let Some(origin) = self.thread.suspicion.as_ref().or(self.suspicion.as_ref()) else {
             return Ok(());
         };
-        let stop = self.accuse(self.scheduler.use_of(origin, self.place()));
+        let stop = self.report_fault(self.scheduler.use_of(origin, self.place()));
         self.excuse(stop)
     }
 
@@ -258,7 +262,7 @@ impl<'p, 'a> Machine<'p, 'a> {
     }
 
     /// Makes `fault` the one that a failure shows.
-    pub fn accuse(&mut self, fault: Box<Fault>) -> Stop {
+    pub fn report_fault(&mut self, fault: Box<Fault>) -> Stop {
         let stop = Stop::Undefined(fault.describe(&self.device.describe(fault.address, true)));
         self.fault = Some(fault);
         stop
@@ -275,6 +279,15 @@ impl<'p, 'a> Machine<'p, 'a> {
         match op.action {
             _ if is_skipped => {}
             Action::Load(access) => self.load(code, op, access)?,
+            Action::Store(access) if self.takes_turns_at(access, a) => {
+                // Every thread gets this far before any stores, and all store before any goes on.
+                if self.thread.has_yielded {
+                    self.store(code, op, access)?;
+                    self.thread.frame_mut().pc += 1;
+                }
+                self.thread.has_yielded ^= true;
+                return Ok(Some(Pause::Yielded));
+            }
             Action::Store(access) => self.store(code, op, access)?,
             Action::Atomic(access) => self.atomic(code, op, access)?,
             Action::Transfer => self.start_copy(code, op)?,
@@ -336,6 +349,12 @@ impl<'p, 'a> Machine<'p, 'a> {
         }
         self.thread.frame_mut().pc += 1;
         Ok(None)
+    }
+
+    /// Whether a check lets the other threads run around a store whose address starts from `base`.
+    fn takes_turns_at(&self, access: Access, base: Bits) -> bool {
+        self.world.as_ref().is_some_and(World::interleaves)
+            && (access.window == SHARED || (access.window == 0 && window_of(base.value) == SHARED))
     }
 
     fn compute(&mut self, code: &Code<'_>, op: &Op<'_>, with: Option<compute::Compute>) -> Step {

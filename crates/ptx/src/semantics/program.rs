@@ -115,8 +115,8 @@ impl<'a> Program<'a> {
                 variable.name.clone(),
             )?;
             for &(offset, size, bits) in &variable.contents {
-                let spot = device.readable(variable.address.saturating_add(offset), size)?;
-                device.store(spot, 0, size, Bits::new(bits))?;
+                let location = device.readable(variable.address.saturating_add(offset), size)?;
+                device.store(location, 0, size, Bits::new(bits))?;
             }
         }
         Ok(())

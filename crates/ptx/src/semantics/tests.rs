@@ -170,8 +170,23 @@ fn a_check_says_why_it_cannot_judge() {
     };
     assert!(reason("brkpt; st.u32 [%own], 1;", "brkpt; st.u32 [%own], 2;").contains("`brkpt`"));
     let dead = |value| format!("st.u32 [%own], 1; ret; st.u32 [%own], {value};");
-    assert!(reason(&dead(2), &dead(3)).contains("no run reached"));
+    assert!(reason(&dead(2), &dead(3)).contains("reached the changed code"));
     assert!(reason("st.u32 [%base], %t;", "st.u32 [%base], 0;").contains("data race"));
+}
+
+#[test]
+fn a_reload_past_the_store_of_a_later_lane_does_not_agree() {
+    // Each lane reads its cell, which the next lane then overwrites.
+    let with = |early, late| {
+        format!(
+            "st.shared.u32 [%cell+4], %t; bar.sync 0; {early} st.shared.u32 [%cell], 999; {late}
+            st.u32 [%own], %r0;"
+        )
+    };
+    let load = "ld.shared.u32 %r0, [%cell+4];";
+    let Verdict::Inconclusive(why) = verdict(&with(load, ""), &with("", load)) else { panic!() };
+    assert!(why.starts_with("it differs, but only after a data race"), "{why}");
+    assert_eq!(verdict(&with(load, ""), &with(load, "add.u32 %r0, %r0, 0;")), Verdict::Agrees);
 }
 
 #[test]

@@ -11,13 +11,13 @@ use crate::{EXCHANGE_BYTES, Primitive};
 
 /// The work-items that take part.
 #[derive(Clone, Copy)]
-pub(super) struct Team<'a> {
+pub(super) struct Collective<'a> {
     code: &'a Code<'a>,
     /// The lanes of a warp, unless this is the whole group.
     mask: Option<Val<'a>>,
     /// The linear local id of member 0.
     first: Val<'a>,
-    /// The number of this work-item in the team.
+    /// The number of this work-item among them.
     pub me: Val<'a>,
 }
 
@@ -76,7 +76,7 @@ impl Combine {
     }
 }
 
-impl<'a> Team<'a> {
+impl<'a> Collective<'a> {
     pub fn group(code: &'a Code<'a>) -> Self {
         Self { code, mask: None, first: code.int(U64, 0), me: code.linear_id() }
     }
@@ -95,7 +95,7 @@ impl<'a> Team<'a> {
         self.code.primitive(Primitive::Exchange, &[]).offset(self.first + member, EXCHANGE_BYTES)
     }
 
-    /// Waits for the team. A warp learns which of its lanes are there.
+    /// Waits for the others. A warp learns which of its lanes are there.
     fn meet(self) -> Option<Val<'a>> {
         let present = self.mask.map(|mask| self.code.warp_barrier(mask));
         if present.is_none() {

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use passwright_interp::threads::{Argument, Launch};
 use passwright_ir::{Attr, Attribute, Context, Global, Module, Type, TypeData};
 
-use super::Trial;
+use super::LaunchInput;
 use crate::kernel::{LOCAL, Language};
 
 /// The bytes behind a pointer that states no size, and of local memory.
@@ -35,13 +35,13 @@ struct Maker<'a> {
 }
 
 /// The launch `number` of those from `seed`, with groups of `size` if that is fixed.
-pub(super) fn trial(
+pub(super) fn input(
     module: &Module,
     kernel: Global,
     size: Option<&[u64]>,
     seed: u64,
     number: u64,
-) -> Result<Trial, String> {
+) -> Result<LaunchInput, String> {
     let (cx, mut hasher) = (module.context(), DefaultHasher::new());
     (seed, number).hash(&mut hasher);
     let mut maker = Maker { cx, state: hasher.finish() };
@@ -70,7 +70,7 @@ pub(super) fn trial(
         arguments.push(Argument::parse(&text, index as u64).map_err(|why| why.message)?);
         description.push(format!("--arg '{text}'"));
     }
-    Ok(Trial { description, ..Trial::new(launch, arguments) })
+    Ok(LaunchInput { description, ..LaunchInput::new(launch, arguments) })
 }
 
 impl Maker<'_> {

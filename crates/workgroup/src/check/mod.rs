@@ -6,9 +6,10 @@
 mod made_up;
 
 use cranelift_entity::EntitySet;
+use passwright_interp::check::{self, Budget, Evidence, Outcome, Trial, Trials};
 use passwright_interp::threads::{Argument, Launch, Placed};
 use passwright_interp::{
-    Counterexample, Failure, Interpreter, Limits, Observer, Report, Session, Stop, Verdict, Word,
+    Counterexample, Failure, Interpreter, Limits, Observer, Report, Session, Stop, Word,
 };
 use passwright_ir::{Block, CastOp, Function, Global, Module, Op, RmwOp};
 
@@ -18,14 +19,14 @@ use crate::{Language, SUFFIX, Semantics, builtins, kernels};
 /// The steps that a made-up launch may take.
 const STEPS: u64 = 2_000_000;
 /// After this many launches have used up their steps, no more are tried.
-const MOST_TIMEOUTS: u32 = 3;
+const MOST_TIMEOUTS: u64 = 3;
 /// How many times as many steps the work-group function may take.
 const SLACK: u64 = 64;
 
 /// A launch, with what the kernel gets.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Trial {
+pub struct LaunchInput {
     /// The shape of the launch.
     pub launch: Launch,
     /// One for each parameter.
@@ -38,11 +39,16 @@ pub struct Trial {
     pub description: Vec<String>,
 }
 
-impl Trial {
-    /// A trial with the default limits, which sets no variable.
+impl LaunchInput {
+    /// An input with the default limits, which sets no variable.
     pub fn new(launch: Launch, arguments: Vec<Argument>) -> Self {
-        let (globals, limits, description) = Default::default();
-        Self { launch, arguments, globals, limits, description }
+        Self {
+            launch,
+            arguments,
+            globals: Vec::new(),
+            limits: Limits::default(),
+            description: Vec::new(),
+        }
     }
 }
 
@@ -56,7 +62,7 @@ pub struct Conversion<'a> {
 type Buffers = Vec<(String, Vec<Option<u8>>)>;
 
 /// What a launch leaves behind.
-struct Outcome {
+struct Results {
     buffers: Buffers,
     /// The bytes that it printed, sorted, as work-items print in any order.
     printed: Vec<u8>,
@@ -90,24 +96,27 @@ impl<'a> Conversion<'a> {
             converted.global(),
             "reqd_work_group_size",
         );
-        let trials = (0..4 * u64::from(runs)).map(|number| {
-            let mut trial = made_up::trial(self.before, kernel, size.as_deref(), seed, number)?;
-            trial.limits.steps = STEPS;
-            Ok(trial)
+        let inputs = (0..).map(|number| {
+            let mut input = made_up::input(self.before, kernel, size.as_deref(), seed, number)?;
+            input.limits.steps = STEPS;
+            Ok(input)
         });
-        self.run_trials(kernel, trials, runs)
+        // Launches are tried until `runs` have counted, and only those that time out cost work.
+        let budget =
+            Budget::inputs(runs).extended_until(runs, runs.saturating_mul(4), MOST_TIMEOUTS - 1);
+        self.search(kernel, inputs, budget)
     }
 
     /// Compares the two on one launch.
-    pub fn check_on(&self, kernel: Global, trial: Trial) -> Report {
-        self.run_trials(kernel, [Ok(trial)].into_iter(), 1)
+    pub fn check_on(&self, kernel: Global, input: LaunchInput) -> Report {
+        self.search(kernel, [Ok(input)].into_iter(), Budget::inputs(1))
     }
 
-    fn run_trials(
+    fn search(
         &self,
         kernel: Global,
-        trials: impl Iterator<Item = Result<Trial, String>>,
-        enough: u32,
+        inputs: impl Iterator<Item = Result<LaunchInput, String>>,
+        budget: Budget,
     ) -> Report {
         let mut defined = self.before.clone();
         if let Err(refusal) = builtins::define_builtins(&mut defined, &[kernel]) {
@@ -117,42 +126,68 @@ impl<'a> Conversion<'a> {
         else {
             return Report::inconclusive("it was not converted");
         };
-        let (mut runs, mut timeouts, mut covered, mut why) = (0, 0, EntitySet::new(), None);
-        for trial in trials {
-            let mut coverage = Coverage { kernel, blocks: EntitySet::new() };
-            let verdict = trial.and_then(|trial| {
-                let expected =
-                    launch(&defined, original, &trial, &mut coverage).map_err(|stop| {
-                        timeouts += u32::from(matches!(stop, Stop::Limit(_)));
-                        format!("the kernel stops: {stop}")
-                    })?;
-                Ok(compare(&expected, call(self.after, converted, &trial), trial.description))
-            });
-            match verdict.unwrap_or_else(Verdict::Inconclusive) {
-                Verdict::Differs(found) => match has_choices(&defined, kernel) {
-                    Some(choice) if !found.after.starts_with("stops") => {
-                        why = Some(format!("the results differ, but may depend on {choice}"));
-                        runs = 0;
-                        break;
-                    }
-                    _ => return Report::new(Verdict::Differs(found), runs, 0.0),
-                },
-                Verdict::Inconclusive(reason) => _ = why.get_or_insert(reason),
-                _ => {
-                    covered.extend(coverage.blocks.iter());
-                    runs += 1;
+        check::run(
+            &mut Search { before: &defined, original, after: self.after, converted, inputs },
+            budget,
+        )
+    }
+}
+
+/// Each trial launches the kernel, whose builtins are defined, and calls its work-group function.
+struct Search<'a, I> {
+    before: &'a Module,
+    original: &'a Function,
+    after: &'a Module,
+    converted: &'a Function,
+    inputs: I,
+}
+
+impl<I: Iterator<Item = Result<LaunchInput, String>>> Trials for Search<'_, I> {
+    fn block_count(&self) -> usize {
+        self.original.dominators().preorder().len()
+    }
+
+    fn next_trial(&mut self, _: &Evidence) -> Option<Trial> {
+        let outcome =
+            self.inputs.next()?.map_or_else(Outcome::Unjudged, |input| self.outcome(input));
+        let work = matches!(outcome, Outcome::Discarded(Stop::Limit(_))).into();
+        Some(Trial { outcome, work })
+    }
+}
+
+impl<I> Search<'_, I> {
+    fn outcome(&self, input: LaunchInput) -> Outcome {
+        let kernel = self.original.global();
+        let mut coverage = Coverage { kernel, blocks: EntitySet::new() };
+        let expected = match launch(self.before, self.original, &input, &mut coverage) {
+            Ok(expected) => expected,
+            Err(stop) => return Outcome::of_original(stop),
+        };
+        let found = call(self.after, self.converted, &input);
+        let differs = |[before, after]: [String; 2]| {
+            Outcome::Differs(Counterexample::new(input.description, before, after))
+        };
+        let found = match found.map_err(|failure| failure.stop) {
+            Ok(Some(found)) => found,
+            Ok(None) => return differs(["returns".into(), "stops, refusing the launch".into()]),
+            Err(stop @ (Stop::Undefined(_) | Stop::Abort)) => {
+                return differs(["returns".into(), format!("stops: {stop}")]);
+            }
+            Err(Stop::Unsupported(what)) => return Outcome::Unsupported(what),
+            Err(stop) => return Outcome::Unjudged(format!("only the kernel can be run: {stop}")),
+        };
+        if let Some(difference) = difference(&expected, &found) {
+            return match has_choices(self.before, kernel) {
+                Some(choice) => {
+                    Outcome::Unjudged(format!("the results differ, but may depend on {choice}"))
                 }
-            }
-            if runs == enough || timeouts == MOST_TIMEOUTS {
-                break;
-            }
+                None => differs(difference),
+            };
         }
-        let reachable = original.dominators().preorder();
-        let entered = reachable.iter().filter(|&&block| covered.contains(block)).count();
-        match why.filter(|_| runs == 0) {
-            Some(why) => Report::inconclusive(&why),
-            None => Report::new(Verdict::Agrees, runs, entered as f64 / reachable.len() as f64),
-        }
+        let reachable = self.original.dominators().preorder();
+        let blocks =
+            (0..reachable.len()).filter(|&index| coverage.blocks.contains(reachable[index]));
+        Outcome::Matched { blocks: blocks.collect(), ran_changes: true }
     }
 }
 
@@ -169,24 +204,24 @@ impl Observer for Coverage {
     }
 }
 
-/// Runs `body` on a fresh copy of the trial's memory.
+/// Runs `body` on a fresh copy of the input's memory.
 fn with_memory<'m>(
     interpreter: Interpreter<'m>,
     module: &Module,
-    trial: &Trial,
+    input: &LaunchInput,
     body: impl FnOnce(&mut Session<'m>, &[Placed]) -> Result<(), Failure>,
 ) -> Result<Buffers, Failure> {
     static SEMANTICS: Semantics = Semantics::new();
     let mut session = interpreter.intrinsics(&SEMANTICS).session();
     let arguments =
-        trial.arguments.iter().map(|it| session.place(it)).collect::<Result<Vec<_>, _>>()?;
+        input.arguments.iter().map(|it| session.place(it)).collect::<Result<Vec<_>, _>>()?;
     let mut buffers = Vec::new();
     let mut watch = |owner: String, placed: &Placed| {
         let name = |nth| if nth == 0 { owner.clone() } else { format!("{owner}.{nth}") };
         buffers.extend(placed.buffers.iter().enumerate().map(|(nth, &buffer)| (name(nth), buffer)));
     };
     (0..).zip(&arguments).for_each(|(index, placed)| watch(format!("argument {index}"), placed));
-    for (name, value) in &trial.globals {
+    for (name, value) in &input.globals {
         let symbol = if Language::of(module.context()).is_some() {
             name.as_bytes().to_vec()
         } else {
@@ -203,31 +238,35 @@ fn with_memory<'m>(
 fn launch(
     module: &Module,
     kernel: &Function,
-    trial: &Trial,
+    input: &LaunchInput,
     coverage: &mut Coverage,
-) -> Result<Outcome, Stop> {
-    let mut launch = Semantics::adapt(module.context(), kernel.global(), trial.launch)?;
+) -> Result<Results, Stop> {
+    let mut launch = Semantics::adapt(module.context(), kernel.global(), input.launch)?;
     launch.warps_in_step = true;
     let (mut printed, mut ignored) = (Vec::new(), Vec::new());
-    let interpreter = Interpreter::new(module).limits(trial.limits).observer(coverage);
+    let interpreter = Interpreter::new(module).limits(input.limits).observer(coverage);
     let buffers = with_memory(
         interpreter.output(&mut printed, &mut ignored),
         module,
-        trial,
+        input,
         |session, arguments| session.launch(kernel, &launch, arguments),
     );
     let buffers = buffers.map_err(|failure| failure.stop)?;
     printed.sort_unstable();
-    Ok(Outcome { buffers, printed })
+    Ok(Results { buffers, printed })
 }
 
 /// Runs the groups in two calls, as two threads would. `None` if the function refuses.
-fn call(module: &Module, function: &Function, trial: &Trial) -> Result<Option<Outcome>, Failure> {
-    let (mut printed, mut ignored, mut limits) = (Vec::new(), Vec::new(), trial.limits);
+fn call(
+    module: &Module,
+    function: &Function,
+    input: &LaunchInput,
+) -> Result<Option<Results>, Failure> {
+    let (mut printed, mut ignored, mut limits) = (Vec::new(), Vec::new(), input.limits);
     limits.steps = limits.steps.saturating_mul(SLACK);
     let interpreter = Interpreter::new(module).limits(limits).output(&mut printed, &mut ignored);
-    let (launch, mut accepts) = (&trial.launch, true);
-    let buffers = with_memory(interpreter, module, trial, |session, arguments| {
+    let (launch, mut accepts) = (&input.launch, true);
+    let buffers = with_memory(interpreter, module, input, |session, arguments| {
         let args =
             session.place_words(&arguments.iter().map(|it| it.address).collect::<Vec<_>>())?;
         let shared = session.place(&Argument::buffer(vec![0; launch.shared_bytes as usize]))?;
@@ -244,25 +283,13 @@ fn call(module: &Module, function: &Function, trial: &Trial) -> Result<Option<Ou
         Ok(())
     })?;
     printed.sort_unstable();
-    Ok(accepts.then_some(Outcome { buffers, printed }))
+    Ok(accepts.then_some(Results { buffers, printed }))
 }
 
-fn compare(
-    expected: &Outcome,
-    found: Result<Option<Outcome>, Failure>,
-    inputs: Vec<String>,
-) -> Verdict {
-    let differs = |before, after| Verdict::Differs(Counterexample::new(inputs, before, after));
-    let found = match found {
-        Ok(Some(found)) => found,
-        Ok(None) => return differs("returns".into(), "stops, refusing the launch".into()),
-        Err(Failure { stop: stop @ (Stop::Undefined(_) | Stop::Abort), .. }) => {
-            return differs("returns".into(), format!("stops: {stop}"));
-        }
-        Err(failure) => return Verdict::Inconclusive(failure.stop.to_string()),
-    };
+/// What each of the two does, if they leave different results.
+fn difference(expected: &Results, found: &Results) -> Option<[String; 2]> {
     if expected.printed != found.printed {
-        return differs("prints some text".into(), "prints other text".into());
+        return Some(["prints some text".into(), "prints other text".into()]);
     }
     for (name, old) in &expected.buffers {
         // A variable that the kernel doesn't use is gone.
@@ -276,10 +303,10 @@ fn compare(
                 Some(byte) => format!("leaves {byte:#04x} at byte {at} of {name}"),
                 None => format!("leaves no defined value at byte {at} of {name}"),
             };
-            return differs(leaves(old[at]), leaves(new[at]));
+            return Some([leaves(old[at]), leaves(new[at])]);
         }
     }
-    Verdict::Agrees
+    None
 }
 
 /// Whether the byte `at` may be part of a `float` or `double` NaN on both sides.

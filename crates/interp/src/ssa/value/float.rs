@@ -4,11 +4,10 @@ use passwright_core::{Flags, Float, FloatFormat, Int, NoValue};
 use passwright_ir::CastOp;
 use smallvec::SmallVec;
 
+use super::Evaluator;
 use super::lane::Lane;
-use crate::check::input::Class;
-use crate::check::outside::Role;
-use crate::ssa::machine::Machine;
-use crate::ssa::shape::Scalar;
+use super::nondeterminism::Role;
+use crate::ssa::shape::{Class, Scalar};
 use crate::stop::Step;
 use crate::word::Tag;
 
@@ -33,7 +32,7 @@ impl From<Result<Int, NoValue>> for Computed {
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     /// Applies `compute` to float `operands` of `format`, for a result of `width` bits. It
     /// `may_fail` if some operands give poison even without flags.
     pub(super) fn float_operation(
@@ -67,7 +66,7 @@ impl Machine<'_> {
         }
         let (value, own) = match compute(self, &values) {
             Computed::Poison => return Lane::poison(width),
-            Computed::Int(value) => return Lane::known(value).tagged(self.result_tag(tag)),
+            Computed::Int(value) => return Lane::known(value).tagged(self.role().result_tag(tag)),
             Computed::Number(value) | Computed::Approximate(value) if value.is_nan() => {
                 (value, Tag::NAN)
             }
@@ -79,18 +78,18 @@ impl Machine<'_> {
         };
         let Ok(value) = value.allowed_by(flags) else { return Lane::poison(width) };
         let tag = if tag == Tag::NONE { own } else { tag.mix(own) };
-        Lane::of_float(self.either_zero(value, flags)).tagged(self.result_tag(tag))
+        Lane::of_float(self.either_zero(value, flags)).tagged(self.role().result_tag(tag))
     }
 
     /// With `nsz`, a zero may have either sign.
     fn either_zero(&mut self, value: Float, flags: Flags) -> Float {
         let open = flags.contains(Flags::NSZ) && !flags.intersects(REWRITES) && value.is_zero();
-        if open && self.outside.choices.one_of(2) == 1 { value.negate() } else { value }
+        if open && self.nondeterminism.choices.one_of(2) == 1 { value.negate() } else { value }
     }
 
     /// Whether the original may compute something other than IEEE's result.
     fn has_loose_floats(&self, flags: Flags) -> bool {
-        self.role() == Role::Original && (flags.intersects(REWRITES) || self.flushes_denormals())
+        self.role() == Role::Original && (flags.intersects(REWRITES) || self.flushes_denormals)
     }
 
     /// The flags of a `select` or a `phi`, which only judge the result.
@@ -133,10 +132,10 @@ impl Machine<'_> {
             from.format()?,
             &mut [value],
             (to.bits, format.is_none()),
-            |machine, x| match format {
+            |this, x| match format {
                 Some(format) => Computed::Number(x[0].convert(format)),
                 // A GPU's conversions saturate.
-                None if machine.team.is_some() => Computed::Int(match op {
+                None if this.saturates => Computed::Int(match op {
                     CastOp::FpToSi => x[0].to_signed_saturating(to.bits),
                     _ => x[0].to_unsigned_saturating(to.bits),
                 }),

@@ -8,32 +8,23 @@ use passwright_core::{Flags, Int, IntOp, IntPredicate, NoValue};
 use passwright_ir::CastOp;
 
 use super::lane::{Lane, and, or, wrapping, xor};
-use crate::check::outside::Role;
-use crate::ssa::machine::Machine;
+use super::nondeterminism::Role;
+use super::{Evaluator, undefined_use};
 use crate::stop::{Step, undefined};
 use crate::word::{Tag, Word};
 
-impl Machine<'_> {
-    /// `tag`, without a note of a choice unless the original is running.
-    pub(in crate::ssa) fn result_tag(&self, tag: Tag) -> Tag {
-        if tag.is_choice() && !tag.is_object() && self.role() != Role::Original {
-            Tag::NONE
-        } else {
-            tag
-        }
-    }
-
+impl Evaluator<'_> {
     /// The tag of a result that is computed from `operands`. If other operands could make it poison,
     /// it `may_fail`.
     pub(super) fn derived_tag(&self, operands: &[&Lane], may_fail: bool) -> Tag {
         let tag = operands.iter().fold(Tag::NONE, |tag, operand| tag.mix(operand.tag));
-        self.result_tag(if may_fail && tag == Tag::CHOSEN { Tag::VAGUE } else { tag })
+        self.role().result_tag(if may_fail && tag == Tag::CHOSEN { Tag::VAGUE } else { tag })
     }
 
     /// In a replacement, picks values for the `undef` bits. Gives whether none are left.
-    pub(in crate::ssa) fn settle(&mut self, lane: &mut Lane) -> bool {
+    pub(crate) fn settle(&mut self, lane: &mut Lane) -> bool {
         if !lane.undef.is_zero() && self.role() == Role::Replacement {
-            let any = Int::from_i64(lane.width(), self.outside.choices.any() as i64);
+            let any = Int::from_i64(lane.width(), self.nondeterminism.choices.any() as i64);
             *lane = Lane::known(or(&lane.bits, &and(&any, &lane.undef)));
         }
         lane.undef.is_zero()
@@ -87,15 +78,18 @@ impl Machine<'_> {
     }
 
     fn check_division(&mut self, op: IntOp, a: &Lane, b: &Lane) -> Step {
-        self.outside.depend_on(Word::tagged(0, b.tag));
+        self.nondeterminism.depend_on(Word::tagged(0, b.tag));
         if b.bits.is_zero() {
             return match b.words().into_iter().find(|word| !word.is_defined()) {
-                Some(word) => self.object_to(word, "a divisor"),
+                Some(word) => {
+                    self.culprit = Some(word);
+                    undefined_use(word, "a divisor")
+                }
                 None => undefined("division by zero"),
             };
         }
         if matches!(op, IntOp::SDiv | IntOp::SRem) && b.greatest().is_all_ones() {
-            self.outside.depend_on(Word::tagged(0, a.tag));
+            self.nondeterminism.depend_on(Word::tagged(0, a.tag));
             if a.is_poison() || a.extremes()[2].is_signed_min() {
                 return undefined("signed division of the least integer by -1");
             }
@@ -180,6 +174,19 @@ impl Machine<'_> {
         }
     }
 
+    /// Whether comparing two addresses for equality gives the same wherever the locals are put.
+    fn equality_is_settled(&self, a: Word, b: Word) -> bool {
+        let inside = |word: Word, other: Word| match self.memory.object(word.tag) {
+            _ if !word.tag.is_local() => !word.tag.is_choice(),
+            Some(object) if other == Word::new(0) => object.spans(word.bits, 0),
+            Some(object) => {
+                object.spans(word.bits, 1) && (object.is_live() || !other.tag.is_local())
+            }
+            None => false,
+        };
+        inside(a, b) && inside(b, a)
+    }
+
     /// `trunc`, `zext` or `sext`, to any width.
     pub(super) fn int_cast(
         &mut self,
@@ -218,8 +225,11 @@ impl Machine<'_> {
         }
         if count <= 4 {
             // So few values can all be tried.
-            let (choice, mut bits, mut left) =
-                (self.outside.choices.one_of(1 << count), free.bits.clone(), free.undef.clone());
+            let (choice, mut bits, mut left) = (
+                self.nondeterminism.choices.one_of(1 << count),
+                free.bits.clone(),
+                free.undef.clone(),
+            );
             for index in 0..count {
                 let lowest = and(&left, &wrapping(IntOp::Sub, &Int::from_u64(width, 0), &left));
                 left = xor(&left, &lowest);
@@ -227,9 +237,9 @@ impl Machine<'_> {
             }
             return Lane::known(bits).tagged(self.derived_tag(&[&free], false));
         }
-        let any = Int::from_i64(width, self.outside.choices.any() as i64);
+        let any = Int::from_i64(width, self.nondeterminism.choices.any() as i64);
         let tag = if count == width { Tag::FROZEN } else { Tag::CHOSEN };
-        Lane::known(or(&free.bits, &and(&any, &free.undef))).tagged(self.result_tag(tag))
+        Lane::known(or(&free.bits, &and(&any, &free.undef))).tagged(self.role().result_tag(tag))
     }
 
     /// `select`, on one word of each operand.
@@ -241,7 +251,7 @@ impl Machine<'_> {
                 return Word { tag: picked.tag.mix(condition.tag), ..picked };
             }
         }
-        self.outside.depend_on(condition);
+        self.nondeterminism.depend_on(condition);
         match condition.bits() {
             Some(bits) => {
                 if bits != 0 {
@@ -253,15 +263,11 @@ impl Machine<'_> {
             None if condition.is_poison() => Word::POISON,
             None if a == b => a,
             None if self.role() == Role::Replacement => {
-                if self.outside.choices.any() & 1 != 0 {
-                    a
-                } else {
-                    b
-                }
+                if self.nondeterminism.choices.any() & 1 != 0 { a } else { b }
             }
             None if a.is_poison() || b.is_poison() => Word::POISON,
             None if a.tag.is_choice() || b.tag.is_choice() => {
-                Word { tag: self.result_tag(Tag::VAGUE), ..Word::undef(width) }
+                Word { tag: self.role().result_tag(Tag::VAGUE), ..Word::undef(width) }
             }
             None => {
                 let undef = a.undef | b.undef | (a.bits ^ b.bits);

@@ -8,15 +8,13 @@ use smallvec::SmallVec;
 
 use super::float::Computed;
 use super::lane::Lane;
-use super::overwritten;
-use crate::check::input::Class;
-use crate::ssa::machine::Machine;
-use crate::ssa::shape::{Shape, Typed, Words, member_at};
-use crate::stop::{Step, unsupported};
+use super::{Evaluator, overwritten};
+use crate::ssa::shape::{Class, Shape, Typed, Words, member_at};
+use crate::stop::{Step, Stop, unsupported};
 use crate::word::{Tag, Word};
 
-impl Machine<'_> {
-    pub(in crate::ssa) fn pure_intrinsic(
+impl Evaluator<'_> {
+    pub(crate) fn pure_intrinsic(
         &mut self,
         which: Intrinsic,
         flags: Flags,
@@ -68,7 +66,7 @@ impl Machine<'_> {
             Frexp | Modf if result.parts.len() == 2 => {
                 self.split_float(which, flags, operands, result)
             }
-            PtrMask => self.each_lane(result, |machine, lane| {
+            PtrMask => self.each_lane(result, |this, lane| {
                 let (pointer, mask) = (operands[0].lane(lane), operands[1].lane(lane));
                 let high = Int::from_i64(mask.width(), -1).zext(pointer.width()).complement();
                 let mask = Lane {
@@ -77,8 +75,8 @@ impl Machine<'_> {
                     ..mask
                 };
                 let (tag, masked) =
-                    (pointer.tag, machine.int_binary(IntOp::And, Flags::empty(), pointer, mask)?);
-                machine.outside.depend_on(Word::tagged(0, masked.tag));
+                    (pointer.tag, this.int_binary(IntOp::And, Flags::empty(), pointer, mask)?);
+                this.nondeterminism.depend_on(Word::tagged(0, masked.tag));
                 Ok(masked.tagged(tag))
             }),
             _ if operands.is_empty()
@@ -88,8 +86,8 @@ impl Machine<'_> {
                 Err(refusal(which))
             }
             _ if operands[0].shape.lane().class == Class::Int => self
-                .each_lane(result, |machine, lane| {
-                    machine.int_intrinsic(which, operands, lane, result.lane().bits)
+                .each_lane(result, |this, lane| {
+                    this.int_intrinsic(which, operands, lane, result.lane().bits)
                 }),
             _ => self.float_intrinsic(which, flags, operands, result),
         }
@@ -163,17 +161,17 @@ impl Machine<'_> {
     ) -> Step<Words> {
         let mut words = Words::new();
         for index in 0..2 {
-            let shape = self.shape(member_at(self.side.cx, result.ty, index)?.0)?;
+            let shape = self.shapes.of(self.cx, member_at(self.cx, result.ty, index)?.0)?;
             let is_exponent = which == Intrinsic::Frexp && index == 1;
             let suits = shape.parts.len() == 1 && shape.lanes() == operands[0].shape.lanes();
             if !suits || !(is_exponent || shape.ty == operands[0].shape.ty) {
                 return Err(refusal(which));
             }
-            words.extend(self.each_float(flags, operands, &shape, false, |machine, x| {
+            words.extend(self.each_float(flags, operands, &shape, false, |this, x| {
                 let (whole, (fraction, exponent)) =
                     (x[0].round(Rounding::TowardZero), x[0].split_exponent());
                 if is_exponent && (x[0].is_nan() || x[0].is_infinite()) {
-                    machine.outside.doubt("the exponent of a value that isn't finite is open");
+                    this.nondeterminism.doubt("the exponent of a value that isn't finite is open");
                 }
                 Computed::Number(match (which, index) {
                     _ if is_exponent => {
@@ -216,7 +214,7 @@ impl Machine<'_> {
             VectorReduceFMaximum => Err(Maximum),
             _ => Err(Minimum),
         };
-        let shape = self.shape(result.ty)?;
+        let shape = self.shapes.of(self.cx, result.ty)?;
         let mut lanes = operands.iter().flat_map(|operand| operand.words.chunks(result.words));
         let mut total = Words::from_slice(lanes.next().expect("a vector has a lane"));
         for lane in lanes {
@@ -239,7 +237,7 @@ impl Machine<'_> {
         use Intrinsic::*;
         let (format, width) = (operands[0].shape.lane().format()?, result.lane().bits);
         let is_float = |operand: &Typed| operand.shape.lane() == operands[0].shape.lane();
-        self.each_lane(result, |machine, lane| {
+        self.each_lane(result, |this, lane| {
             let mut floats: SmallVec<[Lane; 3]> = operands
                 .iter()
                 .filter(|operand| is_float(operand))
@@ -249,10 +247,10 @@ impl Machine<'_> {
                 .iter()
                 .find(|operand| !is_float(operand))
                 .map_or_else(|| Lane::truth(false), |operand| operand.lane(lane));
-            if number.is_poison() || !machine.settle(&mut number) {
-                return Ok(machine.unknown(width, true).tagged(number.tag));
+            if number.is_poison() || !this.settle(&mut number) {
+                return Ok(this.unknown(width, true).tagged(number.tag));
             }
-            machine.outside.depend_on(Word::tagged(0, number.tag));
+            this.nondeterminism.depend_on(Word::tagged(0, number.tag));
             let huge = if number.bits.is_negative() { i64::MIN } else { i64::MAX };
             let number =
                 number.bits.to_i64().unwrap_or(huge).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
@@ -265,27 +263,22 @@ impl Machine<'_> {
                 inspected.tag = Tag::CHOSEN;
             }
             let mut known = true;
-            let value = machine.float_operation(
-                flags,
-                format,
-                &mut floats,
-                (width, false),
-                |machine, x| {
+            let value =
+                this.float_operation(flags, format, &mut floats, (width, false), |this, x| {
                     float_function(which, x, number, width, &mut || {
-                        machine.outside.choices.one_of(2) == 1
+                        this.nondeterminism.choices.one_of(2) == 1
                     })
                     .unwrap_or_else(|| {
                         known = false;
                         Computed::Poison
                     })
-                },
-            );
+                });
             if known { Ok(value) } else { Err(refusal(which)) }
         })
     }
 }
 
-fn refusal(which: Intrinsic) -> Box<crate::Stop> {
+fn refusal(which: Intrinsic) -> Box<Stop> {
     unsupported::<()>(format!("this use of `llvm.{which}`")).unwrap_err()
 }
 

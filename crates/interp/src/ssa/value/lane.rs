@@ -7,7 +7,7 @@ use crate::word::{Tag, Word};
 
 /// A [`Word`] of any width.
 #[derive(Clone, Debug)]
-pub(in crate::ssa) struct Lane {
+pub(crate) struct Lane {
     pub bits: Int,
     pub undef: Int,
     pub tag: Tag,

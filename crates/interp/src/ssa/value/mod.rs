@@ -1,56 +1,78 @@
 //! The instructions and intrinsics that only compute a value.
+//!
+//! A result depends on the operands and on the run's [`Nondeterminism`], and on nothing else that
+//! a run changes. Nothing here knows of frames, steps or environments.
 
 mod float;
 mod int;
 mod intrinsic;
 mod lane;
+mod nondeterminism;
 
 use passwright_core::{Flags, Int};
-use passwright_ir::{CastOp, Indices, Op};
+use passwright_ir::{CastOp, Context, Indices, Op};
 
 use self::float::Computed;
-pub(super) use self::lane::Lane;
-use super::machine::Machine;
-use super::shape::{Shape, Typed, Words, regroup};
-use crate::check::input::Class;
-use crate::check::outside::Role;
-use crate::stop::{Step, unsupported};
+pub(crate) use self::lane::Lane;
+pub(crate) use self::nondeterminism::{Doubt, Nondeterminism, Role};
+use super::shape::{Scalar, Shape, Shapes, Typed, Words, regroup};
+use crate::memory::Memory;
+use crate::stop::{Step, undefined, unsupported};
 use crate::word::Word;
 
+/// What the arithmetic of one instruction needs.
+pub(crate) struct Evaluator<'e> {
+    pub cx: &'e Context,
+    pub shapes: &'e mut Shapes,
+    /// Only for the byte order, and for the bounds of objects whose addresses are compared.
+    pub memory: &'e Memory,
+    pub nondeterminism: &'e mut Nondeterminism,
+    /// Whether casts from float to integer saturate, as on a GPU, and give no poison.
+    pub saturates: bool,
+    /// Whether the function may treat subnormal numbers as zero.
+    pub flushes_denormals: bool,
+    /// Set to the operand whose being `undef` or poison was undefined behaviour.
+    pub culprit: Option<Word>,
+}
+
+/// Reports that `what` is `undef` or poison.
+#[cold]
+pub(crate) fn undefined_use<T>(word: Word, what: &str) -> Step<T> {
+    undefined(format!(
+        "{what} is {}",
+        if word.is_poison() { "poison" } else { "uninitialised or undef" }
+    ))
+}
+
 impl Typed {
-    pub(super) fn lane(&self, index: usize) -> Lane {
+    pub fn lane(&self, index: usize) -> Lane {
         Lane::of(self.lane_words(index), self.shape.lane().bits)
     }
 }
 
-impl Machine<'_> {
-    /// The result of an instruction or a constant expression that touches no memory.
-    pub(super) fn compute(
+impl Evaluator<'_> {
+    fn role(&self) -> Role {
+        self.nondeterminism.role
+    }
+
+    /// The result of an operation on values. A pointer that is made from an integer has no object yet.
+    pub fn compute(
         &mut self,
         op: Op,
         flags: Flags,
         operands: &[Typed],
         result: &Shape,
     ) -> Step<Words> {
-        let cx = self.side.cx;
+        let cx = self.cx;
         let Some(first) = operands.first() else {
             return unsupported(format!("`{}`", op.keyword()));
         };
         match op {
-            Op::Int(op) => {
-                // Multiplying and dividing take time in the square of the width.
-                self.spend((result.lane().words() as u64).pow(2) / 64)?;
-                self.each_lane(result, |machine, lane| {
-                    machine.int_binary(op, flags, first.lane(lane), operands[1].lane(lane))
-                })
-            }
-            Op::ICmp(predicate) => self.each_lane(result, |machine, lane| {
-                Ok(machine.int_compare(
-                    predicate,
-                    flags,
-                    &first.lane(lane),
-                    &operands[1].lane(lane),
-                ))
+            Op::Int(op) => self.each_lane(result, |this, lane| {
+                this.int_binary(op, flags, first.lane(lane), operands[1].lane(lane))
+            }),
+            Op::ICmp(predicate) => self.each_lane(result, |this, lane| {
+                Ok(this.int_compare(predicate, flags, &first.lane(lane), &operands[1].lane(lane)))
             }),
             Op::Float(op) => self.each_float(flags, operands, result, false, |_, x| {
                 x[0].binary(op, flags, x[1]).map_or(Computed::Poison, Computed::Number)
@@ -65,17 +87,16 @@ impl Machine<'_> {
                 })
             }
             Op::Cast(op) => self.cast(op, flags, first, result),
-            Op::GetElementPtr(ty) => self.element_pointer(ty, flags, operands, result),
-            Op::Freeze => self
-                .each_scalar(result, &first.words, |machine, _, value| Ok(machine.freeze(value))),
+            Op::Freeze => {
+                self.each_scalar(result, &first.words, |this, _, value| Ok(this.freeze(value)))
+            }
             Op::Phi => self.with_float_flags(flags, result, first.words.clone()),
             Op::Select => {
                 let per_lane = result.words / first.words.len();
                 let choose = |(index, (_, width)): (usize, (_, u32))| {
                     let condition = first.words[index / per_lane];
-                    let settled = self.outside.role == Role::Replacement
-                        && condition.undef != 0
-                        && per_lane > 1;
+                    let settled =
+                        self.role() == Role::Replacement && condition.undef != 0 && per_lane > 1;
                     // All the words of one value follow the same pick.
                     let condition = if settled { Word::new(0) } else { condition };
                     self.select(
@@ -112,8 +133,7 @@ impl Machine<'_> {
                 Ok(words)
             }
             Op::ExtractValue(path) | Op::InsertValue(path) => {
-                let start =
-                    self.side.shapes.member_start(cx, first.shape.ty, cx.index_list(path))?;
+                let start = self.shapes.member_start(cx, first.shape.ty, cx.index_list(path))?;
                 Ok(operands.get(1).map_or_else(
                     || first.words[start..][..result.words].into(),
                     |member| overwritten(first, start, member),
@@ -140,7 +160,7 @@ impl Machine<'_> {
         &mut self,
         shape: &Shape,
         mut words: &[Word],
-        mut map: impl FnMut(&mut Self, super::shape::Scalar, Lane) -> Step<Lane>,
+        mut map: impl FnMut(&mut Self, Scalar, Lane) -> Step<Lane>,
     ) -> Step<Words> {
         let mut mapped = Words::with_capacity(shape.words);
         for lane in shape.parts.iter().flat_map(|part| std::iter::repeat_n(part.lane, part.lanes)) {
@@ -160,10 +180,10 @@ impl Machine<'_> {
         compute: impl Fn(&mut Self, &[passwright_core::Float]) -> Computed,
     ) -> Step<Words> {
         let format = operands[0].shape.lane().format()?;
-        self.each_lane(result, |machine, lane| {
+        self.each_lane(result, |this, lane| {
             let mut lanes: smallvec::SmallVec<[Lane; 3]> =
                 operands.iter().map(|operand| operand.lane(lane)).collect();
-            Ok(machine.float_operation(
+            Ok(this.float_operation(
                 flags,
                 format,
                 &mut lanes,
@@ -174,23 +194,16 @@ impl Machine<'_> {
     }
 
     /// Applies fast-math flags to a result that was not computed here.
-    pub(super) fn with_float_flags(
-        &mut self,
-        flags: Flags,
-        shape: &Shape,
-        words: Words,
-    ) -> Step<Words> {
+    pub fn with_float_flags(&mut self, flags: Flags, shape: &Shape, words: Words) -> Step<Words> {
         if flags.is_empty() {
             return Ok(words);
         }
-        self.each_scalar(shape, &words, |machine, lane, value| {
-            machine.flagged_copy(flags, lane, value)
-        })
+        self.each_scalar(shape, &words, |this, lane, value| this.flagged_copy(flags, lane, value))
     }
 
     /// The lane that `index` names, or `None` if the result is poison.
     fn lane_index(&mut self, index: &Typed, lanes: usize) -> Option<usize> {
-        self.outside.depend_on(index.words[0]);
+        self.nondeterminism.depend_on(index.words[0]);
         let mut index = index.lane(0);
         let known = self.settle(&mut index) && !index.is_poison();
         index.bits.to_u64().filter(|&lane| known && lane < lanes as u64).map(|lane| lane as usize)
@@ -207,15 +220,14 @@ impl Machine<'_> {
                 Word::new(0),
                 self.memory.is_big_endian(),
             )),
-            CastOp::Trunc | CastOp::ZExt | CastOp::SExt => self
-                .each_lane(result, |machine, lane| {
-                    Ok(machine.int_cast(op, flags, value.lane(lane), to.bits))
-                }),
+            CastOp::Trunc | CastOp::ZExt | CastOp::SExt => self.each_lane(result, |this, lane| {
+                Ok(this.int_cast(op, flags, value.lane(lane), to.bits))
+            }),
             CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr | CastOp::AddrSpaceCast => self
-                .each_lane(result, |machine, lane| {
+                .each_lane(result, |this, lane| {
                     let source = value.lane(lane);
                     let mut resized =
-                        machine.int_cast(CastOp::ZExt, Flags::empty(), source.clone(), to.bits);
+                        this.int_cast(CastOp::ZExt, Flags::empty(), source.clone(), to.bits);
                     if resized.bits.zext(from.bits) == source.bits
                         && to.bits <= 64
                         && from.bits <= 64
@@ -224,13 +236,10 @@ impl Machine<'_> {
                     } else if op == CastOp::AddrSpaceCast {
                         return unsupported("a cast to an address space with narrower pointers");
                     }
-                    if to.class != Class::Pointer || op == CastOp::AddrSpaceCast {
-                        return Ok(resized);
-                    }
-                    Ok(Lane::of(&[machine.resolve(resized.words()[0])?], to.bits))
+                    Ok(resized)
                 }),
-            _ => self.each_lane(result, |machine, lane| {
-                machine.float_cast(op, flags, from, value.lane(lane), to)
+            _ => self.each_lane(result, |this, lane| {
+                this.float_cast(op, flags, from, value.lane(lane), to)
             }),
         }
     }

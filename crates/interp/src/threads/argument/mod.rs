@@ -43,18 +43,14 @@ enum Pointee {
 #[non_exhaustive]
 pub struct Placed {
     /// What it is.
-    #[doc(hidden)]
     pub kind: ArgumentKind,
     /// The address of its value.
-    #[doc(hidden)]
     pub address: Word,
     /// The size of its value.
-    #[doc(hidden)]
     pub size: u64,
     /// The buffers that it leads to, in the order of its text. Local memory is left out.
     pub buffers: Vec<Word>,
     /// The size of the local memory that it leads to.
-    #[doc(hidden)]
     pub local_bytes: u64,
 }
 
@@ -94,7 +90,6 @@ impl Argument {
     }
 
     /// The bytes of the value and of the buffers that it leads to.
-    #[doc(hidden)]
     pub fn total_size(&self) -> u64 {
         let buffers = self.pointers.iter().map(|(_, pointee)| match pointee {
             Pointee::Buffer(contents) => contents.total_size(),

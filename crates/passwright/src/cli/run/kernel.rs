@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use passwright::interp::{Failure, Interpreter, Limits};
 use passwright::ir::{Global, Module};
 use passwright::workgroup::{
-    Conversion, Language, LocalSize, Semantics, Trial, Workgroup, define_builtins, kernels,
+    Conversion, Language, LaunchInput, LocalSize, Semantics, Workgroup, define_builtins, kernels,
 };
 
 use super::launch::{Options, Request};
@@ -52,8 +52,8 @@ pub fn check(
     let (cx, Request { launch, arguments, globals }) = (module.context(), options.request()?);
     let names =
         find_variables(module, &globals)?.into_iter().map(|global| cx.display_global(global));
-    let mut trial = Trial::new(launch, arguments);
-    (trial.globals, trial.limits) =
+    let mut given = LaunchInput::new(launch, arguments);
+    (given.globals, given.limits) =
         (names.zip(globals).map(|(name, (_, value))| (name, value)).collect(), limits);
     let name = cx.display_global(kernel);
     let any = Workgroup::default().kernel(&name);
@@ -65,7 +65,7 @@ pub fn check(
         pass.run(&mut converted).map_err(|refusal| input.error(refusal))?;
         passwright::ir::verify(&converted).map_err(Error::bug)?;
         let progress = Progress::new(format_args!("checking {label}"));
-        let report = Conversion::new(module, &converted).check_on(kernel, trial.clone());
+        let report = Conversion::new(module, &converted).check_on(kernel, given.clone());
         drop(progress);
         let verdict = crate::cli::check::announce(&label, &[(name.clone(), report)]);
         status = status.max(verdict);

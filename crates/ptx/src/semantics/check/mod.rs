@@ -5,7 +5,7 @@ mod search;
 mod world;
 
 use hashbrown::HashMap;
-use passwright_interp::{Report, Verdict};
+use passwright_interp::Report;
 use rayon::prelude::*;
 
 pub(super) use self::world::World;
@@ -45,7 +45,6 @@ impl<'a> Checker<'a> {
 
     /// Gives the parameters that `fixed` lists for a function, by number, those bytes in every run.
     #[must_use]
-    #[doc(hidden)]
     pub fn assuming(self, fixed: &'a Precondition<'a>) -> Self {
         Self { precondition: Some(fixed), ..self }
     }
@@ -64,7 +63,7 @@ impl<'a> Checker<'a> {
     pub fn functions(&self, before: (&Module, &Function), after: (&Module, &Function)) -> Report {
         let text = |(module, function): (&Module, &Function)| function.to_text(&module.context);
         if text(before) == text(after) {
-            return Report::new(Verdict::Identical, 0, 0.0);
+            return Report::identical();
         }
         let fixed = self.precondition.map(|fixed| fixed(before.1)).unwrap_or_default();
         search::compare([before, after], &fixed, self.runs, self.seed)

@@ -35,6 +35,12 @@ impl Plan {
         self.exceptions.iter().rev().find(|row| row.0 == address).map(|row| row.1)
     }
 
+    /// Whether threads take turns at each store to shared memory, as a warp that runs in step does.
+    /// If not, each runs until it must wait. Only code with a race can tell the two apart.
+    pub fn interleaves(&self) -> bool {
+        self.seed >> 3 & 1 == 1
+    }
+
     pub fn parameter(&self, address: u64) -> u64 {
         self.exception(address).unwrap_or(self.common)
     }

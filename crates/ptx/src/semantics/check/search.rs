@@ -1,8 +1,9 @@
-//! Runs both sides on one input after another.
+//! The trials of a PTX function: each launches both versions on one made-up input.
 
 use hashbrown::HashMap;
+use passwright_interp::check::{self, Budget, Evidence, Outcome, Trial, Trials};
 use passwright_interp::threads::{Device, Storage};
-use passwright_interp::{Counterexample, Limit, Limits, Report, Stop, Verdict};
+use passwright_interp::{Counterexample, Limit, Limits, Report, Stop};
 
 use super::plan::{Plan, Planner};
 use super::world::{Input, World, buffer_name};
@@ -73,6 +74,15 @@ struct Search<'a> {
     changed: [Vec<usize>; 2],
     /// Whether the original can do anything but print, trap or return.
     has_stores: bool,
+    /// The first operation of each block of the original.
+    block_starts: Vec<usize>,
+    /// The parameters that a pass has fixed.
+    fixed: &'a [(usize, Vec<u8>)],
+    planner: Planner,
+    /// The operations that any complete run of the original has reached.
+    seen: Vec<bool>,
+    /// The steps that the original gets.
+    limit: u64,
 }
 
 pub(super) fn compare(
@@ -81,76 +91,28 @@ pub(super) fn compare(
     runs: u32,
     seed: u64,
 ) -> Step<Report> {
-    let search = Search::new(sides)?;
-    let inconclusive = |why: String| Ok(Report::inconclusive(why));
-    let [before, after] = &search.programs;
-    if before.params != after.params {
-        return inconclusive("the parameters changed".into());
+    let mut search = Search::new(sides, fixed, seed)?;
+    if search.programs[0].params != search.programs[1].params {
+        return Ok(Report::inconclusive("the parameters changed"));
     }
-    let mut planner = Planner::new(before, sides.map(|side| side.1), seed);
-    let (mut covered, mut seen) =
-        (vec![false; before.place_count()], vec![false; before.place_count()]);
-    let (mut agreed, mut spent, mut limit, mut ran_changes) = (0, 0, FIRST_LIMIT, false);
-    let (mut obstacle, mut doubt) = (None, None);
-    for attempt in 0.. {
-        let is_done = match ran_changes {
-            true => attempt >= runs || spent > FIRST_LIMIT + u64::from(runs) * STEPS_PER_RUN,
-            false => attempt >= runs.max(MOST_ATTEMPTS) || spent > MOST_STEPS,
-        };
-        if is_done {
-            break;
-        }
-        let mut input = search.input(planner.next(), fixed, attempt);
-        let old = launch(before, &mut input, limit)?;
+    let budget = Budget::inputs(runs).work(FIRST_LIMIT + u64::from(runs) * STEPS_PER_RUN);
+    Ok(check::run(&mut search, budget.extended_until(1, runs.max(MOST_ATTEMPTS), MOST_STEPS)))
+}
+
+impl Trials for Search<'_> {
+    fn block_count(&self) -> usize {
+        self.block_starts.len()
+    }
+
+    fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
         // Each launch sets up every variable that the code reaches.
-        spent += old.steps + (16 * before.statics.len() as u64).max(256);
-        let is_new = old.is_complete() && merge(&mut seen, &old.reached);
-        if is_new || !planner.has_preference() {
-            planner.prefer(&input.plan, input.params.iter().map(|param| param.0).collect());
-        }
-        if let (false, Err(stop)) = (old.is_complete(), &old.ending) {
-            limit +=
-                if **stop == Stop::Limit(Limit::Steps) && !ran_changes { limit / 2 } else { 0 };
-            keep_the_worse(&mut obstacle, stop);
-            continue;
-        }
-        let new = launch(after, &mut input, 16 * old.steps + (1 << 20))?;
-        spent += new.steps;
-        if let (Some((before, after)), ending) =
-            (search.difference(&input, &old, &new), &new.ending)
-        {
-            match (ending.as_ref().map_err(|stop| &**stop), &old.flaw) {
-                (Err(stop @ (Stop::Unsupported(_) | Stop::Limit(_))), _) => {
-                    doubt = Some(format!("only the original can be run: {stop}"));
-                }
-                (_, Some(flaw)) => doubt = Some(format!("it differs, but only after {flaw}")),
-                _ => {
-                    let found = Counterexample::new(search.describe(&input), before, after);
-                    return Ok(Report::new(
-                        Verdict::Differs(found),
-                        agreed,
-                        search.coverage(&covered),
-                    ));
-                }
-            }
-        } else if !search.has_stores || (!old.traps() && !old.written.is_empty()) {
-            agreed += 1;
-            merge(&mut covered, &old.reached);
-            let hits = |(ops, run): (&Vec<usize>, &Run)| ops.iter().any(|&op| run.reached[op]);
-            ran_changes |= search.changed.iter().all(Vec::is_empty)
-                || search.changed.iter().zip([&old, &new]).any(hits);
-        }
+        let mut work = (16 * self.programs[0].statics.len() as u64).max(256);
+        let outcome = self.launch_both(so_far, &mut work);
+        Some(Trial {
+            outcome: outcome.unwrap_or_else(|stop| Outcome::Unjudged(stop.to_string())),
+            work,
+        })
     }
-    let verdict = match (doubt, obstacle) {
-        (Some(why), _) => Verdict::Inconclusive(why),
-        _ if ran_changes => Verdict::Agrees,
-        (_, Some(stop)) if agreed == 0 || matches!(stop, Stop::Unsupported(_)) => {
-            Verdict::Inconclusive(stop.to_string())
-        }
-        _ if agreed > 0 => Verdict::Inconclusive("no run reached the code that changed".into()),
-        _ => Verdict::Inconclusive("no run got as far as a store".into()),
-    };
-    Ok(Report::new(verdict, agreed, search.coverage(&covered)))
 }
 
 /// Adds `more` to `all`, and says whether any of it was new.
@@ -160,15 +122,12 @@ fn merge(all: &mut [bool], more: &[bool]) -> bool {
         .fold(false, |grew, (own, &more)| grew | (more & !std::mem::replace(own, *own | more)))
 }
 
-/// A missing instruction says more than a limit or a fault on a made-up input does.
-fn keep_the_worse(obstacle: &mut Option<Stop>, stop: &Stop) {
-    if !matches!(obstacle, Some(Stop::Unsupported(_))) {
-        *obstacle = Some(stop.clone());
-    }
-}
-
 impl<'a> Search<'a> {
-    fn new([before, after]: [(&'a Module, &'a Function); 2]) -> Step<Self> {
+    fn new(
+        [before, after]: [(&'a Module, &'a Function); 2],
+        fixed: &'a [(usize, Vec<u8>)],
+        seed: u64,
+    ) -> Step<Self> {
         let mut layout = Layout::default();
         let programs = [
             Program::new(before.0, before.1, &mut layout)?,
@@ -193,10 +152,63 @@ impl<'a> Search<'a> {
             })
         };
         let has_stores = programs[0].codes.iter().any(may_store);
-        Ok(Self { programs, layout, changed, has_stores })
+        Ok(Self {
+            block_starts: block_starts(&programs[0].codes[0]),
+            planner: Planner::new(&programs[0], [before.1, after.1], seed),
+            seen: vec![false; programs[0].place_count()],
+            limit: FIRST_LIMIT,
+            programs,
+            layout,
+            changed,
+            has_stores,
+            fixed,
+        })
     }
 
-    fn input(&self, plan: Plan, fixed: &[(usize, Vec<u8>)], attempt: u32) -> Input {
+    /// Judges the next input, and adds its steps to `work`. It fails if a launch can't be set up.
+    fn launch_both(&mut self, so_far: &Evidence, work: &mut u64) -> Step<Outcome> {
+        let plan = self.planner.next();
+        let mut input = self.input(plan, so_far.inputs());
+        let old = launch(&self.programs[0], &mut input, self.limit)?;
+        *work += old.steps;
+        let is_new = old.is_complete() && merge(&mut self.seen, &old.reached);
+        if is_new || !self.planner.has_preference() {
+            self.planner.prefer(&input.plan, input.params.iter().map(|param| param.0).collect());
+        }
+        if let (false, Err(stop)) = (old.is_complete(), &old.ending) {
+            if **stop == Stop::Limit(Limit::Steps) && so_far.runs_through_changes() == 0 {
+                self.limit += self.limit / 2;
+            }
+            return Ok(Outcome::of_original((**stop).clone()));
+        }
+        let new = launch(&self.programs[1], &mut input, 16 * old.steps + (1 << 20))?;
+        *work += new.steps;
+        Ok(self.outcome(&input, &old, &new))
+    }
+
+    fn outcome(&self, input: &Input, old: &Run, new: &Run) -> Outcome {
+        if let Some((before, after)) = self.difference(input, old, new) {
+            return match (new.ending.as_ref().map_err(|stop| &**stop), &old.flaw) {
+                (Err(Stop::Unsupported(what)), _) => Outcome::Unsupported(what.clone()),
+                (Err(stop @ Stop::Limit(_)), _) => {
+                    Outcome::Unjudged(format!("only the original can be run: {stop}"))
+                }
+                (_, Some(flaw)) => Outcome::Unjudged(format!("it differs, but only after {flaw}")),
+                _ => Outcome::Differs(Counterexample::new(self.describe(input), before, after)),
+            };
+        }
+        if self.has_stores && (old.traps() || old.written.is_empty()) {
+            return Outcome::Vacuous;
+        }
+        let hits = |(ops, run): (&Vec<usize>, &Run)| ops.iter().any(|&op| run.reached[op]);
+        let ran_changes =
+            self.changed.iter().all(Vec::is_empty) || self.changed.iter().zip([old, new]).any(hits);
+        let blocks =
+            (0..self.block_starts.len()).filter(|&block| old.reached[self.block_starts[block]]);
+        Outcome::Matched { blocks: blocks.collect(), ran_changes }
+    }
+
+    fn input(&self, plan: Plan, attempt: u32) -> Input {
         let (mut input, program) = (Input::new(plan), &self.programs[0]);
         for variable in self.programs.iter().flat_map(|program| &program.statics) {
             // A host may have changed a variable, but a text must stay one.
@@ -213,7 +225,7 @@ impl<'a> Search<'a> {
                 input.set(variable.address + at, size, bits);
             }
         }
-        for (index, bytes) in fixed {
+        for (index, bytes) in self.fixed {
             let Some(&(offset, size)) = program.params.get(*index) else { continue };
             (0..size)
                 .zip(bytes)
@@ -285,25 +297,23 @@ impl<'a> Search<'a> {
         }
         lines
     }
+}
 
-    /// The share of the original's blocks that were entered.
-    fn coverage(&self, reached: &[bool]) -> f64 {
-        let code = &self.programs[0].codes[0];
-        let mut starts = vec![0];
-        for (index, op) in code.ops.iter().enumerate() {
-            match op.action {
-                Action::Jump(target) => starts.push(target as usize),
-                Action::Switch(table) => {
-                    starts.extend(code.tables[table as usize].iter().map(|&at| at as usize))
-                }
-                Action::Return | Action::Exit | Action::Trap => {}
-                _ => continue,
+fn block_starts(code: &Code<'_>) -> Vec<usize> {
+    let mut starts = vec![0];
+    for (index, op) in code.ops.iter().enumerate() {
+        match op.action {
+            Action::Jump(target) => starts.push(target as usize),
+            Action::Switch(table) => {
+                starts.extend(code.tables[table as usize].iter().map(|&at| at as usize))
             }
-            starts.extend(op.inst.guard.map(|_| index + 1));
+            Action::Return | Action::Exit | Action::Trap => {}
+            _ => continue,
         }
-        starts.retain(|&start| start < code.ops.len());
-        starts.sort_unstable();
-        starts.dedup();
-        starts.iter().filter(|&&start| reached[start]).count() as f64 / starts.len().max(1) as f64
+        starts.extend(op.inst.guard.map(|_| index + 1));
     }
+    starts.retain(|&start| start < code.ops.len());
+    starts.sort_unstable();
+    starts.dedup();
+    starts
 }

@@ -115,6 +115,10 @@ impl Input {
 }
 
 impl World<'_> {
+    pub fn interleaves(&self) -> bool {
+        self.input.plan.interleaves()
+    }
+
     pub fn load(&mut self, address: u64, size: u64, role: Role) -> Bits {
         self.input.supply(address, size, role);
         pieces(address, size).fold(Bits::new(0), |all, (index, from, to, mask)| {

@@ -6,7 +6,7 @@ use passwright_ir::{CastOp, Op, Ordering, RmwOp};
 use super::arithmetic::Modifiers;
 use super::libdevice::{convert, permute};
 use crate::Primitive::{GroupId, LocalId, LocalSize, NumGroups};
-use crate::builtins::collective::{Combine, Span, Team, count_in_group};
+use crate::builtins::collective::{Collective, Combine, Span, count_in_group};
 use crate::builtins::emit::{Code, I32, U32, Val};
 use crate::builtins::opencl::atomic;
 use crate::builtins::refusal::Refusal;
@@ -53,16 +53,16 @@ const ROWS: &[Row] = rows! { code;
     "shfl.idx shfl.up shfl.down shfl.bfly" (x: Number, by: Int, limits: Int) => {
         shuffle(code.name.get(), code.int(U32, -1), x, by, limits)
     };
-    "vote.ballot.sync" (mask: Int, x: Int) => Team::lanes(mask).ballot(x, U32);
-    "vote.any.sync" (mask: Int, x: Int) => Team::lanes(mask).any(x);
-    "vote.all.sync" (mask: Int, x: Int) => !Team::lanes(mask).any(!x);
-    "vote.uni.sync" (mask: Int, x: Int) => Team::lanes(mask).combine(x.to(U32) + 1, Combine::Or, Span::All).ne(3);
-    "vote.ballot" (x: Int) => Team::warp(code).ballot(x, U32);
-    "vote.any" (x: Int) => Team::warp(code).any(x);
-    "vote.all" (x: Int) => !Team::warp(code).any(!x);
-    "match.any.sync" (mask: Int, x: Int) => Team::lanes(mask).matching(x).0.to(U32);
+    "vote.ballot.sync" (mask: Int, x: Int) => Collective::lanes(mask).ballot(x, U32);
+    "vote.any.sync" (mask: Int, x: Int) => Collective::lanes(mask).any(x);
+    "vote.all.sync" (mask: Int, x: Int) => !Collective::lanes(mask).any(!x);
+    "vote.uni.sync" (mask: Int, x: Int) => Collective::lanes(mask).combine(x.to(U32) + 1, Combine::Or, Span::All).ne(3);
+    "vote.ballot" (x: Int) => Collective::warp(code).ballot(x, U32);
+    "vote.any" (x: Int) => Collective::warp(code).any(x);
+    "vote.all" (x: Int) => !Collective::warp(code).any(!x);
+    "match.any.sync" (mask: Int, x: Int) => Collective::lanes(mask).matching(x).0.to(U32);
     "match.all.sync.i32p match.all.sync.i64p" (mask: Int, x: Int) => {
-        let (same, all) = Team::lanes(mask).matching(x);
+        let (same, all) = Collective::lanes(mask).matching(x);
         code.members(&[same.eq(all).pick(all.to(U32), 0), same.eq(all)])
     };
     "redux.sync.add" (x: Int, mask: Int) => reduce(x, mask, Combine::Add);
@@ -156,7 +156,7 @@ fn own_bit<'a>(code: &'a Code<'a>) -> Val<'a> {
 }
 
 fn reduce<'a>(x: Val<'a>, mask: Val<'a>, how: Combine) -> Val<'a> {
-    Team::lanes(mask).combine(x, how, Span::All)
+    Collective::lanes(mask).combine(x, how, Span::All)
 }
 
 /// `shfl`, whose `name` ends in its mode. `limits` packs the lane bits that choose a segment of the
@@ -168,8 +168,8 @@ pub(super) fn shuffle<'a>(
     by: Val<'a>,
     limits: Val<'a>,
 ) -> Val<'a> {
-    let team = Team::lanes(mask);
-    let (lane, by, segment) = (team.me.to(I32), by & 31, (limits >> 8) & 31);
+    let lanes = Collective::lanes(mask);
+    let (lane, by, segment) = (lanes.me.to(I32), by & 31, (limits >> 8) & 31);
     let bound = (lane & segment) | (limits & 31 & !segment);
     let mode = name.rsplit('.').next();
     let source = match mode {
@@ -179,5 +179,5 @@ pub(super) fn shuffle<'a>(
         _ => (lane & segment) | (by & !segment),
     };
     let in_range = if mode == Some("up") { source.ge(bound) } else { source.le(bound) };
-    team.read(x, in_range.pick(source, lane))
+    lanes.read(x, in_range.pick(source, lane))
 }

@@ -4,7 +4,7 @@ use passwright_ir::Ordering;
 
 use crate::Primitive::{GlobalOffset, GroupId, LocalId, LocalSize, NumGroups, WorkDim};
 use crate::builtins::checked::Checked;
-use crate::builtins::collective::{Combine, Span, Team};
+use crate::builtins::collective::{Collective, Combine, Span};
 use crate::builtins::emit::{Code, I32, U32, U64, Val};
 use crate::builtins::ids::index;
 use crate::builtins::table::{Row, rows};
@@ -46,25 +46,25 @@ pub(super) const ROWS: &[Row] = rows! { code;
         }
     };
 
-    "work_group_all" (x: Int) => (!Team::group(code).any(x.eq(0))).to(I32);
-    "work_group_any" (x: Int) => Team::group(code).any(x.ne(0)).to(I32);
-    "work_group_broadcast" (x: Number, i: Int) => Team::group(code).read(x, i);
+    "work_group_all" (x: Int) => (!Collective::group(code).any(x.eq(0))).to(I32);
+    "work_group_any" (x: Int) => Collective::group(code).any(x.ne(0)).to(I32);
+    "work_group_broadcast" (x: Number, i: Int) => Collective::group(code).read(x, i);
     "work_group_broadcast" (x: Number, i: Int, j: Int) => {
-        Team::group(code).read(x, code.linear([i, j, i.like(0)]))
+        Collective::group(code).read(x, code.linear([i, j, i.like(0)]))
     };
     "work_group_broadcast" (x: Number, i: Int, j: Int, k: Int) => {
-        Team::group(code).read(x, code.linear([i, j, k]))
+        Collective::group(code).read(x, code.linear([i, j, k]))
     };
-    "sub_group_all" (x: Int) => (!Team::warp(code).any(x.eq(0))).to(I32);
-    "sub_group_any" (x: Int) => Team::warp(code).any(x.ne(0)).to(I32);
+    "sub_group_all" (x: Int) => (!Collective::warp(code).any(x.eq(0))).to(I32);
+    "sub_group_any" (x: Int) => Collective::warp(code).any(x.ne(0)).to(I32);
     "sub_group_broadcast sub_group_shuffle intel_sub_group_shuffle" (x: Number, lane: Int) => {
-        Team::warp(code).read(x, lane)
+        Collective::warp(code).read(x, lane)
     };
     "sub_group_shuffle_xor intel_sub_group_shuffle_xor" (x: Number, mask: Int) => {
-        Team::warp(code).read(x, code.lane_id() ^ mask.to(U64))
+        Collective::warp(code).read(x, code.lane_id() ^ mask.to(U64))
     };
-    "sub_group_shuffle_up" (x: Number, by: Int) => Team::warp(code).read(x, code.lane_id() - by.to(U64));
-    "sub_group_shuffle_down" (x: Number, by: Int) => Team::warp(code).read(x, code.lane_id() + by.to(U64));
+    "sub_group_shuffle_up" (x: Number, by: Int) => Collective::warp(code).read(x, code.lane_id() - by.to(U64));
+    "sub_group_shuffle_down" (x: Number, by: Int) => Collective::warp(code).read(x, code.lane_id() + by.to(U64));
 };
 
 /// What `query` gives for `dimension`, or `beyond` after the third.
@@ -100,10 +100,10 @@ pub(super) fn collective<'a>(code: &'a Code<'a>, name: &str, args: &[Val<'a>]) -
         _ => return None,
     };
     let (how, &[value]) = (Combine::named(operation)?, args) else { return None };
-    let team = match scope {
-        "sub" => Team::warp(code),
-        "work" => Team::group(code),
+    let lanes = match scope {
+        "sub" => Collective::warp(code),
+        "work" => Collective::group(code),
         _ => return None,
     };
-    Some(team.combine(value, how, span))
+    Some(lanes.combine(value, how, span))
 }
