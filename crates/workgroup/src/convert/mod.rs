@@ -13,8 +13,8 @@
 //! (2012), without its copying of code: uniform control flow around barriers runs once for the
 //! group, and only code with a barrier that may be divergent becomes a continuation.
 //!
-//! The stages, in order: [`symbols`], [`casts`], [`retarget`] and [`prepare`] give plain code in a
-//! normal form, where [`warps`] has made lockstep and spinning explicit; [`cuts`] chooses where
+//! The stages, in order: [`symbols`], [`casts`], [`divisions`], [`retarget`] and [`prepare`] give
+//! plain code in a normal form, where [`warps`] has made lockstep and spinning explicit; [`cuts`] chooses where
 //! work-item loops end, [`counters`] keeps addresses linear across those places, and [`pieces`]
 //! cuts there; [`resume`] makes continuations;
 //! [`values`] carries values between pieces; [`guards`] narrows loops, and [`loops`] makes them;
@@ -24,6 +24,7 @@ mod casts;
 mod counters;
 mod cpu;
 mod cuts;
+mod divisions;
 mod edit;
 mod entry;
 mod flatten;
@@ -130,6 +131,7 @@ impl Workgroup {
         for global in closure(module, kernels.iter().copied()) {
             if let Some((function, cx)) = module.function_mut(global) {
                 casts::saturate(function, cx);
+                divisions::make_total(function, cx);
             }
         }
         builtins::define(module, kernels)?;
