@@ -6,7 +6,7 @@ use anyhow::Result;
 use crate::process::Run;
 use crate::tools::{CARGO_DENY, MYPY, RUFF, SHELLCHECK};
 use crate::workspace::{cargo, root, source_files};
-use crate::{api, builds, fuzz};
+use crate::{api, builds, fuzz, rules};
 
 /// `cargo xtask lint`
 pub fn run() -> Result<()> {
@@ -15,6 +15,7 @@ pub fn run() -> Result<()> {
     let deny = ["--", "-D", "warnings"];
     cargo().args(clippy).args(["--exclude", fuzz::PACKAGE]).args(deny).run()?;
     cargo().args(["clippy", "--no-default-features", "-p", fuzz::PACKAGE]).args(deny).run()?;
+    rules::check()?;
     api::check()?;
     builds::check()?;
     for (tool, args, files) in [

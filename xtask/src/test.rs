@@ -12,7 +12,8 @@ use crate::workspace::{cargo, root, target_dir};
 
 const EVERYTHING: [&str; 4] = ["--workspace", "--all-features", "--exclude", crate::fuzz::PACKAGE];
 
-fn cargo_test() -> Command {
+/// `cargo test` on the whole workspace, with every feature.
+pub(crate) fn cargo_test() -> Command {
     let mut command = cargo();
     command.arg("test").args(EVERYTHING);
     command
@@ -20,7 +21,10 @@ fn cargo_test() -> Command {
 
 /// The example `name` as the tests build it, which costs nothing once they have run.
 pub fn example(name: &str) -> Result<PathBuf> {
-    cargo().args(["build", "--quiet", "--example", name]).args(EVERYTHING).run()?;
+    cargo()
+        .args(["build", "--quiet", "--profile=test", "--example", name])
+        .args(EVERYTHING)
+        .run()?;
     Ok(target_dir().join("debug/examples").join(name))
 }
 

@@ -74,6 +74,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "ptx-occupancy", about: "tune's occupancy is the toolkit's, on every architecture", run: ptx::occupancy::judge },
     Judge { name: "ptx-specialize", about: "specialize makes the median kernel shorter", run: ptx::specialize::judge },
     Judge { name: "faults-ptx", about: "tune, specialize and nvcc keep small CUDA programs right", run: faults::ptx },
+    Judge { name: "ptx-example", about: "the example with a PTX pass of its own lowers spills with ptxas", run: ptx::builds::example },
     Judge { name: "ptx-nvcc", about: "a program built by passwright nvcc holds the tuned kernels", run: ptx::builds::nvcc },
     Judge { name: "ptx-triton", about: "the Triton hook changes the cubin, though the cache is warm", run: ptx::builds::triton },
     Judge { name: "mir-round-trip", about: "llc makes the same object code from our reprint of MIR", run: hexagon::round_trip },

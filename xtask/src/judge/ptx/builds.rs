@@ -18,6 +18,15 @@ fn most_used(cuda: &Cuda, binary: &Path) -> Result<[u32; 2]> {
     Ok([most("REG:").context("there is no kernel")?, most("STACK:").unwrap_or(0)])
 }
 
+/// `cargo xtask judge ptx-example`: the test of `own_ptx_pass` that `cargo xtask test` leaves out.
+pub fn example(_: Scope) -> Result<()> {
+    let mut test = crate::test::cargo_test();
+    test.args(["--quiet", "--example", "own_ptx_pass", "--", "--ignored"]);
+    let said = test.env("CUDA_HOME", Cuda::new(Scope::Sample)?.folder.join("tools")).text()?;
+    ensure!(said.contains(" 1 passed"), "the test didn't run:\n{said}");
+    Ok(())
+}
+
 /// `cargo xtask judge ptx-nvcc`
 pub fn nvcc(_: Scope) -> Result<()> {
     let (cuda, folder) = (Cuda::new(Scope::Sample)?, scratch()?);
