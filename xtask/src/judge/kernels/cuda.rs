@@ -85,7 +85,7 @@ impl Toolkit<'_> {
         let overloads =
             crate::workspace::root().join("xtask/fixtures/faults/kernels/header-overloads.cu");
         let mut nvcc = Command::new(self.corpus.join("tools/bin/nvcc"));
-        nvcc.args(["-arch=sm_90", "-ptx", "-o"])
+        nvcc.args(["-arch=sm_90", "--expt-relaxed-constexpr", "-ptx", "-o"])
             .arg(self.lab.file("overloads.ptx"))
             .arg(overloads)
             .text()?;
