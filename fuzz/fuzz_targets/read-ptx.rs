@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     for passes in ["specialize,remat", "remat<all;shared>,const-prop"] {
         let (pipeline, mut module) =
             (passes.parse::<Pipeline>().expect("the passes exist"), module.clone());
-        pipeline.run_ptx(&mut module, RunOptions::default()).expect("the passes make valid code");
+        pipeline.run(&mut module, RunOptions::default()).expect("the passes make valid code");
         read(module.to_string().as_bytes()).expect("what the passes make is read");
     }
 });
