@@ -1,9 +1,10 @@
-//! Keeps the lanes of a warp in step where they share volatile local memory.
+//! Keeps the lanes of a warp in step where they share volatile memory.
 //!
 //! A step waits until no lane of the warp can run, and then the lanes at the step with the lowest
-//! rank go on. See [`ranks`]. A step goes before each volatile access to local memory, and
-//! before every other access to it from there to the next barrier. One more ends each turn of a
-//! loop around those, so that a lane which skips the rest of a turn doesn't start the next early.
+//! rank go on. See [`ranks`]. A step goes before each volatile access to the memory that lanes
+//! share, and before every other access to it from there to the next barrier. One more ends each
+//! turn of a loop around those, so that a lane which skips the rest of a turn doesn't start the next
+//! early.
 
 use cranelift_entity::EntitySet;
 use passwright_flow::Cycles;
@@ -21,22 +22,43 @@ use crate::convert::edit::funnel_back_edges;
 /// The alignment of a copy's temporary, which is that of the widest type in OpenCL.
 const WIDEST: u64 = 128;
 
-/// The volatile accesses that may be to local memory, but for those in `exempt`.
-pub(super) fn volatile_accesses(
-    function: &Function,
-    cx: &Context,
-    memory: &LocalMemory<'_>,
-    exempt: &EntitySet<Inst>,
-) -> Vec<Inst> {
-    let mut found: Vec<Inst> = function
-        .all_insts()
-        .filter(|&inst| is_volatile(function, cx, inst) && !exempt.contains(inst))
-        .filter(|&inst| memory.may_be_touched_by(function, cx, inst))
-        .collect();
-    if !found.is_empty() && !memory.exists(function, cx) {
-        found.clear();
+/// The memory through which the lanes of one kernel may exchange values in step.
+pub(super) struct Sharing<'a> {
+    local: &'a LocalMemory<'a>,
+    /// Whether global memory counts, beside local memory.
+    has_global: bool,
+    /// The volatile accesses to it.
+    pub volatile: Vec<Inst>,
+}
+
+impl<'a> Sharing<'a> {
+    /// Ignores the accesses in `exempt`.
+    pub fn find(
+        function: &Function,
+        cx: &Context,
+        local: &'a LocalMemory<'a>,
+        exempt: &EntitySet<Inst>,
+    ) -> Self {
+        let counts = |&inst: &Inst| is_volatile(function, cx, inst) && !exempt.contains(inst);
+        let mut volatile: Vec<Inst> = function.all_insts().filter(counts).collect();
+        // Volatile reads of global memory alone, or writes alone, are common and exchange nothing
+        // among lanes: they bypass a cache, or talk to another group.
+        let global = volatile.iter().filter(|&&inst| local.may_touch_global(function, cx, inst));
+        let mut ops = global.map(|&inst| function.op(inst));
+        let has_global = ops.clone().any(|op| !matches!(op, Op::Load(_)))
+            && ops.any(|op| !matches!(op, Op::Store(_)));
+        let sharing = Self { local, has_global, volatile: Vec::new() };
+        volatile.retain(|&inst| sharing.may_be_touched_by(function, cx, inst));
+        if !volatile.is_empty() && !has_global && !local.exists(function, cx) {
+            volatile.clear();
+        }
+        Self { volatile, ..sharing }
     }
-    found
+
+    fn may_be_touched_by(&self, function: &Function, cx: &Context, inst: Inst) -> bool {
+        self.local.may_be_touched_by(function, cx, inst)
+            || self.has_global && self.local.may_touch_global(function, cx, inst)
+    }
 }
 
 /// Adds the calls of `step`. The loops with the headers `spins` get one too, since their lanes must
@@ -45,14 +67,13 @@ pub(super) fn add_steps(
     function: &mut Function,
     cx: &Context,
     step: Global,
-    memory: &LocalMemory<'_>,
-    volatile: &[Inst],
+    sharing: &Sharing<'_>,
     spins: &[Block],
 ) {
-    for &access in volatile {
+    for &access in &sharing.volatile {
         split_copy(function, cx, access);
     }
-    let mut places = before_accesses(function, cx, memory, volatile);
+    let mut places = before_accesses(function, cx, sharing);
 
     let (cycles, mut headers) = (Cycles::new(function), EntitySet::new());
     for block in places.iter().map(|inst| function.block_of(inst)).chain(spins.iter().copied()) {
@@ -90,13 +111,8 @@ fn split_copy(function: &mut Function, cx: &Context, read: Inst) {
 }
 
 /// The accesses that need a step before them.
-fn before_accesses(
-    function: &Function,
-    cx: &Context,
-    memory: &LocalMemory<'_>,
-    volatile: &[Inst],
-) -> EntitySet<Inst> {
-    let (mut reached, mut pending) = (EntitySet::new(), volatile.to_vec());
+fn before_accesses(function: &Function, cx: &Context, sharing: &Sharing<'_>) -> EntitySet<Inst> {
+    let (mut reached, mut pending) = (EntitySet::new(), sharing.volatile.clone());
     while let Some(inst) = pending.pop() {
         if Primitive::called_by(function, cx, inst) == Some(Primitive::Barrier)
             || !reached.insert(inst)
@@ -119,7 +135,7 @@ fn before_accesses(
         for inst in function.insts(block) {
             if !reached.contains(inst) || Primitive::called_by(function, cx, inst).is_some() {
                 follows_load = false;
-            } else if memory.may_be_touched_by(function, cx, inst) {
+            } else if sharing.may_be_touched_by(function, cx, inst) {
                 let is_load = matches!(function.op(inst), Op::Load(_));
                 places.extend((!(is_load && follows_load)).then_some(inst));
                 follows_load = is_load;

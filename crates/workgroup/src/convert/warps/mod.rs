@@ -5,7 +5,7 @@
 //! while (!load(flag)) {}     =>    while (!load(flag)) if (++turns >= 2) yield()
 //! ```
 //!
-//! The lanes of a warp run in step, which code relies on when it shares `volatile` local memory
+//! The lanes of a warp run in step, which code relies on when it shares `volatile` memory
 //! without a barrier: [`lockstep`] puts a [`Primitive::Step`] before such accesses. And a work-item
 //! that spins doesn't starve the one that it waits for: [`spins`] finds the loops that may spin, and
 //! [`yields`] gives each a [`Primitive::Yield`].
@@ -46,18 +46,18 @@ pub(super) fn schedule(
         return;
     }
     let loops = spins::find(function, cx);
-    let volatile = lockstep::volatile_accesses(function, cx, memory, &loops.retry_loads);
-    let is_in_step = !volatile.is_empty();
-    if let Some(&first) = volatile.first() {
+    let sharing = lockstep::Sharing::find(function, cx, memory, &loops.retry_loads);
+    let is_in_step = !sharing.volatile.is_empty();
+    if let Some(&first) = sharing.volatile.first() {
         let position = function.inst(first).position;
-        remarks.applied(position, "kept each warp in step for volatile local memory");
+        remarks.applied(position, "kept each warp in step for volatile memory");
     }
     for spin in &loops.spins {
         remarks.applied(spin.position, "let other work-items run while one spins in this loop");
     }
     let spins: Vec<_> = loops.spins.iter().map(|spin| spin.header).collect();
     if is_in_step {
-        lockstep::add_steps(function, cx, runtime.step, memory, &volatile, &spins);
+        lockstep::add_steps(function, cx, runtime.step, &sharing, &spins);
     }
     yields::add(function, cx, runtime.give_way, &loops.spins, is_in_step);
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::EntitySet;
 use hashbrown::HashSet;
 use passwright_ir::{
-    Attr, Context, Function, Global, Inst, Intrinsic, Op, Param, Value, ValueKind,
+    Attr, Context, Function, Global, Inst, Intrinsic, MemoryUse, Op, Param, Value, ValueKind,
 };
 use smallvec::SmallVec;
 
@@ -35,6 +35,13 @@ pub(super) fn of_access(function: &Function, cx: &Context, inst: Inst) -> Origin
         _ => return Origins::from_slice(&[Origin::Unknown]),
     };
     of_pointers(function, cx, pointers)
+}
+
+/// The same for any instruction: one that uses no memory has no origins.
+fn touched(function: &Function, cx: &Context, inst: Inst) -> Origins {
+    let is_access = function.memory_use(cx, inst) != MemoryUse::None
+        && !matches!(function.op(inst), Op::Fence(_));
+    if is_access { of_access(function, cx, inst) } else { Origins::new() }
 }
 
 fn of_pointers(function: &Function, cx: &Context, mut pending: Vec<Value>) -> Origins {
@@ -110,9 +117,17 @@ impl<'a> LocalMemory<'a> {
 
     /// Whether `inst` may read or write it.
     pub(super) fn may_be_touched_by(&self, function: &Function, cx: &Context, inst: Inst) -> bool {
-        function.memory_use(cx, inst) != passwright_ir::MemoryUse::None
-            && !matches!(function.op(inst), Op::Fence(_))
-            && of_access(function, cx, inst).into_iter().any(|origin| self.may_hold(origin))
+        touched(function, cx, inst).into_iter().any(|origin| self.may_hold(origin))
+    }
+
+    /// Whether `inst` may read or write global memory, which is neither this nor private.
+    pub(super) fn may_touch_global(&self, function: &Function, cx: &Context, inst: Inst) -> bool {
+        touched(function, cx, inst).into_iter().any(|origin| match origin {
+            Origin::Slot(_) => false,
+            Origin::Variable(global) => !self.variables.contains(global),
+            Origin::Argument(param) => !self.parameters.contains(&param.index()),
+            Origin::Unknown => true,
+        })
     }
 
     fn may_hold(&self, origin: Origin) -> bool {
