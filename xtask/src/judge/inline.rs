@@ -46,17 +46,18 @@ pub fn judge(_: Scope) -> Result<()> {
             all.clone().into_iter().flat_map(move |a| all.clone().into_iter().map(move |b| (a, b)))
         })
         .collect();
-    for triple in ["x86_64-linux-gnu", "aarch64-linux-gnu"] {
+    // Every function has the CPU's features, so no group is empty. Streaming functions need SME.
+    for (triple, features) in [("x86_64-linux-gnu", "+sse2"), ("aarch64-linux-gnu", "+sme")] {
+        let filler = format!(r#""target-features"="{features}""#);
         let mut module = format!("target triple = \"{triple}\"\ndeclare void @outside()\n");
         for (number, (caller, callee)) in pairs.iter().enumerate() {
-            // A group can't be empty, so each has this too.
-            let (filler, inner) = ("nonlazybind", 2 * number + 1);
             module += &format!(
                 "define void @caller{number}() #{outer} {{\n call void @callee{number}()\n ret void\n}}\n\
                  define void @callee{number}() #{inner} {{\n call void @outside()\n ret void\n}}\n\
                  attributes #{outer} = {{ {filler} {caller} }}\n\
                  attributes #{inner} = {{ {filler} {callee} }}\n",
                 outer = 2 * number,
+                inner = 2 * number + 1,
             );
         }
         let opt = |passes: &str, module: &[u8]| -> Result<String> {
