@@ -116,6 +116,12 @@ fn main(mut writer: Writer<'_>, metadata: &str) -> String {
         writer.write_local();
         writer.barrier();
     }
+    if writer.uses_warps {
+        // One that all lanes reach, and whose result is seen, shows a fault in a short warp.
+        writer.warp(0);
+        let seen = writer.digest();
+        writer.write_out(1, &seen);
+    }
     writer.returns_early = writer.dice.chance(25);
     writer.spins = writer.dice.chance(15);
     writer.graph(Reach::Group, 2);

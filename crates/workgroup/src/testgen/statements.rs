@@ -234,7 +234,7 @@ impl Writer<'_> {
     }
 
     /// A collective of each warp, or code that only some warps run.
-    fn warp(&mut self, depth: u32) {
+    pub fn warp(&mut self, depth: u32) {
         if depth > 0 && self.dice.chance(35) {
             return self.graph(Reach::Warp, depth - 1);
         }

@@ -32,7 +32,7 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(dice: &'a mut Dice, is_cuda: bool, has_helper: bool) -> Self {
-        let (disguised, uses_warps) = (dice.pick(&[0, 0, 0, 25]), dice.chance(25));
+        let (disguised, uses_warps) = (dice.pick(&[0, 0, 0, 25]), dice.chance(35));
         let (slots, text) = Default::default();
         Self {
             dice,
