@@ -117,8 +117,7 @@ fn run(steps: &[Step], cuda: &Cuda) -> Result<()> {
     let mut script = "exec 2>&1; set -o pipefail\n".to_owned();
     let mut bash = BASH.command()?;
     bash.args(["-c", "eval \"$(cat)\"", "bash"]).arg(root()).arg(passwright()?.get_program());
-    script +=
-        "ln -s \"$1\"/{.ci,benches,crates,docs} . && mkdir .bin && ln -s \"$2\" .bin/passwright\n";
+    script += "ln -s \"$1\"/{.ci,benches,crates,docs,xtask} . && mkdir .bin && ln -s \"$2\" .bin/passwright\n";
     for Step { command, .. } in steps {
         let command = STAND_INS.iter().fold(command.clone(), |it, (old, new)| it.replace(old, new));
         writeln!(script, "{command}\nprintf '\\n{MARK}%s\\n' $?")?;
