@@ -143,7 +143,7 @@ fn a_volatile_load_that_a_swap_checks_needs_no_step() {
 }
 
 #[test]
-fn only_volatile_local_memory_keeps_warps_in_step() {
+fn a_volatile_store_alone_keeps_warps_in_step_only_in_local_memory() {
     for (address, is_in_step) in [("%local", true), ("%p", false), ("%slot", false), ("%any", true)]
     {
         let kernel = format!(

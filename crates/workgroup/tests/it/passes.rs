@@ -1,7 +1,7 @@
 //! Both passes on the cases in `tests/passes`, and on generated kernels.
 
 use passwright_core::{Changed, ModulePass, Remarks};
-use passwright_ir::Module;
+use passwright_ir::{Block, Function, Module, Op};
 use passwright_llvm::LlvmText;
 use passwright_scalar::simplify_cfg;
 use passwright_testgen::snapshot::{NamedPass, each_function};
@@ -47,6 +47,14 @@ fn isolate_regions_refines_generated_kernels() {
     Property::of_pass(isolate_regions).assert_holds(testgen::kernel);
 }
 
+/// Whether `block` only joins edges for a loop's header. `simplifycfg` keeps such a block.
+fn joins_before_a_loop(function: &Function, block: Block) -> bool {
+    let is_header = |to| function.loops().innermost(to).is_some_and(|it| it.header() == to);
+    function.first_non_phi(block).is_some_and(|first| function.op(first) == Op::Jump)
+        && function.predecessors(block).count() > 1
+        && function.successors(block).all(is_header)
+}
+
 #[test]
 fn isolating_twice_changes_nothing_and_simplifying_removes_the_new_blocks() {
     let mut changed = 0;
@@ -59,7 +67,9 @@ fn isolating_twice_changes_nothing_and_simplifying_removes_the_new_blocks() {
         };
         module.run(&simplify_cfg);
         let blocks = |module: &Module| -> usize {
-            module.functions().iter().map(|function| function.blocks().count()).sum()
+            let count =
+                |it: &Function| it.blocks().filter(|&b| !joins_before_a_loop(it, b)).count();
+            module.functions().iter().map(count).sum()
         };
         let before = blocks(&module);
         changed += u32::from(module.run(&isolate_regions).0 == Changed::Yes);
