@@ -7,7 +7,7 @@
 mod run;
 
 use hashbrown::HashMap;
-use passwright_interp::check::{self, Budget, Evidence, Trial, Trials};
+use passwright_interp::check::{self, Blocks, Budget, Evidence, Trial, Trials};
 use passwright_interp::{Counterexample, Report, mix};
 use passwright_machine::{
     BlockId, FixedUnits as Units, Instruction, Unit, UnitSet, undefined_reads,
@@ -95,8 +95,11 @@ struct Search<'a> {
 }
 
 impl Trials for Search<'_> {
-    fn block_count(&self) -> usize {
-        self.sides[0].blocks.len()
+    fn blocks(&self) -> Blocks {
+        Blocks::new(
+            self.sides.map(|side| side.blocks.len()),
+            self.changed.iter().map(|it| it.id.index()),
+        )
     }
 
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
@@ -107,7 +110,7 @@ impl Trials for Search<'_> {
             found = found
                 .or_else(|| self.sides[0].block_ids().find_map(|id| lost_liveness(self.sides, id)));
         }
-        let blocks = self.changed.iter().map(|pair| pair.id.index()).collect();
+        let blocks = [0, 1].map(|_| self.changed.iter().map(|pair| pair.id.index()).collect());
         let matched = check::Outcome::Matched { blocks, ran_changes: true };
         Some(Trial { outcome: found.map_or(matched, check::Outcome::Differs), work: 1 })
     }

@@ -6,14 +6,28 @@ use crate::stop::Stop;
 /// One unclear outcome is tolerated for this many matching runs through changed code.
 const RUNS_PER_UNCLEAR: u32 = 32;
 
+/// The reachable blocks of the original and of the replacement, each counted from 0.
+#[derive(Clone, Debug, Default)]
+pub struct Blocks {
+    counts: [usize; 2],
+    changed: Vec<usize>,
+}
+
+impl Blocks {
+    /// The number of blocks in each version, and those of the replacement that the original lacks.
+    pub fn new(counts: [usize; 2], changed: impl IntoIterator<Item = usize>) -> Self {
+        Self { counts, changed: changed.into_iter().collect() }
+    }
+}
+
 /// What running both versions on one input showed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Outcome {
     /// The original was defined, and the replacement did what it allows.
     Matched {
-        /// The blocks of the original that were entered, counted from 0.
-        blocks: Vec<usize>,
+        /// The [`Blocks`] that the original entered, and those that the replacement did.
+        blocks: [Vec<usize>; 2],
         /// Whether either version ran code that the other lacks.
         ran_changes: bool,
     },
@@ -48,8 +62,10 @@ pub struct Evidence {
     work: u64,
     matched: u32,
     through_changes: u32,
-    /// Whether a matching run has entered each block.
-    covered: Vec<bool>,
+    /// Whether a matching run has entered each block of each version.
+    covered: [Vec<bool>; 2],
+    /// The blocks of the replacement that changed.
+    changed: Vec<usize>,
     unclear: u32,
     /// The latest outcome of each kind that has a reason.
     why_unclear: String,
@@ -59,8 +75,8 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub(super) fn new(blocks: usize) -> Self {
-        Self { covered: vec![false; blocks], ..Self::default() }
+    pub(super) fn new(Blocks { counts, changed }: Blocks) -> Self {
+        Self { covered: counts.map(|count| vec![false; count]), changed, ..Self::default() }
     }
 
     /// The number of inputs that have been tried.
@@ -78,6 +94,11 @@ impl Evidence {
         self.through_changes
     }
 
+    /// The number of changed blocks of the replacement that none of them has entered.
+    pub fn changed_blocks_not_run(&self) -> usize {
+        self.changed.iter().filter(|&&block| !self.covered[1][block]).count()
+    }
+
     pub(super) fn is_decided(&self) -> bool {
         self.counterexample.is_some()
     }
@@ -89,7 +110,9 @@ impl Evidence {
             Outcome::Matched { blocks, ran_changes } => {
                 self.matched += 1;
                 self.through_changes += u32::from(ran_changes);
-                blocks.into_iter().for_each(|block| self.covered[block] = true);
+                for (covered, entered) in self.covered.iter_mut().zip(blocks) {
+                    entered.into_iter().for_each(|block| covered[block] = true);
+                }
             }
             Outcome::Vacuous => {}
             Outcome::Discarded(stop) => self.last_stop = Some(stop),
@@ -106,9 +129,16 @@ impl Evidence {
     }
 
     pub(super) fn report(self) -> Report {
-        let covered = self.covered.iter().filter(|&&covered| covered).count();
-        let coverage = covered as f64 / self.covered.len().max(1) as f64;
-        Report { runs: self.matched, coverage, verdict: self.verdict() }
+        let [coverage, coverage_after] = self.covered.each_ref().map(|blocks| {
+            blocks.iter().filter(|&&covered| covered).count() as f64 / blocks.len().max(1) as f64
+        });
+        Report {
+            runs: self.matched,
+            coverage,
+            coverage_after,
+            changed_blocks_not_run: self.changed_blocks_not_run(),
+            verdict: self.verdict(),
+        }
     }
 
     fn verdict(self) -> Verdict {

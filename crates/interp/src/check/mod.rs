@@ -34,28 +34,30 @@
 //! 4. Otherwise the versions agree if a matching run went through changed code.
 //! 5. If none did, the reason says how far the runs came.
 //!
-//! Agreement is evidence and no proof. The [`Report`] says how much there is: the number of runs, and
-//! the share of the original's blocks that they entered.
+//! Agreement is evidence and no proof. The [`Report`] says how much there is: the number of runs, the
+//! share of each version's blocks that they entered, and the changed blocks that they missed.
 //!
 //! # Example
 //!
 //! A form whose functions are Rust's, and a rewrite that is wrong for negative odd numbers:
 //!
 //! ```
-//! use passwright_interp::check::{Budget, Evidence, Outcome, Trial, Trials, run};
+//! use passwright_interp::check::{Blocks, Budget, Evidence, Outcome, Trial, Trials, run};
 //! use passwright_interp::{Counterexample, Verdict};
 //!
 //! struct Halves;
 //!
 //! impl Trials for Halves {
-//!     fn block_count(&self) -> usize {
-//!         1
+//!     fn blocks(&self) -> Blocks {
+//!         Blocks::new([1, 1], [0])
 //!     }
 //!
 //!     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
 //!         let x = 3 - so_far.inputs() as i32;
 //!         let outcome = match (x / 2, x >> 1) {
-//!             (old, new) if old == new => Outcome::Matched { blocks: vec![0], ran_changes: true },
+//!             (old, new) if old == new => {
+//!                 Outcome::Matched { blocks: [vec![0], vec![0]], ran_changes: true }
+//!             }
 //!             (old, new) => Outcome::Differs(Counterexample::new(
 //!                 vec![format!("x = {x}")],
 //!                 format!("gives {old}"),
@@ -80,13 +82,13 @@ pub(crate) mod ssa;
 mod tests;
 
 pub use budget::Budget;
-pub use evidence::{Evidence, Outcome};
+pub use evidence::{Blocks, Evidence, Outcome};
 pub use report::{Counterexample, Report, Verdict};
 
 /// The two versions of a function, in some form of code, and a supply of inputs for them.
 pub trait Trials {
-    /// The number of reachable blocks in the original.
-    fn block_count(&self) -> usize;
+    /// The blocks of the two versions.
+    fn blocks(&self) -> Blocks;
 
     /// Runs both versions on one more input, unless there is no other that is worth trying.
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial>;
@@ -104,7 +106,7 @@ pub struct Trial {
 
 /// Runs trials until one differs or `budget` is spent, and gives the verdict.
 pub fn run(trials: &mut impl Trials, budget: Budget) -> Report {
-    let mut evidence = Evidence::new(trials.block_count());
+    let mut evidence = Evidence::new(trials.blocks());
     while !evidence.is_decided() && budget.allows(&evidence) {
         let Some(trial) = trials.next_trial(&evidence) else { break };
         evidence.add(trial.outcome, trial.work);

@@ -12,6 +12,10 @@ pub struct Report {
     pub runs: u32,
     /// The share of the original's reachable blocks that those runs entered, from 0 to 1.
     pub coverage: f64,
+    /// The same share of the replacement's blocks.
+    pub coverage_after: f64,
+    /// The number of blocks of the replacement that changed, and that none of those runs entered.
+    pub changed_blocks_not_run: usize,
 }
 
 /// Whether a function's replacement refines it. There will be no fifth verdict.
@@ -42,12 +46,16 @@ impl Verdict {
 impl Report {
     /// The report for code that did not change.
     pub fn identical() -> Self {
-        Self { verdict: Verdict::Identical, runs: 0, coverage: 0.0 }
+        Self::without_runs(Verdict::Identical)
     }
 
     /// A report that nothing can be said before any run, and why.
     pub fn inconclusive(why: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Inconclusive(why.into()), runs: 0, coverage: 0.0 }
+        Self::without_runs(Verdict::Inconclusive(why.into()))
+    }
+
+    fn without_runs(verdict: Verdict) -> Self {
+        Self { verdict, runs: 0, coverage: 0.0, coverage_after: 0.0, changed_blocks_not_run: 0 }
     }
 }
 

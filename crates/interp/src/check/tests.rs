@@ -1,12 +1,12 @@
 use super::*;
 use crate::stop::{Limit, Stop};
 
-/// Gives these outcomes, each for one unit of work, in a function of four blocks.
+/// Gives these outcomes, each for one unit of work, in a function of four blocks that now has five.
 struct Script(std::vec::IntoIter<Outcome>);
 
 impl Trials for Script {
-    fn block_count(&self) -> usize {
-        4
+    fn blocks(&self) -> Blocks {
+        Blocks::new([4, 5], [2, 3, 4])
     }
 
     fn next_trial(&mut self, _: &Evidence) -> Option<Trial> {
@@ -15,7 +15,7 @@ impl Trials for Script {
 }
 
 fn matched(count: usize, block: usize, ran_changes: bool) -> Vec<Outcome> {
-    vec![Outcome::Matched { blocks: vec![0, block], ran_changes }; count]
+    vec![Outcome::Matched { blocks: [vec![0, block], vec![0, block + 1]], ran_changes }; count]
 }
 
 fn report(budget: Budget, outcomes: &[Vec<Outcome>]) -> Report {
@@ -69,4 +69,11 @@ fn a_budget_is_extended_until_changed_code_has_run() {
     assert_eq!(runs(Budget::inputs(30).work(9)), 10);
     assert_eq!(runs(Budget::inputs(3).extended_until(2, 40, u64::MAX)), 8);
     assert_eq!(runs(Budget::inputs(3).extended_until(2, 40, 4)), 5);
+}
+
+#[test]
+fn both_versions_have_their_coverage() {
+    let report = report(Budget::inputs(9), &[matched(1, 1, true), matched(1, 2, true)]);
+    assert_eq!((report.coverage, report.coverage_after), (0.75, 0.6));
+    assert_eq!(report.changed_blocks_not_run, 1);
 }

@@ -211,10 +211,17 @@ fn to_text(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> St
     match &report.verdict {
         Verdict::Identical => String::new(),
         Verdict::Agrees => {
+            let [before, after] =
+                [report.coverage, report.coverage_after].map(|share| (100.0 * share).floor());
+            let missed = match report.changed_blocks_not_run {
+                0 => String::new(),
+                1 => format!("; {YELLOW}1 changed block never ran{YELLOW:#}"),
+                count => format!("; {YELLOW}{count} changed blocks never ran{YELLOW:#}"),
+            };
             format!(
-                "@{name}: {GREEN}agrees{GREEN:#} in {} runs, which cover {:.0}% of its blocks\n",
+                "@{name}: {GREEN}agrees{GREEN:#} in {} runs, which cover {before:.0}% of its blocks \
+                 before and {after:.0}% after{missed}\n",
                 report.runs,
-                (100.0 * report.coverage).floor()
             )
         }
         Verdict::Inconclusive(why) => {
@@ -229,8 +236,14 @@ fn to_text(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> St
 
 fn to_json(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> Value {
     let (name, verdict) = (symbol, report.verdict.keyword());
-    let mut entry =
-        json!({"name": name, "verdict": verdict, "runs": report.runs, "coverage": report.coverage});
+    let mut entry = json!({
+        "name": name,
+        "verdict": verdict,
+        "runs": report.runs,
+        "coverage": report.coverage,
+        "coverage_after": report.coverage_after,
+        "changed_blocks_not_run": report.changed_blocks_not_run,
+    });
     match &report.verdict {
         Verdict::Inconclusive(why) => entry["reason"] = json!(why),
         Verdict::Differs(found) => {

@@ -6,7 +6,7 @@
 mod made_up;
 
 use cranelift_entity::EntitySet;
-use passwright_interp::check::{self, Budget, Evidence, Outcome, Trial, Trials};
+use passwright_interp::check::{self, Blocks, Budget, Evidence, Outcome, Trial, Trials};
 use passwright_interp::threads::{Argument, Launch, Placed};
 use passwright_interp::{
     Counterexample, Failure, Interpreter, Limits, Observer, Report, Session, Stop, Word,
@@ -143,8 +143,9 @@ struct Search<'a, I> {
 }
 
 impl<I: Iterator<Item = Result<LaunchInput, String>>> Trials for Search<'_, I> {
-    fn block_count(&self) -> usize {
-        self.original.dominators().preorder().len()
+    fn blocks(&self) -> Blocks {
+        // Every block of a work-group function is new, so none is singled out as changed.
+        Blocks::new([self.original, self.converted].map(|it| it.dominators().preorder().len()), [])
     }
 
     fn next_trial(&mut self, _: &Evidence) -> Option<Trial> {
@@ -158,12 +159,12 @@ impl<I: Iterator<Item = Result<LaunchInput, String>>> Trials for Search<'_, I> {
 impl<I> Search<'_, I> {
     fn outcome(&self, input: LaunchInput) -> Outcome {
         let kernel = self.original.global();
-        let mut coverage = Coverage { kernel, blocks: EntitySet::new() };
-        let expected = match launch(self.before, self.original, &input, &mut coverage) {
+        let mut coverage = [self.original, self.converted].map(Coverage::new);
+        let expected = match launch(self.before, self.original, &input, &mut coverage[0]) {
             Ok(expected) => expected,
             Err(stop) => return Outcome::of_original(stop),
         };
-        let found = call(self.after, self.converted, &input);
+        let found = call(self.after, self.converted, &input, &mut coverage[1]);
         let differs = |[before, after]: [String; 2]| {
             Outcome::Differs(Counterexample::new(input.description, before, after))
         };
@@ -184,21 +185,30 @@ impl<I> Search<'_, I> {
                 None => differs(difference),
             };
         }
-        let reachable = self.original.dominators().preorder();
-        let blocks =
-            (0..reachable.len()).filter(|&index| coverage.blocks.contains(reachable[index]));
-        Outcome::Matched { blocks: blocks.collect(), ran_changes: true }
+        Outcome::Matched { blocks: coverage.map(Coverage::numbers), ran_changes: true }
     }
 }
 
-struct Coverage {
-    kernel: Global,
+/// The blocks of one function that a run enters.
+struct Coverage<'a> {
+    function: &'a Function,
     blocks: EntitySet<Block>,
 }
 
-impl Observer for Coverage {
+impl<'a> Coverage<'a> {
+    fn new(function: &'a Function) -> Self {
+        Self { function, blocks: EntitySet::new() }
+    }
+
+    fn numbers(self) -> Vec<usize> {
+        let reachable = self.function.dominators().preorder();
+        (0..reachable.len()).filter(|&index| self.blocks.contains(reachable[index])).collect()
+    }
+}
+
+impl Observer for Coverage<'_> {
     fn enter_block(&mut self, _: u64, function: Global, block: Block) {
-        if function == self.kernel {
+        if function == self.function.global() {
             self.blocks.insert(block);
         }
     }
@@ -239,7 +249,7 @@ fn launch(
     module: &Module,
     kernel: &Function,
     input: &LaunchInput,
-    coverage: &mut Coverage,
+    coverage: &mut Coverage<'_>,
 ) -> Result<Results, Stop> {
     let mut launch = Semantics::adapt(module.context(), kernel.global(), input.launch)?;
     launch.warps_in_step = true;
@@ -261,10 +271,14 @@ fn call(
     module: &Module,
     function: &Function,
     input: &LaunchInput,
+    coverage: &mut Coverage<'_>,
 ) -> Result<Option<Results>, Failure> {
     let (mut printed, mut ignored, mut limits) = (Vec::new(), Vec::new(), input.limits);
     limits.steps = limits.steps.saturating_mul(SLACK);
-    let interpreter = Interpreter::new(module).limits(limits).output(&mut printed, &mut ignored);
+    let interpreter = Interpreter::new(module)
+        .limits(limits)
+        .observer(coverage)
+        .output(&mut printed, &mut ignored);
     let (launch, mut accepts) = (&input.launch, true);
     let buffers = with_memory(interpreter, module, input, |session, arguments| {
         let args =

@@ -6,7 +6,7 @@ use super::input::Recipe;
 use super::steer::{Progress, Steering};
 use super::step_limits::{Length, StepLimits};
 use super::world::World;
-use crate::check::{Budget, Evidence, Outcome, Trial, Trials};
+use crate::check::{Blocks, Budget, Evidence, Outcome, Trial, Trials};
 use crate::choices::{Choices, mix};
 use crate::ssa::machine::Machine;
 use crate::ssa::value::{Doubt, Role};
@@ -79,8 +79,9 @@ pub(super) struct Search<'s, 'a> {
 }
 
 impl Trials for Search<'_, '_> {
-    fn block_count(&self) -> usize {
-        self.plan.distances[0].len()
+    fn blocks(&self) -> Blocks {
+        let [before, after] = &self.plan.distances;
+        Blocks::new([before.len(), after.len()], (0..after.len()).filter(|&it| after[it] == 0))
     }
 
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
@@ -151,8 +152,10 @@ impl<'s, 'a> Search<'s, 'a> {
         match comparison {
             Comparison::Matched => {
                 let end = world.events.len() as u32;
-                let entered = world.feedback.blocks[0].iter().filter(|&&(_, events)| events < end);
-                let blocks = entered.map(|&(block, _)| block as usize).collect();
+                let blocks = world.feedback.blocks.each_ref().map(|blocks| {
+                    let entered = blocks.iter().filter(|&&(_, events)| events < end);
+                    entered.map(|&(block, _)| block as usize).collect()
+                });
                 Outcome::Matched { blocks, ran_changes: self.reached_changes(end) }
             }
             Comparison::Stopped(stop) => Outcome::of_original(stop),

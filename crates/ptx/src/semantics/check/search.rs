@@ -1,7 +1,7 @@
 //! The trials of a PTX function: each launches both versions on one made-up input.
 
 use hashbrown::HashMap;
-use passwright_interp::check::{self, Budget, Evidence, Outcome, Trial, Trials};
+use passwright_interp::check::{self, Blocks, Budget, Evidence, Outcome, Trial, Trials};
 use passwright_interp::threads::{Device, Storage};
 use passwright_interp::{Counterexample, Limit, Limits, Report, Stop};
 
@@ -74,8 +74,8 @@ struct Search<'a> {
     changed: [Vec<usize>; 2],
     /// Whether the original can do anything but print, trap or return.
     has_stores: bool,
-    /// The first operation of each block of the original.
-    block_starts: Vec<usize>,
+    /// The first operation of each block of each side.
+    block_starts: [Vec<usize>; 2],
     /// The parameters that a pass has fixed.
     fixed: &'a [(usize, Vec<u8>)],
     planner: Planner,
@@ -100,8 +100,11 @@ pub(super) fn compare(
 }
 
 impl Trials for Search<'_> {
-    fn block_count(&self) -> usize {
-        self.block_starts.len()
+    fn blocks(&self) -> Blocks {
+        let block_of = |&op: &usize| self.block_starts[1].partition_point(|&start| start <= op) - 1;
+        let mut changed: Vec<usize> = self.changed[1].iter().map(block_of).collect();
+        changed.dedup();
+        Blocks::new(self.block_starts.each_ref().map(Vec::len), changed)
     }
 
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
@@ -153,7 +156,7 @@ impl<'a> Search<'a> {
         };
         let has_stores = programs[0].codes.iter().any(may_store);
         Ok(Self {
-            block_starts: block_starts(&programs[0].codes[0]),
+            block_starts: programs.each_ref().map(|program| block_starts(&program.codes[0])),
             planner: Planner::new(&programs[0], [before.1, after.1], seed),
             seen: vec![false; programs[0].place_count()],
             limit: FIRST_LIMIT,
@@ -203,9 +206,9 @@ impl<'a> Search<'a> {
         let hits = |(ops, run): (&Vec<usize>, &Run)| ops.iter().any(|&op| run.reached[op]);
         let ran_changes =
             self.changed.iter().all(Vec::is_empty) || self.changed.iter().zip([old, new]).any(hits);
-        let blocks =
-            (0..self.block_starts.len()).filter(|&block| old.reached[self.block_starts[block]]);
-        Outcome::Matched { blocks: blocks.collect(), ran_changes }
+        let blocks = [(&self.block_starts[0], old), (&self.block_starts[1], new)]
+            .map(|(starts, run)| (0..starts.len()).filter(|&it| run.reached[starts[it]]).collect());
+        Outcome::Matched { blocks, ran_changes }
     }
 
     fn input(&self, plan: Plan, attempt: u32) -> Input {
