@@ -1,50 +1,32 @@
-//! The meaning of the structured accesses that the pass emits, for the interpreter.
+//! The meaning of RISC-V's segment accesses. The interpreter has NEON's accesses itself.
 
 use passwright_interp::{IntrinsicCall, Intrinsics, Stop, Word};
 
 use crate::group::Direction;
 
-/// Gives the interpreter and the checker the meaning of NEON's `ldN` and `stN`, and of RISC-V's
-/// segment accesses with all lanes active.
+/// Gives the interpreter and the checker the meaning of RISC-V's segment accesses with all lanes
+/// active.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Semantics;
 
 impl Semantics {
-    /// The meaning of every intrinsic that [`interleaved_access`](crate::interleaved_access) emits.
+    /// The meaning of those intrinsics of [`interleaved_access`](crate::interleaved_access) that the
+    /// interpreter lacks.
     pub const fn new() -> Self {
         Self
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Family {
-    AArch64,
-    /// The pointer comes first, and its alignment last.
-    Arm,
-    /// A mask and a length come last.
-    RiscV,
-}
-
-/// The text before and after the number of registers in each name.
-const NAMES: &[(&str, &str, Family, Direction)] = &[
-    ("llvm.aarch64.neon.ld", ".v", Family::AArch64, Direction::Load),
-    ("llvm.aarch64.neon.st", ".v", Family::AArch64, Direction::Store),
-    ("llvm.arm.neon.vld", ".v", Family::Arm, Direction::Load),
-    ("llvm.arm.neon.vst", ".p", Family::Arm, Direction::Store),
-    ("llvm.riscv.seg", ".load.mask.v", Family::RiscV, Direction::Load),
-    ("llvm.riscv.seg", ".store.mask.v", Family::RiscV, Direction::Store),
-];
-
-fn recognise(name: &str) -> Option<(Family, Direction, usize)> {
-    NAMES.iter().find_map(|&(before, after, family, direction)| {
-        let (count, rest) = name.strip_prefix(before)?.split_at_checked(1)?;
-        Some((
-            family,
-            direction,
-            count.parse().ok().filter(|&count| count > 1 && rest.starts_with(after))?,
-        ))
-    })
+/// Whether the intrinsic `name` loads or stores, and its number of fields.
+fn recognise(name: &str) -> Option<(Direction, usize)> {
+    let (count, rest) = name.strip_prefix("llvm.riscv.seg")?.split_once('.')?;
+    let direction = match rest.split_once(".mask.v")?.0 {
+        "load" => Direction::Load,
+        "store" => Direction::Store,
+        _ => return None,
+    };
+    Some((direction, count.parse().ok().filter(|count| (2..=8).contains(count))?))
 }
 
 impl Intrinsics for Semantics {
@@ -52,33 +34,23 @@ impl Intrinsics for Semantics {
         recognise(name).is_some()
     }
 
+    /// The arguments are the fields if it stores them, the address, a mask and a length.
     fn call(&self, call: &mut IntrinsicCall<'_, '_>) -> Result<Vec<Word>, Stop> {
-        let (family, direction, count) = recognise(call.name()).ok_or_else(|| call.misuse())?;
-        let stored = if direction == Direction::Store { count } else { 0 };
-        let (first_value, pointer) = if family == Family::Arm { (1, 0) } else { (0, stored) };
-        let (bits, elements) = match direction {
-            Direction::Load => call.result_lanes(),
+        let (direction, count) = recognise(call.name()).ok_or_else(|| call.misuse())?;
+        let (stored, (bits, elements)) = match direction {
+            Direction::Load => (0, call.result_lanes()),
             Direction::Store => {
-                (call.argument_lanes(first_value).0, count * call.argument_lanes(first_value).1)
+                (count, (call.argument_lanes(0).0, count * call.argument_lanes(0).1))
             }
         };
-        let number = |index: usize| call.argument(index).first().and_then(|word| word.bits());
-        let lanes = elements / count;
-        let is_whole = || {
-            call.argument(stored + 1).iter().all(|lane| lane.bits() == Some(1))
-                && number(stored + 2) == Some(lanes as u64)
-        };
-        let align = match family {
-            Family::AArch64 => Some(1),
-            Family::Arm => number(stored + 1),
-            Family::RiscV => is_whole().then_some(u64::from(bits / 8)),
-        };
-        let fields: Vec<&[Word]> =
-            (first_value..first_value + stored).map(|index| call.argument(index)).collect();
+        let (lanes, align) = (elements / count, u64::from(bits / 8));
+        let is_whole = call.argument(stored + 1).iter().all(|lane| lane.bits() == Some(1))
+            && call.argument(stored + 2).first().and_then(|it| it.bits()) == Some(lanes as u64);
+        let fields: Vec<&[Word]> = (0..stored).map(|index| call.argument(index)).collect();
         let is_regular = bits <= 64
             && elements == lanes * count
             && fields.iter().all(|field| field.len() == lanes);
-        let (Some(align), &[address], true) = (align, call.argument(pointer), is_regular) else {
+        let (&[address], true) = (call.argument(stored), is_whole && is_regular) else {
             return Err(call.misuse());
         };
 

@@ -48,6 +48,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "interleave", about: "interleaved-access lowers what LLVM does, to the right bytes", run: interleave::judge },
     Judge { name: "osr", about: "no multiplication is left in the innermost loops of plain C kernels", run: osr::judge },
     Judge { name: "arithmetic", about: "our arithmetic equals LLVM's constant folder's", run: interp::arithmetic::judge },
+    Judge { name: "vectors", about: "vector intrinsics mean to us what they do to the CPU and qemu", run: interp::vectors::judge },
     Judge { name: "run", about: "the interpreter prints what native code prints", run: interp::programs::judge },
     Judge { name: "oclgrind", about: "run --kernel gives Oclgrind's bytes, and finds its races", run: oclgrind::judge },
     Judge { name: "ptx-conformance", about: "PTX kernels give hardware's bytes, before and after each pass", run: interp::ptx::conformance },

@@ -11,6 +11,7 @@ use passwright_ir::{Block, Function, Inst, Intrinsic, Type};
 use super::primitive::{Primitive, Query};
 use super::rule::Rule;
 use super::shape::Shape;
+use super::value::vector::VectorOp;
 use crate::stop::Stop;
 use crate::word::{Tag, Word};
 
@@ -217,6 +218,9 @@ pub(crate) enum Target {
     /// An index into the image's codes.
     Body(usize),
     Intrinsic(Intrinsic),
+    Vector(VectorOp),
+    /// A vector intrinsic that touches memory, by its row in the machine's tables.
+    VectorAccess(usize),
     /// An index into the extensions, and the callee's name.
     Extension(usize, String),
     /// The environment's number for a callee that it supplies.

@@ -1,10 +1,11 @@
 //! How the values of a type are laid out in registers and in memory.
 
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
 use passwright_core::FloatFormat;
-use passwright_ir::{Context, Type, TypeData};
+use passwright_ir::{Attr, Attribute, Context, GepStep, Global, Type, TypeData, Value};
 use smallvec::SmallVec;
 
 use crate::stop::{Step, unsupported};
@@ -114,6 +115,10 @@ impl Shape {
     pub fn filled(&self, word: impl Fn(u32) -> Word) -> Words {
         self.word_kinds().map(|(_, width)| word(width)).collect()
     }
+
+    pub fn poison(&self) -> Words {
+        smallvec::smallvec![Word::POISON; self.words]
+    }
 }
 
 /// A value with its type.
@@ -132,17 +137,74 @@ impl Typed {
     }
 }
 
-/// The shapes of one context's types.
-#[derive(Default)]
-pub(crate) struct Shapes(HashMap<Type, Rc<Shape>>);
+/// The values of `vscale` that `function` may run with, of which only the powers of two count.
+pub(crate) fn vscale_range(cx: &Context, function: Global) -> RangeInclusive<u32> {
+    match cx.attribute(cx.function_attributes(function).function, Attr::VScaleRange) {
+        Some(Attribute::Pair(_, least, Some(0))) => least..=u32::MAX,
+        Some(Attribute::Pair(_, least, most)) => least..=most.unwrap_or(least),
+        _ => 1..=u32::MAX,
+    }
+}
+
+/// The shapes of one context's types, for one length of scalable vectors.
+pub(crate) struct Shapes {
+    known: HashMap<Type, Rc<Shape>>,
+    vscale: u32,
+}
 
 impl Shapes {
+    pub fn new(vscale: u32) -> Self {
+        Self { known: HashMap::new(), vscale }
+    }
+
+    pub fn vscale(&self) -> u32 {
+        self.vscale
+    }
+
+    /// What the sizes and offsets in the layout of `ty` are multiplied by.
+    fn scale(&self, cx: &Context, ty: Type) -> u64 {
+        if cx.type_layout(ty).is_some_and(|layout| layout.scalable) {
+            self.vscale.into()
+        } else {
+            1
+        }
+    }
+
+    /// As [`size_of_type`], for a type that may be scalable.
+    pub fn size_of(&self, cx: &Context, ty: Type) -> Step<u64> {
+        match cx.type_layout(ty) {
+            Some(layout) => Ok(layout.alloc_size.saturating_mul(self.scale(cx, ty))),
+            None => unsupported("types without a size"),
+        }
+    }
+
+    /// What each of `indices` into `source`, which may be scalable, adds to an address.
+    pub fn gep_steps(
+        &self,
+        cx: &Context,
+        source: Type,
+        indices: impl Iterator<Item = Value>,
+    ) -> Option<SmallVec<[GepStep; 4]>> {
+        if cx.alloc_size(source).is_some() {
+            return cx.gep_steps(source, indices).collect();
+        }
+        // Only arrays and vectors can be indexed here. Lanes with padding would be packed.
+        let types = std::iter::successors(Some(source), |&ty| cx.member_type(ty, 0));
+        let step = |(index, ty)| {
+            let layout = cx.type_layout(ty).filter(|_| cx.as_struct(ty).is_none())?;
+            let size = self.size_of(cx, ty).ok()?.try_into().ok()?;
+            (layout.scalable || layout.bits == 8 * layout.alloc_size)
+                .then_some(GepStep::Elements { index, size })
+        };
+        indices.zip(types).map(step).collect()
+    }
+
     pub fn of(&mut self, cx: &Context, ty: Type) -> Step<Rc<Shape>> {
         self.nested(cx, ty, 0)
     }
 
     fn nested(&mut self, cx: &Context, ty: Type, depth: u32) -> Step<Rc<Shape>> {
-        if let Some(shape) = self.0.get(&ty) {
+        if let Some(shape) = self.known.get(&ty) {
             return Ok(Rc::clone(shape));
         }
         let too_large =
@@ -156,7 +218,14 @@ impl Shapes {
                 let count =
                     if cx.store_size(ty) == Some(0) { 0 } else { cx.member_count(ty).unwrap_or(0) };
                 for index in 0..count {
-                    let (member, start) = member_at(cx, ty, index)?;
+                    let member = member_type(cx, ty, index);
+                    // A struct of unlike scalable types has no layout, and is never in memory.
+                    let start =
+                        match cx.type_layout(ty).map(|it| it.field_offsets.get(index as usize)) {
+                            Some(Some(offset)) => offset.saturating_mul(self.scale(cx, ty)),
+                            Some(None) => index.wrapping_mul(self.size_of(cx, member)?),
+                            None => 0,
+                        };
                     let member = self.nested(cx, member, depth + 1)?;
                     parts.extend(
                         member
@@ -170,9 +239,9 @@ impl Shapes {
                     }
                 }
             }
-            TypeData::Vector(vector) if vector.scalable => return unsupported("scalable vectors"),
             _ => {
-                let lanes = cx.member_count(ty).unwrap_or(1) as usize;
+                let lanes = cx.as_vector(ty).map_or(1, |vector| u64::from(vector.lanes));
+                let lanes = (lanes * self.scale(cx, ty)).min(LARGEST_VALUE as u64 + 1) as usize;
                 parts.push(Part { offset: 0, lane: scalar(cx, cx.scalar_type(ty))?, lanes });
                 words = parts[0].words();
             }
@@ -180,9 +249,10 @@ impl Shapes {
         if words > LARGEST_VALUE {
             return too_large();
         }
-        let size = cx.store_size(ty).unwrap_or(0);
+        let size =
+            cx.type_layout(ty).map_or(0, |it| it.store_size.saturating_mul(self.scale(cx, ty)));
         let shape = Rc::new(Shape { ty, parts, words, size, is_aggregate: cx.is_aggregate(ty) });
-        self.0.insert(ty, Rc::clone(&shape));
+        self.known.insert(ty, Rc::clone(&shape));
         Ok(shape)
     }
 
@@ -190,7 +260,7 @@ impl Shapes {
     pub fn member_start(&mut self, cx: &Context, mut ty: Type, path: &[u32]) -> Step<usize> {
         let mut start = 0;
         for &index in path {
-            let member = member_at(cx, ty, index.into())?.0;
+            let member = member_type(cx, ty, index.into());
             match cx.as_struct(ty) {
                 Some(data) => {
                     for &field in &data.fields()[..index as usize] {
@@ -203,6 +273,10 @@ impl Shapes {
         }
         Ok(start)
     }
+}
+
+fn member_type(cx: &Context, aggregate: Type, index: u64) -> Type {
+    cx.member_type(aggregate, index).expect("a verified index names a member")
 }
 
 fn scalar(cx: &Context, ty: Type) -> Step<Scalar> {

@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Warn of uninitialised bits and misaligned accesses, and go on as hardware would
     #[arg(long)]
     keep_going: bool,
+    /// The length of scalable vectors [default: the least that the module allows]
+    #[arg(long, value_name = "N", value_parser = power_of_two)]
+    vscale: Option<u32>,
     /// Stop after this many instructions
     #[arg(long, value_name = "N", default_value_t = Limits::default().steps)]
     max_steps: u64,
@@ -57,6 +60,10 @@ Examples:
 
 Exit status: the program's own; 1 for undefined behaviour or a race; 2 for bad input, a limit or
 something unsupported; 134 if the program aborts.";
+
+fn power_of_two(text: &str) -> std::result::Result<u32, &'static str> {
+    text.parse().ok().filter(|number: &u32| number.is_power_of_two()).ok_or("not a power of two")
+}
 
 pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
@@ -87,12 +94,16 @@ pub fn run(arguments: &Arguments) -> Result {
 
     let (mut stdin, mut stdout, mut stderr) = (io::stdin(), stdout(), io::stderr());
     let mut warn = |failure: &Failure| Explanation::of_ir(failure, &module).warn(&input);
-    let interpreter = passwright::interpreter(&module)
+    let mut interpreter = passwright::interpreter(&module)
         .limits(limits)
         .input(&mut stdin)
         .output(&mut stdout, &mut stderr);
-    let interpreter =
-        if arguments.keep_going { interpreter.keep_going(&mut warn) } else { interpreter };
+    if arguments.keep_going {
+        interpreter = interpreter.keep_going(&mut warn);
+    }
+    if let Some(vscale) = arguments.vscale {
+        interpreter = interpreter.vscale(vscale);
+    }
     let outcome = match kernel {
         Some(kernel) => kernel::run(interpreter, &module, kernel, &arguments.launch)?,
         None => interpreter.main(&words).map(|status| ExitCode::from(status as u8)),

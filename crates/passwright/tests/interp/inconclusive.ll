@@ -48,6 +48,3 @@ define float @approximation.tgt(float %x) { %r = fmul float %x, 10.0  ret float 
 
 define i32 @signature.src(i32 %x) { ret i32 0 }
 define i32 @signature.tgt() { ret i32 0 }
-
-define <vscale x 1 x i8> @scalable.src(<vscale x 1 x i8> %x) { ret <vscale x 1 x i8> %x }
-define <vscale x 1 x i8> @scalable.tgt(<vscale x 1 x i8> %x) { ret <vscale x 1 x i8> zeroinitializer }

@@ -197,3 +197,46 @@ define void @recurses() { call void @recurses()  ret void }
 define void @leaks() { br label %loop  loop: %p = call ptr @malloc(i64 200)  br label %loop }
 ; => limit on memory
 define void @fills_too_much() { call void @llvm.memset.p0.i64(ptr @huge, i8 1, i64 32000000000, i1 false)  ret void }
+
+; => 7 poison poison poison
+define <4 x i8> @disabled_lanes_do_not_trap() {
+  %r = call <4 x i8> @llvm.vp.udiv.v4i8(<4 x i8> splat (i8 14), <4 x i8> <i8 2, i8 0, i8 0, i8 1>, <4 x i1> <i1 1, i1 0, i1 1, i1 1>, i32 2)
+  ret <4 x i8> %r
+}
+declare <4 x i8> @llvm.vp.udiv.v4i8(<4 x i8>, <4 x i8>, <4 x i1>, i32)
+
+; => a vector of 4 lanes is given the length 5
+define <4 x i8> @length_too_large() {
+  %r = call <4 x i8> @llvm.vp.udiv.v4i8(<4 x i8> splat (i8 1), <4 x i8> splat (i8 1), <4 x i1> splat (i1 1), i32 5)
+  ret <4 x i8> %r
+}
+
+; => 1 2 poison poison
+define <vscale x 4 x i8> @only_enabled_lanes_are_read() {
+  %a = alloca i16, align 4
+  store i16 513, ptr %a
+  %r = call <vscale x 4 x i8> @llvm.vp.load.nxv4i8.p0(ptr %a, <vscale x 4 x i1> splat (i1 1), i32 2)
+  ret <vscale x 4 x i8> %r
+}
+declare <vscale x 4 x i8> @llvm.vp.load.nxv4i8.p0(ptr, <vscale x 4 x i1>, i32)
+
+; => at offset 2 of an object of size 2
+define <vscale x 4 x i8> @enabled_lane_out_of_bounds() {
+  %a = alloca i16, align 4
+  %r = call <vscale x 4 x i8> @llvm.vp.load.nxv4i8.p0(ptr %a, <vscale x 4 x i1> splat (i1 1), i32 3)
+  ret <vscale x 4 x i8> %r
+}
+
+; => 11 poison undef 0
+define <4 x i32> @target_lanes_depend_on_what_they_read() {
+  %r = call <4 x i32> @llvm.x86.sse2.pmadd.wd(<8 x i16> <i16 1, i16 2, i16 poison, i16 1, i16 undef, i16 1, i16 0, i16 0>, <8 x i16> <i16 3, i16 4, i16 1, i16 1, i16 1, i16 1, i16 1, i16 1>)
+  ret <4 x i32> %r
+}
+declare <4 x i32> @llvm.x86.sse2.pmadd.wd(<8 x i16>, <8 x i16>)
+
+; => these types for an intrinsic
+define <8 x i16> @target_intrinsic_with_wrong_types() {
+  %r = call <8 x i16> @llvm.x86.sse2.pavg.w(<8 x i16> zeroinitializer, <2 x i16> zeroinitializer)
+  ret <8 x i16> %r
+}
+declare <8 x i16> @llvm.x86.sse2.pavg.w(<8 x i16>, <2 x i16>)

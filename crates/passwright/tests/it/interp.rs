@@ -73,6 +73,22 @@ fn each_function_has_its_stated_outcome() {
 }
 
 #[test]
+fn scalable_types_grow_with_vscale() {
+    let program = "define i32 @main() vscale_range(2,8) {
+          %pair = alloca [2 x <vscale x 4 x i16>]
+          %last = getelementptr inbounds [2 x <vscale x 4 x i16>], ptr %pair, i64 0, i64 1, i64 3
+          store <vscale x 2 x i8> splat (i8 1), ptr %last, align 1
+          %ends = ptrtoint ptr %last to i32
+          %starts = ptrtoint ptr %pair to i32
+          %offset = sub i32 %ends, %starts
+          ret i32 %offset
+        }";
+    let status = |options: &[&str]| passwright(&[&["run", "-"], options].concat(), program).status;
+    assert_eq!([status(&[]), status(&["--vscale=8"])], [22, 70]);
+    assert_eq!([status(&["--vscale=16"]), status(&["--vscale=3"])], [1, 2]);
+}
+
+#[test]
 fn big_endian_memory_puts_the_high_byte_first() {
     let module = module(
         r#"target datalayout = "E-p:32:32"

@@ -6,6 +6,8 @@ pub mod mutations;
 pub mod programs;
 pub mod ptx;
 pub mod refinement;
+mod vector_cases;
+pub mod vectors;
 
 use std::path::Path;
 use std::time::Duration;

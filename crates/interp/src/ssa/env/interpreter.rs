@@ -11,7 +11,7 @@ use super::program::{Program, Warn};
 use super::session::Session;
 use crate::memory::Memory;
 use crate::ssa::machine::{Image, Intrinsics, Machine};
-use crate::ssa::shape::Words;
+use crate::ssa::shape::{Words, vscale_range};
 use crate::stop::{Limits, Step, Stop, unsupported};
 use crate::word::Word;
 
@@ -33,6 +33,7 @@ use crate::word::Word;
 pub struct Interpreter<'a> {
     module: &'a Module,
     limits: Limits,
+    vscale: Option<u32>,
     extensions: Vec<&'a dyn Intrinsics>,
     observer: Option<&'a mut dyn Observer>,
     input: Option<&'a mut dyn Read>,
@@ -46,6 +47,7 @@ impl<'a> Interpreter<'a> {
         Self {
             module,
             limits: Limits::default(),
+            vscale: None,
             extensions: Vec::new(),
             observer: None,
             input: None,
@@ -58,6 +60,17 @@ impl<'a> Interpreter<'a> {
     #[must_use]
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Sets the length of scalable vectors. Otherwise it is the least that the `vscale_range` of
+    /// every function allows.
+    ///
+    /// # Panics
+    /// If `vscale` is not a power of two.
+    #[must_use]
+    pub fn vscale(self, vscale: u32) -> Self {
+        assert!(vscale.is_power_of_two(), "`vscale` is a power of two");
+        Self { vscale: Some(vscale), ..self }
     }
 
     /// Adds the meaning of more intrinsics.
@@ -149,9 +162,11 @@ impl<'a> Interpreter<'a> {
         let cx = self.module.context();
         let memory = memory(cx.data_layout().is_big_endian(), self.limits.memory);
         let program = Program::new(Host::new(self.input, self.streams), self.observer, self.warn);
+        let least = |function: &Function| *vscale_range(cx, function.global()).start();
+        let vscale = self.vscale.or_else(|| self.module.functions().iter().map(least).max());
         Machine::new(
             program,
-            Image::new(0, cx, Some(self.module)),
+            Image::new(0, cx, Some(self.module)).with_vscale(vscale.unwrap_or(1)),
             memory,
             self.limits,
             self.extensions,

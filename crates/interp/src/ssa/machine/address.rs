@@ -2,7 +2,6 @@
 
 use passwright_core::{Flags, IntOp, word};
 use passwright_ir::{GepStep, Type, Value};
-use smallvec::SmallVec;
 
 use super::Machine;
 use super::environment::Environment;
@@ -26,8 +25,7 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
         let cx = self.image.cx;
         let space = cx.address_space(cx.scalar_type(result.ty)).expect("the result is a pointer");
         let width = cx.data_layout().index_bits(space).min(result.lane().bits);
-        let Some(steps) = cx.gep_steps(ty, indices).collect::<Option<SmallVec<[GepStep; 4]>>>()
-        else {
+        let Some(steps) = self.image.shapes.gep_steps(cx, ty, indices) else {
             return unsupported("steps that are no fixed number of bytes");
         };
         (0..result.lanes())

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use passwright_ir::{
-    Attr, Attribute, AttributeList, Call, Context, Function, Global, GlobalKind, Op, Type,
+    Attr, Attribute, AttributeList, Call, Context, Function, Global, GlobalKind, Inst, Op, Type,
 };
 use smallvec::SmallVec;
 
@@ -11,9 +11,10 @@ use super::Machine;
 use super::environment::{CallSite, Completion, Environment, ExternalCall, LongJump};
 use super::globals::Owner;
 use super::state::Frame;
+use super::vector::VectorAccess;
 use crate::ssa::code::{Binding, Code, Parameter, Slot, Target};
 use crate::ssa::rule::Rule;
-use crate::ssa::shape::{Typed, Words, alloca_align, size_of_type};
+use crate::ssa::shape::{Typed, Words, alloca_align, size_of_type, vscale_range};
 use crate::ssa::value::Role;
 use crate::stop::{Limit, Step, exceeded, undefined, unsupported};
 use crate::word::{Tag, Word};
@@ -75,6 +76,15 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
             Target::Intrinsic(which) => {
                 self.intrinsic(*which, code.function, inst, &arguments, shape)?
             }
+            &Target::Vector(op) => {
+                let flags = code.function.inst(inst).flags;
+                self.call_vector(op, flags, &arguments[..slots.len()], shape)?
+            }
+            &Target::VectorAccess(row) => {
+                let call = code.function.call(self.image.cx, inst).expect("the action is a call");
+                let arguments = &arguments[..slots.len()];
+                self.call_vector_access(row, VectorAccess { call, arguments, result: shape })?
+            }
             Target::Extension(index, name) => {
                 self.call_extension(*index, name, &arguments, shape)?
             }
@@ -127,7 +137,7 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
         };
         let mut result = Rule::of_attributes(cx, &attributes.sets(|list| list.result));
         result.add_metadata(cx, code.function.inst(inst).attachments);
-        let target = match self.own_target(call, global)? {
+        let target = match self.own_target(inst, call, global)? {
             Some(target) => target,
             None => {
                 let site =
@@ -167,7 +177,12 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
     }
 
     /// What runs for a callee, unless that is for the environment to say.
-    fn own_target(&mut self, call: Call<'a>, global: Option<Global>) -> Step<Option<Target>> {
+    fn own_target(
+        &mut self,
+        inst: Inst,
+        call: Call<'a>,
+        global: Option<Global>,
+    ) -> Step<Option<Target>> {
         let (cx, Some(global)) = (self.image.cx, global) else { return Ok(None) };
         if let Some(which) = call.intrinsic() {
             return Ok(Some(Target::Intrinsic(which)));
@@ -198,6 +213,9 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
         if let Some(index) = self.extensions.iter().position(|extension| extension.knows(&name)) {
             return Ok(Some(Target::Extension(index, name.into_owned())));
         }
+        if let Some(target) = self.vector_target(&name, self.frame().code.function, inst) {
+            return Ok(Some(target));
+        }
         if name.starts_with("llvm.") && !is_plain_intrinsic(&name, self.role()) {
             return unsupported(format!("the intrinsic @{name}"));
         }
@@ -208,6 +226,15 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
     pub fn code_of(&mut self, body: &'a Function) -> Step<usize> {
         if let Some(&index) = self.image.decoded.get(&body.global()) {
             return Ok(index);
+        }
+        let vscale = self.image.shapes.vscale();
+        if self.role() == Role::Program
+            && !vscale_range(self.image.cx, body.global()).contains(&vscale)
+        {
+            let name = self.image.cx.display_global(body.global());
+            return undefined(format!(
+                "`vscale` is {vscale}, outside the `vscale_range` of @{name}"
+            ));
         }
         let code = self.decode(body, self.env.decoder_options())?;
         Ok(self.add_code(code))

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Environment, Machine, Owner, fast};
 use crate::ssa::code::{Action, Code, Slot};
 use crate::ssa::decode::starts_dead;
-use crate::ssa::shape::{Typed, Words, alloca_align, size_of_type};
+use crate::ssa::shape::{Typed, Words, alloca_align};
 use crate::stop::{Limit, Step, exceeded, undefined, unsupported};
 use crate::word::Word;
 
@@ -93,7 +93,7 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
                 let count = operands
                     .first()
                     .map_or(Ok(1), |count| self.demand_size(count, "the count of an alloca"))?;
-                let size = size_of_type(cx, alloca.ty)?.saturating_mul(count);
+                let size = self.image.shapes.size_of(cx, alloca.ty)?.saturating_mul(count);
                 let pointer = self.allocate_stack(
                     size,
                     alloca_align(cx, alloca.ty, alloca.align),

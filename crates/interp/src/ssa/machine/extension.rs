@@ -8,8 +8,8 @@ use crate::ssa::shape::{Part, Scalar, Shape, Typed, Words};
 use crate::stop::{Step, Stop, unsupported};
 use crate::word::Word;
 
-/// The meaning of declared functions that the interpreter doesn't know, such as a target's
-/// intrinsics.
+/// The meaning of declared functions, such as a target's intrinsics. It goes before any that the
+/// interpreter has itself.
 ///
 /// Values are lists of [`Word`]s: one for each lane of up to 64 bits, and the members of a struct
 /// one after another. Moving a word keeps its poison, its `undef` bits and its provenance.

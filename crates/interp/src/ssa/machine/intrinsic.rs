@@ -8,7 +8,7 @@ use super::Machine;
 use super::environment::Environment;
 use crate::memory::{Byte, Intent, Kind};
 use crate::ssa::rule::Rule;
-use crate::ssa::shape::{Part, Scalar, Shape, Typed, Words};
+use crate::ssa::shape::{Scalar, Shape, Typed, Words};
 use crate::stop::{Step, undefined, unsupported};
 use crate::word::{Tag, Word};
 
@@ -144,32 +144,5 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
             self.enforce(&rule, &value.shape, &mut value.words, "an assumed value")?;
         }
         Ok(())
-    }
-
-    /// Loads into, or stores, the lanes of `data` that `mask` picks. `place` is the address of the
-    /// first lane, or a vector of addresses.
-    fn masked(&mut self, place: &Typed, mask: &Typed, data: &Typed, intent: Intent) -> Step<Words> {
-        let part = Part { offset: 0, lane: data.shape.lane(), lanes: 1 };
-        if !part.lane.bits.is_multiple_of(8) {
-            return unsupported("masked accesses to lanes that are not whole bytes");
-        }
-        let (size, mut result) = (u64::from(part.lane.bits / 8), Words::new());
-        for (lane, &enabled) in mask.words.iter().enumerate() {
-            let pointer = if place.words.len() == 1 {
-                place.words[0].offset(lane as u64 * size)
-            } else {
-                place.words[lane]
-            };
-            if self.demand(enabled, "a lane of a mask")? == 0 {
-                result.extend_from_slice(data.lane_words(lane));
-                continue;
-            }
-            self.permit(pointer, size, 1, intent)?;
-            match intent {
-                Intent::Read | Intent::Refer => self.load_part(pointer, part, None, &mut result)?,
-                Intent::Write => self.store_part(pointer, part, data.lane_words(lane))?,
-            }
-        }
-        Ok(result)
     }
 }

@@ -18,7 +18,9 @@ mod intrinsic;
 mod poison;
 mod state;
 mod symbols;
+mod target_access;
 mod varargs;
+mod vector;
 
 use std::rc::Rc;
 

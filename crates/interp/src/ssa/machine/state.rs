@@ -40,12 +40,18 @@ impl<'a> Image<'a> {
             index,
             cx,
             module,
-            shapes: Shapes::default(),
+            shapes: Shapes::new(1),
             addresses: HashMap::new(),
             codes: Vec::new(),
             decoded: HashMap::new(),
             owners: Vec::new(),
         }
+    }
+
+    /// Sets the length of scalable vectors, which is 1 otherwise. Nothing may be decoded yet.
+    pub fn with_vscale(self, vscale: u32) -> Self {
+        debug_assert!(self.codes.is_empty());
+        Self { shapes: Shapes::new(vscale), ..self }
     }
 
     pub fn body(&self, global: Global) -> Option<&'a Function> {

@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 
 use super::float::Computed;
 use super::lane::Lane;
+use super::vector::Lanewise;
 use super::{Evaluator, overwritten};
-use crate::ssa::shape::{Class, Shape, Typed, Words, member_at};
+use crate::ssa::shape::{Class, Shape, Typed, Words};
 use crate::stop::{Step, Stop, unsupported};
 use crate::word::{Tag, Word};
 
@@ -33,15 +34,20 @@ impl Evaluator<'_> {
             VectorReverse => {
                 Ok(operands[0].words.rchunks(result.lane().words()).flatten().copied().collect())
             }
-            VectorInsert
-                if immediate(2).saturating_add(operands[1].shape.lanes()) <= result.lanes() =>
-            {
-                Ok(overwritten(&operands[0], immediate(2) * result.lane().words(), &operands[1]))
+            VScale => Ok(Lane::fitting(result.lane().bits, self.shapes.vscale().into()).words()),
+            VectorInsert => {
+                let start = self.part_start(&operands[0].shape, &operands[1].shape, immediate(2));
+                Ok(start.map_or_else(
+                    || result.poison(),
+                    |at| overwritten(&operands[0], at, &operands[1]),
+                ))
             }
-            VectorExtract
-                if immediate(1).saturating_add(result.lanes()) <= operands[0].shape.lanes() =>
-            {
-                Ok(operands[0].words[immediate(1) * result.lane().words()..][..result.words].into())
+            VectorExtract => {
+                let start = self.part_start(&operands[0].shape, result, immediate(1));
+                Ok(start.map_or_else(
+                    || result.poison(),
+                    |at| operands[0].words[at..][..result.words].into(),
+                ))
             }
             _ if (VectorInterleave2..=VectorInterleave8).contains(&which)
                 && result.words == operands.len() * operands[0].words.len() =>
@@ -58,7 +64,8 @@ impl Evaluator<'_> {
                 Ok(picks.flat_map(|lane| operands[0].lane_words(lane)).copied().collect())
             }
             _ if (VectorReduceAdd..=VectorReduceFMul).contains(&which) => {
-                self.reduce(which, flags, operands, result)
+                let lanes = operands.iter().flat_map(|operand| operand.words.chunks(result.words));
+                self.reduce(which, flags, lanes, result)
             }
             _ if (SAddWithOverflow..=UMulWithOverflow).contains(&which) => {
                 self.with_overflow(which, operands)
@@ -91,6 +98,14 @@ impl Evaluator<'_> {
                 }),
             _ => self.float_intrinsic(which, flags, operands, result),
         }
+    }
+
+    /// The word of `whole` at which `part` starts, for the index `lane`, if all of it is inside.
+    fn part_start(&self, whole: &Shape, part: &Shape, lane: usize) -> Option<usize> {
+        let is_scalable = self.cx.as_vector(part.ty)?.scalable;
+        let lane = lane.checked_mul(if is_scalable { self.shapes.vscale() as usize } else { 1 })?;
+        let start = lane.checked_mul(whole.lane().words())?;
+        (start.checked_add(part.words)? <= whole.words).then_some(start)
     }
 
     fn int_intrinsic(
@@ -161,7 +176,8 @@ impl Evaluator<'_> {
     ) -> Step<Words> {
         let mut words = Words::new();
         for index in 0..2 {
-            let shape = self.shapes.of(self.cx, member_at(self.cx, result.ty, index)?.0)?;
+            let member = self.cx.member_type(result.ty, index).ok_or_else(|| refusal(which))?;
+            let shape = self.shapes.of(self.cx, member)?;
             let is_exponent = which == Intrinsic::Frexp && index == 1;
             let suits = shape.parts.len() == 1 && shape.lanes() == operands[0].shape.lanes();
             if !suits || !(is_exponent || shape.ty == operands[0].shape.ty) {
@@ -189,40 +205,37 @@ impl Evaluator<'_> {
         Ok(words)
     }
 
-    fn reduce(
+    /// Combines `lanes`, of which there is at least one, from the first to the last.
+    pub(super) fn reduce<'w>(
         &mut self,
         which: Intrinsic,
         flags: Flags,
-        operands: &[Typed],
+        mut lanes: impl Iterator<Item = &'w [Word]>,
         result: &Shape,
     ) -> Step<Words> {
         use Intrinsic::*;
         let combine = match which {
-            VectorReduceAdd => Ok(Op::Int(IntOp::Add)),
-            VectorReduceMul => Ok(Op::Int(IntOp::Mul)),
-            VectorReduceAnd => Ok(Op::Int(IntOp::And)),
-            VectorReduceOr => Ok(Op::Int(IntOp::Or)),
-            VectorReduceXor => Ok(Op::Int(IntOp::Xor)),
-            VectorReduceFAdd => Ok(Op::Float(FloatOp::Add)),
-            VectorReduceFMul => Ok(Op::Float(FloatOp::Mul)),
-            VectorReduceSMax => Err(SMax),
-            VectorReduceSMin => Err(SMin),
-            VectorReduceUMax => Err(UMax),
-            VectorReduceUMin => Err(UMin),
-            VectorReduceFMax => Err(MaxNum),
-            VectorReduceFMin => Err(MinNum),
-            VectorReduceFMaximum => Err(Maximum),
-            _ => Err(Minimum),
+            VectorReduceAdd => Lanewise::Op(Op::Int(IntOp::Add)),
+            VectorReduceMul => Lanewise::Op(Op::Int(IntOp::Mul)),
+            VectorReduceAnd => Lanewise::Op(Op::Int(IntOp::And)),
+            VectorReduceOr => Lanewise::Op(Op::Int(IntOp::Or)),
+            VectorReduceXor => Lanewise::Op(Op::Int(IntOp::Xor)),
+            VectorReduceFAdd => Lanewise::Op(Op::Float(FloatOp::Add)),
+            VectorReduceFMul => Lanewise::Op(Op::Float(FloatOp::Mul)),
+            VectorReduceSMax => Lanewise::Intrinsic(SMax),
+            VectorReduceSMin => Lanewise::Intrinsic(SMin),
+            VectorReduceUMax => Lanewise::Intrinsic(UMax),
+            VectorReduceUMin => Lanewise::Intrinsic(UMin),
+            VectorReduceFMax => Lanewise::Intrinsic(MaxNum),
+            VectorReduceFMin => Lanewise::Intrinsic(MinNum),
+            VectorReduceFMaximum => Lanewise::Intrinsic(Maximum),
+            _ => Lanewise::Intrinsic(Minimum),
         };
         let shape = self.shapes.of(self.cx, result.ty)?;
-        let mut lanes = operands.iter().flat_map(|operand| operand.words.chunks(result.words));
         let mut total = Words::from_slice(lanes.next().expect("a vector has a lane"));
         for lane in lanes {
             let pair = [total, lane.into()].map(|words| Typed { words, shape: shape.clone() });
-            total = match combine {
-                Ok(op) => self.compute(op, flags, &pair, result)?,
-                Err(intrinsic) => self.pure_intrinsic(intrinsic, flags, &pair, result)?,
-            };
+            total = self.lanewise(combine, flags, &pair, result)?;
         }
         Ok(total)
     }

@@ -58,6 +58,12 @@ impl Lane {
         Self { undef: Int::from_u64(bits.width(), 0), bits, tag: Tag::NONE }
     }
 
+    /// `value`, or poison if it needs more than `width` bits.
+    pub fn fitting(width: u32, value: u64) -> Self {
+        let fits = value.checked_shr(width).unwrap_or(0) == 0;
+        if fits { Self::known(Int::from_u64(width, value)) } else { Self::poison(width) }
+    }
+
     pub fn truth(holds: bool) -> Self {
         Self::known(Int::from_u64(1, holds.into()))
     }

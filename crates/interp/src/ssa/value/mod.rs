@@ -8,6 +8,8 @@ mod int;
 mod intrinsic;
 mod lane;
 mod nondeterminism;
+mod plain;
+pub(crate) mod vector;
 
 use passwright_core::{Flags, Int};
 use passwright_ir::{CastOp, Context, Indices, Op};
@@ -15,6 +17,7 @@ use passwright_ir::{CastOp, Context, Indices, Op};
 use self::float::Computed;
 pub(crate) use self::lane::Lane;
 pub(crate) use self::nondeterminism::{Doubt, Nondeterminism, Role};
+use self::vector::Lanewise;
 use super::shape::{Scalar, Shape, Shapes, Typed, Words, regroup};
 use crate::memory::Memory;
 use crate::stop::{Step, undefined, unsupported};
@@ -67,6 +70,9 @@ impl Evaluator<'_> {
         let Some(first) = operands.first() else {
             return unsupported(format!("`{}`", op.keyword()));
         };
+        if let Some(words) = plain::compute(op, flags, operands, result) {
+            return Ok(words);
+        }
         match op {
             Op::Int(op) => self.each_lane(result, |this, lane| {
                 this.int_binary(op, flags, first.lane(lane), operands[1].lane(lane))
@@ -111,15 +117,16 @@ impl Evaluator<'_> {
             }
             Op::ExtractElement => Ok(match self.lane_index(&operands[1], first.shape.lanes()) {
                 Some(lane) => first.lane_words(lane).into(),
-                None => result.filled(|_| Word::POISON),
+                None => result.poison(),
             }),
             Op::InsertElement => Ok(match self.lane_index(&operands[2], first.shape.lanes()) {
                 Some(lane) => overwritten(first, lane * operands[1].words.len(), &operands[1]),
-                None => result.filled(|_| Word::POISON),
+                None => result.poison(),
             }),
             Op::ShuffleVector(mask) => {
                 let (lanes, mut words) = (first.shape.lanes(), Words::with_capacity(result.words));
-                for &pick in cx.index_list(mask) {
+                // The mask of a scalable vector has one value throughout.
+                for &pick in cx.index_list(mask).iter().cycle().take(result.lanes()) {
                     match operands
                         .get(pick as usize / lanes)
                         .filter(|_| pick != Indices::POISON_LANE)
@@ -140,6 +147,19 @@ impl Evaluator<'_> {
                 ))
             }
             other => unsupported(format!("`{}`", other.keyword())),
+        }
+    }
+
+    pub fn lanewise(
+        &mut self,
+        op: Lanewise,
+        flags: Flags,
+        operands: &[Typed],
+        result: &Shape,
+    ) -> Step<Words> {
+        match op {
+            Lanewise::Op(op) => self.compute(op, flags, operands, result),
+            Lanewise::Intrinsic(which) => self.pure_intrinsic(which, flags, operands, result),
         }
     }
 
