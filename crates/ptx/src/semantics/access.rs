@@ -11,7 +11,7 @@ use super::code::{Access, Action, Code, Op, Role};
 use super::layout::{CONST, LOCAL, PARAM, PRIVATE, SHARED, WINDOW, window_of};
 use super::machine::Machine;
 use super::{Step, compute, undefined};
-use crate::isa::{Modifier, Space};
+use crate::isa::{Modifier, Space, Type};
 
 /// Bytes that may be accessed.
 #[derive(Clone, Copy)]
@@ -88,7 +88,24 @@ impl Machine<'_, '_> {
                 "a misaligned access of {size} bytes at {memory}"
             )))?;
         }
+        if let Some(world) = &mut self.world {
+            if writes {
+                let is_float = matches!(op.inst.ty(), Some(Type::F32 | Type::F64));
+                world.note_type(address, place.size, is_float.then_some(access.size.into()));
+            }
+            if world.record.order.wants(op.inst) {
+                self.note_order(op, address);
+            }
+        }
         Ok(Some(place))
+    }
+
+    /// Tells a check of a fence, or of an access to `address`.
+    pub fn note_order(&mut self, op: &Op<'_>, address: u64) {
+        if let Some(world) = &mut self.world {
+            let thread = (self.scheduler.item(self.thread.id).group, self.thread.id);
+            world.record.order.note(thread, op.inst, address);
+        }
     }
 
     fn name(&self, place: Place) -> String {
@@ -142,7 +159,7 @@ impl Machine<'_, '_> {
                     "global memory".into()
                 }
             };
-            world.flaw.get_or_insert_with(|| fault.describe(&memory()));
+            world.record.flaw.get_or_insert_with(|| fault.describe(&memory()));
             if is_race {
                 self.scheduler.ignore_races();
                 return Ok(self.scheduler.record_access(shared).is_ok());

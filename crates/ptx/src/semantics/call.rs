@@ -156,6 +156,10 @@ impl Machine<'_, '_> {
                 let mut buffer = Buffer { machine: self, next, count: 0 };
                 let (printed, count) = (format(&text, 64, &mut buffer)?, buffer.count);
                 self.spend(printed.len() as u64)?;
+                if let Some(world) = &mut self.world {
+                    let thread = (self.scheduler.item(self.thread.id).group, self.thread.id);
+                    world.record.printed.entry(thread).or_default().extend(&printed);
+                }
                 Ok(self.output.write_all(&printed).map_or(u64::MAX, |()| count))
             }
             ("__assertfail", _) => Err(Box::new(Stop::Abort)),

@@ -318,7 +318,13 @@ impl<'p, 'a> Machine<'p, 'a> {
                 self.thread.set(op.to, whole(a, u64::MAX, &is_in));
             }
             Action::Sample(special) => self.thread.set(op.to, Bits::new(self.special(special))),
-            Action::Fence => self.scheduler.fence(),
+            Action::Fence => {
+                self.note_order(op, 0);
+                // `griddepcontrol` only orders this grid against another.
+                if op.inst.opcode != Opcode::Griddepcontrol {
+                    self.scheduler.fence();
+                }
+            }
             Action::Barrier => return self.barrier(op).map(Some),
             Action::Exchange(_, has_mask) => {
                 return self.wait_for_lanes(code, op, has_mask).map(Some);

@@ -1,13 +1,16 @@
 //! Compares two versions of a function by launching both on the same made-up memory.
 
+mod changes;
+mod order;
 mod plan;
 mod search;
 mod world;
 
 use hashbrown::HashMap;
-use passwright_interp::Report;
+use passwright_interp::{Report, Verdict};
 use rayon::prelude::*;
 
+use self::changes::Reach;
 pub(super) use self::world::World;
 use crate::{Function, Module};
 
@@ -16,7 +19,7 @@ type Precondition<'a> = dyn Fn(&Function) -> Vec<(usize, Vec<u8>)> + Sync + 'a;
 
 /// Looks for a launch on which a transform changed what a kernel or a device function does.
 ///
-/// Only launches that both versions allow are tried, so a new `.reqntid` is a precondition.
+/// A new `.reqntid` is a precondition, so only launches of that size are tried.
 #[derive(Clone, Copy)]
 pub struct Checker<'a> {
     runs: u32,
@@ -52,8 +55,11 @@ impl<'a> Checker<'a> {
     /// A report for each function of `before`, in order, on the one of its name in `after`.
     pub fn modules(&self, before: &Module, after: &Module) -> Vec<Report> {
         let names: HashMap<_, _> = after.functions.iter().map(|one| (&one.name, one)).collect();
+        let stray = changes::changed_stray_variable(before, after);
         let check = |function: &Function| match names.get(&function.name) {
-            Some(other) => self.functions((before, function), (after, other)),
+            Some(other) => {
+                unless(self.functions((before, function), (after, other)), stray.clone())
+            }
             None => Report::inconclusive("it is gone"),
         };
         before.functions.par_iter().map(check).collect()
@@ -61,12 +67,24 @@ impl<'a> Checker<'a> {
 
     /// Compares two functions, each with the module that holds it.
     pub fn functions(&self, before: (&Module, &Function), after: (&Module, &Function)) -> Report {
-        let text = |(module, function): (&Module, &Function)| function.to_text(&module.context);
-        if text(before) == text(after) {
+        let [old, new] = &[before, after].map(|(module, function)| Reach::new(module, function));
+        if old.is_same(new) {
             return Report::identical();
         }
+        if let Some(why) = old.changed_declaration(new) {
+            return Report::inconclusive(why);
+        }
         let fixed = self.precondition.map(|fixed| fixed(before.1)).unwrap_or_default();
-        search::compare([before, after], &fixed, self.runs, self.seed)
-            .unwrap_or_else(|stop| Report::inconclusive(stop.to_string()))
+        let report = search::compare([before, after], [old, new], &fixed, self.runs, self.seed)
+            .unwrap_or_else(|stop| Report::inconclusive(stop.to_string()));
+        unless(report, old.new_licence(new))
     }
+}
+
+/// `report`, but inconclusive if it found nothing and there is a `reason` to be.
+fn unless(mut report: Report, reason: Option<String>) -> Report {
+    if let (Verdict::Identical | Verdict::Agrees, Some(why)) = (&report.verdict, reason) {
+        report.verdict = Verdict::Inconclusive(why);
+    }
+    report
 }

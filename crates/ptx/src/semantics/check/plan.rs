@@ -25,6 +25,8 @@ pub(super) struct Plan {
     pub launch: Launch,
     /// Decides the data.
     pub seed: u64,
+    /// Whether the data are zeros, extremes and the like, and not modest floats.
+    pub has_edge_data: bool,
     common: u64,
     /// The parameters, by address, that don't get the common value. A pointer is null for zero.
     exceptions: Vec<(u64, u64)>,
@@ -108,13 +110,14 @@ impl Planner {
         let mut launch = Launch::new(&[1, 1, 1], &self.blocks[turn % self.blocks.len()]);
         launch.shared_bytes = self.shared_bytes;
         let common = COMMON[if number < COMMON.len() { number } else { below(COMMON.len()) }];
-        let mut plan = Plan { launch, seed, common, exceptions: Vec::new() };
+        let has_edge_data = number % 4 == 3;
+        let mut plan = Plan { launch, seed, has_edge_data, common, exceptions: Vec::new() };
         // Now and then an early plan is varied too, so that even few runs see unequal sizes.
         let varies = number >= COMMON.len() || number % 3 == 2;
         let Some((best, params)) = self.best.as_ref().filter(|_| varies) else { return plan };
         if number >= COMMON.len() && below(4) > 0 {
             let launch = if below(3) > 0 { best.launch } else { launch };
-            plan = Plan { launch, seed, ..best.clone() };
+            plan = Plan { launch, seed, has_edge_data, ..best.clone() };
         }
         for _ in 0..params.len().min(1 + below(2 + params.len() / 2)) {
             plan.exceptions.push((params[below(params.len())], VARIED[below(VARIED.len())]));

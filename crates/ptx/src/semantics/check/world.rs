@@ -1,10 +1,13 @@
 //! Memory that comes into being when it is touched.
 
-use hashbrown::HashMap;
+use std::collections::BTreeMap;
+
+use hashbrown::{HashMap, HashSet};
 use passwright_core::word;
 use passwright_interp::mix;
 use passwright_interp::threads::Bits;
 
+use super::order::{Order, ThreadKey};
 use super::plan::Plan;
 use crate::semantics::code::Role;
 use crate::semantics::layout::{PARAM, window_of};
@@ -12,6 +15,13 @@ use crate::semantics::layout::{PARAM, window_of};
 /// Made-up pointers are multiples of this, above [`FIRST_BUFFER`].
 const SPACING: u64 = 1 << 40;
 const FIRST_BUFFER: u64 = 1 << 56;
+
+/// Zeros, ones, the extreme integers, infinities, a NaN and subnormal numbers.
+#[rustfmt::skip]
+const EDGES: [u32; 12] = [
+    0, 0, 1, 2, u32::MAX, 1 << 31, 0x7fff_ffff, 0x3f80_0000, 0x7f80_0000, 0xff80_0000, 0x007f_ffff,
+    0x8040_0000,
+];
 
 /// What memory holds before a launch, as far as it has been read. Both sides share it, so a word
 /// keeps the value that suited its first reader.
@@ -47,9 +57,16 @@ impl Input {
         }
     }
 
-    /// A word that nothing has decided is data: each half, and the whole, is a modest float.
+    /// A word that nothing has decided is data. In most runs each half, and the whole, is a modest
+    /// float.
     fn word(&self, index: u64) -> u32 {
-        let data = || mix(self.plan.seed, index) as u32 & 0x83ff_83ff | 0x3c00_3800;
+        let data = || {
+            let hash = mix(self.plan.seed, index);
+            match self.plan.has_edge_data {
+                true => EDGES.get((hash >> 60) as usize).copied().unwrap_or(hash as u32),
+                false => hash as u32 & 0x83ff_83ff | 0x3c00_3800,
+            }
+        };
         self.words.get(&index).copied().unwrap_or_else(data)
     }
 
@@ -90,13 +107,30 @@ impl Input {
     }
 }
 
+/// The words of a side's variables that start with values of their own, by address divided by four.
+pub(super) type OwnWords = HashMap<u64, u32>;
+
+/// What one side has done.
+#[derive(Default)]
+pub(in crate::semantics) struct Record {
+    /// The value and the uninitialised bits of each word that was written.
+    pub(super) written: HashMap<u64, [u32; 2]>,
+    /// The size of the float that the last store to each word wrote, if it wrote one.
+    pub(super) floats: HashMap<u64, u64>,
+    /// Those of its [`OwnWords`] that it has read.
+    pub(super) own_reads: HashSet<u64>,
+    /// What each thread has printed.
+    pub printed: BTreeMap<ThreadKey, Vec<u8>>,
+    pub order: Order,
+    /// The first race or read of uninitialised shared memory. The run goes on after it.
+    pub flaw: Option<String>,
+}
+
 /// One side's view of memory.
 pub(in crate::semantics) struct World<'i> {
     pub(super) input: &'i mut Input,
-    /// The value and the uninitialised bits of each word that was written.
-    pub(super) written: HashMap<u64, [u32; 2]>,
-    /// The first race or read of uninitialised shared memory. The run goes on after it.
-    pub flaw: Option<String>,
+    pub(super) own: &'i OwnWords,
+    pub record: Record,
 }
 
 /// The word, the shift in it, the shift in the value and the mask of each piece of an access.
@@ -108,9 +142,10 @@ fn pieces(address: u64, size: u64) -> impl Iterator<Item = (u64, u64, u64, u64)>
 }
 
 impl Input {
-    /// What a word holds after a run that has `written` these.
-    pub fn after(&self, written: &HashMap<u64, [u32; 2]>, index: u64) -> [u32; 2] {
-        written.get(&index).copied().unwrap_or_else(|| [self.word(index), 0])
+    /// What a word holds after a run that started with its `own` words and has `written` these.
+    pub fn after(&self, own: &OwnWords, written: &HashMap<u64, [u32; 2]>, index: u64) -> [u32; 2] {
+        let initial = || [own.get(&index).copied().unwrap_or_else(|| self.word(index)), 0];
+        written.get(&index).copied().unwrap_or_else(initial)
     }
 }
 
@@ -122,10 +157,27 @@ impl World<'_> {
     pub fn load(&mut self, address: u64, size: u64, role: Role) -> Bits {
         self.input.supply(address, size, role);
         pieces(address, size).fold(Bits::new(0), |all, (index, from, to, mask)| {
-            let [value, undef] = self.input.after(&self.written, index);
+            let [value, undef] = self.input.after(self.own, &self.record.written, index);
+            if self.own.contains_key(&index) && !self.record.written.contains_key(&index) {
+                self.record.own_reads.insert(index);
+            }
             let part = |bits: u32| (u64::from(bits) >> from & mask) << to;
             Bits { value: all.value | part(value), undef: all.undef | part(undef) }
         })
+    }
+
+    /// Notes the type of a store of `size` bytes: lanes of `float_size` each, or else no floats.
+    /// Only edge data make NaNs whose payloads differ.
+    pub fn note_type(&mut self, address: u64, size: u64, float_size: Option<u64>) {
+        if !self.input.plan.has_edge_data || window_of(address) != 0 {
+            return;
+        }
+        for (index, ..) in pieces(address, size) {
+            match float_size {
+                Some(size) => self.record.floats.insert(index, size),
+                None => self.record.floats.remove(&index),
+            };
+        }
     }
 
     pub fn store(&mut self, address: u64, size: u64, bits: Bits) {
@@ -135,8 +187,8 @@ impl World<'_> {
             let merge = |old: u32, new: u64| {
                 (u64::from(old) & !(mask << to) | (new >> from & mask) << to) as u32
             };
-            let [value, undef] = self.input.after(&self.written, index);
-            self.written.insert(index, [merge(value, bits.value), merge(undef, bits.undef)]);
+            let [value, undef] = self.input.after(self.own, &self.record.written, index);
+            self.record.written.insert(index, [merge(value, bits.value), merge(undef, bits.undef)]);
         }
     }
 }

@@ -22,8 +22,7 @@ impl<'a> Decoder<'_, 'a> {
             (Exit, _) => Action::Exit,
             (Trap, _) => Action::Trap,
             (Call, _) => return self.call(inst, operands),
-            (Fence | Membar, _) => Action::Fence,
-            (Griddepcontrol, _) => Action::Nothing,
+            (Fence | Membar | Griddepcontrol, _) => Action::Fence,
             _ if inst.class == Class::Hint => Action::Nothing,
             (Createpolicy, &[to, ..]) => {
                 let to = self.destination(inst, to)?;
