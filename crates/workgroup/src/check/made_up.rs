@@ -28,6 +28,16 @@ const GROUP_SIZES: [[u32; 3]; 9] = [
 const GROUP_COUNTS: [[u32; 3]; 5] = [[2, 1, 1], [1, 1, 1], [2, 2, 1], [3, 1, 1], [1, 2, 2]];
 /// The last ones make an `int` wrap around within a group.
 const OFFSETS: [u64; 6] = [0, 0, 0, 3, (1 << 31) - 2, (1 << 32) - 3];
+/// What a buffer holds. Any bits make bad indices, so they are rare.
+const CONTENTS: [(&str, &str); 7] = [
+    ("f32", "random"),
+    ("f32", "random"),
+    ("i32", "iota"),
+    ("i32", "iota"),
+    ("i32", "zero"),
+    ("i32", "zero"),
+    ("i32", "random"),
+];
 
 struct Maker<'a> {
     cx: &'a Context,
@@ -46,8 +56,12 @@ pub(super) fn input(
     (seed, number).hash(&mut hasher);
     let mut maker = Maker { cx, state: hasher.finish() };
     let fixed = size.map(|size| size.iter().map(|&it| it as u32).collect::<Vec<_>>());
-    let size = fixed.unwrap_or_else(|| maker.pick(&GROUP_SIZES).to_vec());
+    let size = fixed.clone().unwrap_or_else(|| maker.pick(&GROUP_SIZES).to_vec());
     let mut launch = Launch::new(&maker.pick(&GROUP_COUNTS), &size);
+    // The order of printed lines only shows if there is one work-item.
+    if number == 1 && ["printf", "vprintf"].iter().any(|name| cx.find_global(name).is_some()) {
+        launch = Launch::new(&[1; 3], &fixed.unwrap_or_else(|| vec![1; 3]));
+    }
     let list = |numbers: [u32; 3]| numbers.map(|number| number.to_string()).join(",");
     let mut description =
         vec![format!("--grid {} --block {}", list(launch.groups), list(launch.group_size))];
@@ -100,8 +114,7 @@ impl Maker<'_> {
             }
             (&TypeData::Pointer(LOCAL), _) => format!("local[{bytes}]"),
             (TypeData::Pointer(_), _) => {
-                let (element, fill) =
-                    self.pick(&[("f32", "random"), ("i32", "iota"), ("i32", "zero")]);
+                let (element, fill) = self.pick(&CONTENTS);
                 format!("{element}[{}]={fill}", bytes.div_ceil(4))
             }
             (TypeData::Struct(_) | TypeData::Array(..), Some(count)) => {

@@ -3,17 +3,21 @@
 //! The kernel runs with real work-items and the race detector. A launch in which it is undefined,
 //! as with a race, says nothing and is not counted.
 
+mod compare;
 mod made_up;
+mod watch;
 
-use cranelift_entity::EntitySet;
 use passwright_interp::check::{self, Blocks, Budget, Evidence, Outcome, Trial, Trials};
 use passwright_interp::threads::{Argument, Launch, Placed};
 use passwright_interp::{
-    Counterexample, Failure, Interpreter, Limits, Observer, Report, Session, Stop, Word,
+    Counterexample, Failure, Interpreter, Limits, Report, Session, Stop, Verdict, Word,
 };
-use passwright_ir::{Block, CastOp, Function, Global, Module, Op, RmwOp};
+use passwright_ir::{Context, Function, Global, Module, Type};
 
+use self::compare::{Buffer, Difference, Results, difference, has_choices, unchecked_promise};
+use self::watch::{Pieces, Watch};
 use crate::convert::variable_symbol;
+use crate::kernel::LOCAL;
 use crate::{Language, SUFFIX, Semantics, builtins, kernels};
 
 /// The steps that a made-up launch may take.
@@ -22,6 +26,8 @@ const STEPS: u64 = 2_000_000;
 const MOST_TIMEOUTS: u64 = 3;
 /// How many times as many steps the work-group function may take.
 const SLACK: u64 = 64;
+/// The bytes of the largest variable that is compared without being asked for.
+const LARGEST_VARIABLE: u64 = 1 << 16;
 
 /// A launch, with what the kernel gets.
 #[derive(Clone, Debug)]
@@ -56,16 +62,6 @@ impl LaunchInput {
 pub struct Conversion<'a> {
     before: &'a Module,
     after: &'a Module,
-}
-
-/// The name and the bytes of each buffer.
-type Buffers = Vec<(String, Vec<Option<u8>>)>;
-
-/// What a launch leaves behind.
-struct Results {
-    buffers: Buffers,
-    /// The bytes that it printed, sorted, as work-items print in any order.
-    printed: Vec<u8>,
 }
 
 impl<'a> Conversion<'a> {
@@ -126,11 +122,42 @@ impl<'a> Conversion<'a> {
         else {
             return Report::inconclusive("it was not converted");
         };
-        check::run(
-            &mut Search { before: &defined, original, after: self.after, converted, inputs },
-            budget,
-        )
+        let variables = compared_variables(&defined, kernel);
+        let mut search =
+            Search { before: &defined, original, after: self.after, converted, variables, inputs };
+        let mut report = check::run(&mut search, budget);
+        if report.verdict == Verdict::Agrees
+            && let Some(why) = unchecked_promise([&defined, self.after], kernel, converted.global())
+        {
+            report.verdict = Verdict::Inconclusive(why);
+        }
+        report
     }
+}
+
+/// The names of the variables in global or constant memory that `kernel` reaches. Addresses differ
+/// between the two runs, so those that hold one are left out.
+fn compared_variables(module: &Module, kernel: Global) -> Vec<String> {
+    fn has_pointer(cx: &Context, ty: Type) -> bool {
+        match (cx.as_struct(ty), cx.member_type(ty, 0)) {
+            (Some(data), _) => data.fields().iter().any(|&field| has_pointer(cx, field)),
+            (_, Some(element)) => has_pointer(cx, element),
+            _ => cx.address_space(ty).is_some(),
+        }
+    }
+    let cx = module.context();
+    let is_compared = |&global: &Global| {
+        let data = cx.global(global);
+        data.as_variable().is_some_and(|variable| variable.initializer.is_some())
+            && data.address_space != LOCAL
+            && cx.alloc_size(data.value_type).is_some_and(|size| size <= LARGEST_VARIABLE)
+            && !has_pointer(cx, data.value_type)
+    };
+    let reached = crate::convert::closure(module, [kernel].into_iter()).into_iter();
+    reached
+        .filter(is_compared)
+        .filter_map(|it| String::from_utf8(cx.global_name(it).into()).ok())
+        .collect()
 }
 
 /// Each trial launches the kernel, whose builtins are defined, and calls its work-group function.
@@ -139,6 +166,8 @@ struct Search<'a, I> {
     original: &'a Function,
     after: &'a Module,
     converted: &'a Function,
+    /// The variables that are compared, beside those that an input sets.
+    variables: Vec<String>,
     inputs: I,
 }
 
@@ -159,12 +188,14 @@ impl<I: Iterator<Item = Result<LaunchInput, String>>> Trials for Search<'_, I> {
 impl<I> Search<'_, I> {
     fn outcome(&self, input: LaunchInput) -> Outcome {
         let kernel = self.original.global();
-        let mut coverage = [self.original, self.converted].map(Coverage::new);
-        let expected = match launch(self.before, self.original, &input, &mut coverage[0]) {
+        let mut watches =
+            [Watch::new(self.before, self.original), Watch::new(self.after, self.converted)];
+        let expected = match self.launch(&input, &mut watches[0]) {
             Ok(expected) => expected,
             Err(stop) => return Outcome::of_original(stop),
         };
-        let found = call(self.after, self.converted, &input, &mut coverage[1]);
+        let found = self.call(&input, &mut watches[1]);
+        let is_serial = input.launch.group_count() * input.launch.items_per_group() == 1;
         let differs = |[before, after]: [String; 2]| {
             Outcome::Differs(Counterexample::new(input.description, before, after))
         };
@@ -177,207 +208,127 @@ impl<I> Search<'_, I> {
             Err(Stop::Unsupported(what)) => return Outcome::Unsupported(what),
             Err(stop) => return Outcome::Unjudged(format!("only the kernel can be run: {stop}")),
         };
-        if let Some(difference) = difference(&expected, &found) {
-            return match has_choices(self.before, kernel) {
+        match difference([&expected, &found], &watches, is_serial) {
+            Some(Difference::Certain(texts)) => match has_choices(self.before, kernel) {
                 Some(choice) => {
                     Outcome::Unjudged(format!("the results differ, but may depend on {choice}"))
                 }
-                None => differs(difference),
-            };
-        }
-        Outcome::Matched { blocks: coverage.map(Coverage::numbers), ran_changes: true }
-    }
-}
-
-/// The blocks of one function that a run enters.
-struct Coverage<'a> {
-    function: &'a Function,
-    blocks: EntitySet<Block>,
-}
-
-impl<'a> Coverage<'a> {
-    fn new(function: &'a Function) -> Self {
-        Self { function, blocks: EntitySet::new() }
-    }
-
-    fn numbers(self) -> Vec<usize> {
-        let reachable = self.function.dominators().preorder();
-        (0..reachable.len()).filter(|&index| self.blocks.contains(reachable[index])).collect()
-    }
-}
-
-impl Observer for Coverage<'_> {
-    fn enter_block(&mut self, _: u64, function: Global, block: Block) {
-        if function == self.function.global() {
-            self.blocks.insert(block);
+                None => differs(texts),
+            },
+            Some(Difference::Doubtful(why)) => Outcome::Unjudged(why),
+            None => {
+                let blocks = watches.each_ref().map(Watch::entered);
+                // A launch may leave at a guard, as when its size is zero.
+                let is_output = |object| expected.buffers.iter().any(|it| it.object == object);
+                let ran_changes = blocks[0].len() == self.original.dominators().preorder().len()
+                    || !expected.printed.0.is_empty()
+                    || watches[0].stored.keys().any(|&(object, _)| is_output(object))
+                    || self.passes_pointers();
+                Outcome::Matched { blocks, ran_changes }
+            }
         }
     }
-}
 
-/// Runs `body` on a fresh copy of the input's memory.
-fn with_memory<'m>(
-    interpreter: Interpreter<'m>,
-    module: &Module,
-    input: &LaunchInput,
-    body: impl FnOnce(&mut Session<'m>, &[Placed]) -> Result<(), Failure>,
-) -> Result<Buffers, Failure> {
-    static SEMANTICS: Semantics = Semantics::new();
-    let mut session = interpreter.intrinsics(&SEMANTICS).session();
-    let arguments =
-        input.arguments.iter().map(|it| session.place(it)).collect::<Result<Vec<_>, _>>()?;
-    let mut buffers = Vec::new();
-    let mut watch = |owner: String, placed: &Placed| {
-        let name = |nth| if nth == 0 { owner.clone() } else { format!("{owner}.{nth}") };
-        buffers.extend(placed.buffers.iter().enumerate().map(|(nth, &buffer)| (name(nth), buffer)));
-    };
-    (0..).zip(&arguments).for_each(|(index, placed)| watch(format!("argument {index}"), placed));
-    for (name, value) in &input.globals {
-        let symbol = if Language::of(module.context()).is_some() {
-            name.as_bytes().to_vec()
-        } else {
-            variable_symbol(name.as_bytes())
-        };
-        if let Some(global) = module.context().find_global(symbol) {
-            watch(format!("@{name}"), &session.set_global(global, value)?);
-        }
-    }
-    body(&mut session, &arguments)?;
-    Ok(buffers.into_iter().map(|(name, buffer)| (name, session.read(buffer))).collect())
-}
-
-fn launch(
-    module: &Module,
-    kernel: &Function,
-    input: &LaunchInput,
-    coverage: &mut Coverage<'_>,
-) -> Result<Results, Stop> {
-    let mut launch = Semantics::adapt(module.context(), kernel.global(), input.launch)?;
-    launch.warps_in_step = true;
-    let (mut printed, mut ignored) = (Vec::new(), Vec::new());
-    let interpreter = Interpreter::new(module).limits(input.limits).observer(coverage);
-    let buffers = with_memory(
-        interpreter.output(&mut printed, &mut ignored),
-        module,
-        input,
-        |session, arguments| session.launch(kernel, &launch, arguments),
-    );
-    let buffers = buffers.map_err(|failure| failure.stop)?;
-    printed.sort_unstable();
-    Ok(Results { buffers, printed })
-}
-
-/// Runs the groups in two calls, as two threads would. `None` if the function refuses.
-fn call(
-    module: &Module,
-    function: &Function,
-    input: &LaunchInput,
-    coverage: &mut Coverage<'_>,
-) -> Result<Option<Results>, Failure> {
-    let (mut printed, mut ignored, mut limits) = (Vec::new(), Vec::new(), input.limits);
-    limits.steps = limits.steps.saturating_mul(SLACK);
-    let interpreter = Interpreter::new(module)
-        .limits(limits)
-        .observer(coverage)
-        .output(&mut printed, &mut ignored);
-    let (launch, mut accepts) = (&input.launch, true);
-    let buffers = with_memory(interpreter, module, input, |session, arguments| {
-        let args =
-            session.place_words(&arguments.iter().map(|it| it.address).collect::<Vec<_>>())?;
-        let shared = session.place(&Argument::buffer(vec![0; launch.shared_bytes as usize]))?;
-        let sizes = launch.groups.into_iter().chain(launch.group_size).map(u64::from);
-        let numbers = [launch.dimensions.into()].into_iter().chain(sizes).chain(launch.offset);
-        let range = session
-            .place_words(&numbers.map(Word::new).chain(shared.buffers).collect::<Vec<_>>())?;
-        let count = launch.group_count();
-        for [first, end] in [[0, count / 3], [count / 3, count]] {
-            let status =
-                session.call(function, &[args, range, Word::new(first), Word::new(end)])?;
-            accepts &= status == [Word::new(0)];
-        }
-        Ok(())
-    })?;
-    printed.sort_unstable();
-    Ok(accepts.then_some(Results { buffers, printed }))
-}
-
-/// What each of the two does, if they leave different results.
-fn difference(expected: &Results, found: &Results) -> Option<[String; 2]> {
-    if expected.printed != found.printed {
-        return Some(["prints some text".into(), "prints other text".into()]);
-    }
-    for (name, old) in &expected.buffers {
-        // A variable that the kernel doesn't use is gone.
-        let Some((_, new)) = found.buffers.iter().find(|(other, _)| other == name) else {
-            continue;
-        };
-        let is_wrong =
-            |&at: &usize| old[at].is_some() && old[at] != new[at] && !both_nan(old, new, at);
-        if let Some(at) = (0..old.len().min(new.len())).find(is_wrong) {
-            let leaves = |byte: Option<u8>| match byte {
-                Some(byte) => format!("leaves {byte:#04x} at byte {at} of {name}"),
-                None => format!("leaves no defined value at byte {at} of {name}"),
-            };
-            return Some([leaves(old[at]), leaves(new[at])]);
-        }
-    }
-    None
-}
-
-/// Whether the byte `at` may be part of a `float` or `double` NaN on both sides.
-fn both_nan(old: &[Option<u8>], new: &[Option<u8>], at: usize) -> bool {
-    let is_nan = |bytes: &[Option<u8>], size: usize| {
-        let word = bytes.get(at - at % size..)?.get(..size)?;
-        let bits =
-            word.iter().rev().try_fold(0, |bits: u64, &byte| Some(bits << 8 | u64::from(byte?)))?;
-        Some(if size == 4 {
-            f32::from_bits(bits as u32).is_nan()
-        } else {
-            f64::from_bits(bits).is_nan()
+    /// Whether the kernel passes a pointer to a call, which may store without being watched.
+    fn passes_pointers(&self) -> bool {
+        compare::reached_insts(self.before, self.original.global()).any(|(function, inst)| {
+            let call = function.call(self.before.context(), inst);
+            call.is_some_and(|it| {
+                it.signature()
+                    .params()
+                    .iter()
+                    .any(|&ty| self.before.context().address_space(ty).is_some())
+            })
         })
-    };
-    [4, 8]
-        .into_iter()
-        .any(|size| is_nan(old, size) == Some(true) && is_nan(new, size) == Some(true))
-}
+    }
 
-/// What lets `kernel` have several right results, if anything may.
-fn has_choices(module: &Module, kernel: Global) -> Option<&'static str> {
-    let cx = module.context();
-    let functions = crate::convert::closure(module, [kernel].into_iter());
-    let mut insts = functions
-        .iter()
-        .filter_map(|&it| module.function(it))
-        .flat_map(|function| function.all_insts().map(move |inst| (function, inst)));
-    let mut only_operation = None;
-    insts.find_map(|(function, inst)| match function.op(inst) {
-        Op::AtomicRmw(op, _) => {
-            let commutes = matches!(
-                op,
-                RmwOp::Add
-                    | RmwOp::And
-                    | RmwOp::Or
-                    | RmwOp::Xor
-                    | RmwOp::Max
-                    | RmwOp::Min
-                    | RmwOp::UMax
-                    | RmwOp::UMin
+    /// Runs `body` on a fresh copy of the input's memory.
+    fn with_memory<'m>(
+        &self,
+        interpreter: Interpreter<'m>,
+        module: &Module,
+        input: &LaunchInput,
+        body: impl FnOnce(&mut Session<'m>, &[Placed]) -> Result<(), Failure>,
+    ) -> Result<Vec<Buffer>, Failure> {
+        static SEMANTICS: Semantics = Semantics::new();
+        let (cx, mut session) = (module.context(), interpreter.intrinsics(&SEMANTICS).session());
+        let arguments =
+            input.arguments.iter().map(|it| session.place(it)).collect::<Result<Vec<_>, _>>()?;
+        let mut buffers = Vec::new();
+        let mut watch = |owner: String, placed: &Placed, is_visible: bool| {
+            let name = |nth| if nth == 0 { owner.clone() } else { format!("{owner}.{nth}") };
+            buffers.extend(
+                placed.buffers.iter().enumerate().map(|(nth, &it)| (name(nth), it, is_visible)),
             );
-            let is_free =
-                !commutes || function.is_used(inst) || *only_operation.get_or_insert(op) != op;
-            is_free.then_some("the order of atomics")
+        };
+        (0..).zip(&arguments).for_each(|(index, it)| watch(format!("argument {index}"), it, true));
+        let nothing = Argument::value(Vec::new());
+        let unset =
+            self.variables.iter().filter(|&name| input.globals.iter().all(|it| it.0 != *name));
+        let set = input.globals.iter().map(|(name, value)| (name, value, true));
+        for (name, value, is_set) in set.chain(unset.map(|name| (name, &nothing, false))) {
+            let symbol = if Language::of(cx).is_some() {
+                name.as_bytes().to_vec()
+            } else {
+                variable_symbol(name.as_bytes())
+            };
+            if let Some(global) = cx.find_global(symbol) {
+                let is_visible = is_set || !cx.global(global).linkage.is_local();
+                watch(format!("@{name}"), &session.set_global(global, value)?, is_visible);
+            }
         }
-        Op::CmpXchg { .. } => Some("the order of atomics"),
-        Op::Load(access) | Op::Store(access) if access.ordering.is_some() => {
-            Some("the order of atomics")
-        }
-        Op::Cast(CastOp::PtrToInt) => Some("addresses"),
-        Op::Store(_) => {
-            let [value, address] = [0, 1].map(|index| function.operand(inst, index));
-            let is_slot =
-                address.as_inst().is_some_and(|it| matches!(function.op(it), Op::Alloca(_)));
-            (cx.address_space(function.value_type(cx, value)).is_some() && !is_slot)
-                .then_some("addresses")
-        }
-        _ => None,
-    })
+        body(&mut session, &arguments)?;
+        let read = |(name, start, is_visible): (String, Word, bool)| Buffer {
+            name,
+            object: start.bits().unwrap_or(0),
+            bytes: session.read(start),
+            is_visible,
+        };
+        Ok(buffers.into_iter().map(read).collect())
+    }
+
+    fn launch(&self, input: &LaunchInput, watch: &mut Watch<'_>) -> Result<Results, Stop> {
+        let (module, kernel) = (self.before, self.original);
+        let mut launch = Semantics::adapt(module.context(), kernel.global(), input.launch)?;
+        launch.warps_in_step = true;
+        let (mut printed, mut ignored) = (Pieces::default(), std::io::sink());
+        let interpreter = Interpreter::new(module).limits(input.limits).observer(watch);
+        let buffers = self.with_memory(
+            interpreter.output(&mut printed, &mut ignored),
+            module,
+            input,
+            |session, arguments| session.launch(kernel, &launch, arguments),
+        );
+        Ok(Results { buffers: buffers.map_err(|failure| failure.stop)?, printed })
+    }
+
+    /// Runs the groups in two calls, as two threads would. `None` if the function refuses.
+    fn call(&self, input: &LaunchInput, watch: &mut Watch<'_>) -> Result<Option<Results>, Failure> {
+        let (module, function) = (self.after, self.converted);
+        let (mut printed, mut ignored, mut limits) =
+            (Pieces::default(), std::io::sink(), input.limits);
+        limits.steps = limits.steps.saturating_mul(SLACK);
+        let interpreter = Interpreter::new(module)
+            .limits(limits)
+            .observer(watch)
+            .output(&mut printed, &mut ignored);
+        let (launch, mut accepts) = (&input.launch, true);
+        let buffers = self.with_memory(interpreter, module, input, |session, arguments| {
+            let args =
+                session.place_words(&arguments.iter().map(|it| it.address).collect::<Vec<_>>())?;
+            let shared = session.place(&Argument::buffer(vec![0; launch.shared_bytes as usize]))?;
+            let sizes = launch.groups.into_iter().chain(launch.group_size).map(u64::from);
+            let numbers = [launch.dimensions.into()].into_iter().chain(sizes).chain(launch.offset);
+            let range = session
+                .place_words(&numbers.map(Word::new).chain(shared.buffers).collect::<Vec<_>>())?;
+            let count = launch.group_count();
+            for [first, end] in [[0, count / 3], [count / 3, count]] {
+                let status =
+                    session.call(function, &[args, range, Word::new(first), Word::new(end)])?;
+                accepts &= status == [Word::new(0)];
+            }
+            Ok(())
+        })?;
+        Ok(accepts.then_some(Results { buffers, printed }))
+    }
 }
