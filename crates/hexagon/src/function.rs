@@ -43,6 +43,9 @@ pub struct Function {
     pub(crate) tracks_liveness: bool,
     /// Whether the YAML names instructions by their offset in a block.
     pub(crate) has_call_sites: bool,
+    /// Each key of its YAML but `body`, with its value.
+    #[cfg(feature = "semantics")]
+    pub(crate) header: Vec<(String, String)>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) strings: Strings,
 }

@@ -29,6 +29,9 @@ const fn run(first: u32, count: u32) -> Units {
 pub(crate) const GENERAL: Units = run(0, 32);
 pub(crate) const PREDICATES: Units = run(PREDICATE, 4);
 pub(crate) const PC: Units = run(CONTROL + 9, 1);
+/// The start address and the counter of each hardware loop.
+#[cfg(feature = "semantics")]
+pub(crate) const LOOPS: [Units; 2] = [run(CONTROL, 2), run(CONTROL + 2, 2)];
 /// What a call with the mask `hexagoncsr` preserves: `r16`-`r27`.
 pub(crate) const CALLEE_SAVED: Units = run(16, 12);
 

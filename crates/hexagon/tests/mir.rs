@@ -97,12 +97,14 @@ fn the_checker_tells_right_from_wrong() {
         (pair, "$r0 = C2_mux $p0, $r2, $r1", "differs"),
         (pair, "$r0 = C2_mux $p0, killed $r1, $r2\n$r3 = A2_tfr $r1", "differs"),
         (pair, "$r0 = C2_mux $p0, $r1, $r2\n$r16 = A2_tfr $r1", "differs"),
-        (pair, "bb.1:", "inconclusive"),
+        (pair, "$r0 = A2_pxort $p0, $r1, $r1", "differs"),
+        (add, "$r0 = F2_sfadd $r1, $r2", "inconclusive"),
         (rare, "$r0 = A2_tfr $r2", "differs"),
         (add, "$r0 = A2_add $r1, $r1", "differs"),
         (&format!("{add}\n{sub}"), &format!("{sub}\n{add}"), "agrees"),
         (&format!("{store}\n{load}"), &format!("{load}\n{store}"), "differs"),
         (store, "", "differs"),
+        (add, "$r0 = A2_add $r1, undef $r2", "inconclusive"),
     ] {
         let whole = |code| {
             module(&format!(

@@ -156,6 +156,10 @@ fn read_function(document: Span<'_>) -> Result<Option<(Function, Span<'_>)>> {
     for (key, entry) in entries(document)? {
         let value = entry.split_once(":").map_or(entry, |(_, value)| value);
         let word = value.split_once(" #").map_or(value, |(word, _)| word).trim();
+        #[cfg(feature = "semantics")]
+        if key != "body" && key != "#" {
+            function.header.push((key.into(), value.text.into()));
+        }
         match key {
             "name" => name = Some(unquote(word.text)),
             "tracksRegLiveness" => function.tracks_liveness = word.text == "true",

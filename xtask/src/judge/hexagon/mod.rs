@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 pub use self::semantics::semantics;
 use super::Scope;
+use super::interp::check;
 use crate::corpus::name;
 use crate::parallel::check_files;
 use crate::process::{Run, excerpt};
@@ -31,6 +32,10 @@ const SAMPLE: &[&str] = &[
 /// Programs that LLVM 22's pass breaks, with their exit status.
 const CASES: &[(&str, i32)] =
     &[("predicate-written-through-p3_0", 33), ("source-clobbered-by-inline-asm", 11)];
+
+/// Those of LLVM's passes that still change the corpus.
+const LLVM_PASSES: &str = "machine-cp hexagon-rdf-opt branch-folder tailduplication if-converter \
+    post-RA-sched block-placement hexagon-gen-mux hexagon-packetizer";
 
 const DEFAULT: &str = "gen-mux";
 const LIKE_LLVM: &str = "gen-mux<distance=0>";
@@ -102,6 +107,28 @@ pub fn round_trip(scope: Scope) -> Result<()> {
         Ok(())
     })?;
     println!("{} files give the same object code", files.len());
+    Ok(())
+}
+
+/// LLVM's own passes are right, so the checker must not find that one differs.
+pub fn rewrites(scope: Scope) -> Result<()> {
+    let mut files = corpus(scope)?;
+    files.retain(|file| scope == Scope::Whole || name(file).starts_with("features"));
+    for pass in LLVM_PASSES.split_whitespace() {
+        let checked = check_files(&files, |file| {
+            let (folder, input) = (scratch()?, repaired(file)?);
+            let paths = ["before.mir", "after.mir"].map(|name| folder.path().join(name));
+            fs::write(&paths[1], llc(&input, &[&format!("-run-pass={pass}")])?)?;
+            fs::write(&paths[0], input)?;
+            let checked = check(&[&paths[0], &paths[1]], &["--runs", "64"])?;
+            if let Some(wrong) = checked.iter().find(|it| it.verdict == "differs") {
+                bail!("after {pass}: {:#}", wrong.entry);
+            }
+            Ok(checked)
+        })?;
+        let count = |verdict| checked.iter().flatten().filter(|it| it.verdict == verdict).count();
+        println!("{pass}: {} agree, {} are inconclusive", count("agrees"), count("inconclusive"));
+    }
     Ok(())
 }
 
