@@ -119,6 +119,7 @@ pub fn simplifycfg(dice: &mut Dice) -> Module {
     let small = Recipe::default().size(14, 2).with(EmptyBlocks, 45).with(Phis, 70);
     let recipe = small.with(Equalities, 30).with(Constants, 25).with(Flags, 30).with(Undef, 6);
     let recipe = recipe.with(Exceptions, 4).with(Unreachable, 6).with(EndlessLoops, 1);
+    let recipe = recipe.with(GuardedAccesses, 8);
     recipe.statement(8, guarded_test).statement(4, guarded_operation).generate(dice)
 }
 

@@ -1,9 +1,9 @@
 //! The SSA generator and simplifications.
 
 use passwright_core::{Changed, Remarks};
-use passwright_ir::{Builder, Context, Function, InsertPoint, Module, Type, verify};
+use passwright_ir::{Builder, Context, Function, InsertPoint, Module, Op, Type, verify};
 use passwright_testgen::ssa::{Feature, Recipe};
-use passwright_testgen::{Dice, Program, Property, Reducer, Verdict};
+use passwright_testgen::{Dice, Fault, Program, Property, Reducer, Verdict};
 
 fn modules(count: u64) -> impl Iterator<Item = Module> {
     (0..count).map(|seed| Recipe::default().generate(&mut Dice::seeded(seed)))
@@ -76,4 +76,28 @@ fn most_functions_end_and_are_defined_on_some_input() {
     let doubts: Vec<_> = verdicts.iter().filter(|&verdict| *verdict != Verdict::Agrees).collect();
     assert!(doubts.len() <= 40, "{doubts:#?}");
     assert!(!format!("{doubts:?}").contains("limit"), "{doubts:#?}");
+}
+
+#[test]
+fn a_speculated_load_is_soon_found() {
+    // Moves the plain load that starts a block into the only block before it.
+    let speculate = |function: &mut Function, _: &Context, _: &mut Remarks| {
+        for load in function.all_insts().collect::<Vec<_>>() {
+            let block = function.block_of(load);
+            if matches!(function.op(load), Op::Load(access) if access.is_simple())
+                && function.first_inst(block) == Some(load)
+                && let [source] = function.predecessors(block).collect::<Vec<_>>()[..]
+                && let Some(branch) = function.terminator(source)
+                && function.op(branch) == Op::Branch
+                && source != block
+            {
+                function.move_inst(load, InsertPoint::Before(branch));
+            }
+        }
+        Changed::Yes
+    };
+    let property = Property::of_pass(speculate);
+    let found =
+        modules(100).filter(|module| matches!(property.test(module), Err(Fault::Differs(_))));
+    assert!(found.count() >= 5);
 }

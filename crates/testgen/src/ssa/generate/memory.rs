@@ -68,16 +68,16 @@ fn pointer(body: &mut Body<'_>, wanted: impl Fn(Pointee) -> bool) -> Pointer {
     body.dice.pick(&choices)
 }
 
-fn any_pointer(body: &mut Body<'_>) -> Pointer {
+pub(super) fn any_pointer(body: &mut Body<'_>) -> Pointer {
     pointer(body, |_| true)
 }
 
-fn size(body: &Body<'_>, ty: Type) -> u64 {
+pub(super) fn size(body: &Body<'_>, ty: Type) -> u64 {
     body.cx.store_size(ty).expect("generated types have a size")
 }
 
 /// The address of an element of an array, or else the pointer itself.
-fn element(body: &mut Body<'_>, (base, pointee): Pointer) -> Pointer {
+pub(super) fn element(body: &mut Body<'_>, (base, pointee): Pointer) -> Pointer {
     let TypeData::Array(ty, len) = *body.cx.type_data(pointee.ty) else { return (base, pointee) };
     let index = if body.dice.chance(40) {
         let ty = body.integer_type();

@@ -11,6 +11,7 @@ mod constants;
 mod control;
 mod debug;
 mod exits;
+mod guarded;
 mod memory;
 mod recipe;
 mod skeleton;

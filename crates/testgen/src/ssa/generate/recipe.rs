@@ -3,7 +3,7 @@
 use passwright_ir::{Context, Module};
 
 use super::surroundings::Surroundings;
-use super::{Body, arithmetic, calls, control, debug, memory};
+use super::{Body, arithmetic, calls, control, debug, guarded, memory};
 use crate::Dice;
 
 macro_rules! features {
@@ -32,6 +32,9 @@ features! {
     Accesses 20,
     /// The weight of accesses with another type than their object's, `memset` and `memcpy`.
     PartialAccesses 4,
+    /// The weight of accesses under a condition, without which their address is not valid. They
+    /// need `Accesses` and `Branches` too, and add two blocks.
+    GuardedAccesses 3,
     /// The weight of volatile and atomic accesses.
     OrderedAccesses 2,
     /// The weight of statements that compute, compare or publish an address.
@@ -199,6 +202,9 @@ impl Recipe {
             (weights[Feature::Calls], calls::call),
             (weights[Feature::DeadEnds], calls::dead_end),
         ];
+        if self.blocks > 1 && weights[Feature::Accesses] > 0 && weights[Feature::Branches] > 0 {
+            statements.push((weights[Feature::GuardedAccesses], guarded::access));
+        }
         statements.extend(&self.own);
         let mut around =
             Surroundings::new(&mut module, dice, weights, statements, self.buffer_bytes);
