@@ -53,6 +53,11 @@ impl Choices {
         taken
     }
 
+    /// How many choices the run has made.
+    pub fn count(&self) -> u64 {
+        self.drawn + self.next as u64
+    }
+
     pub fn none_made(&self) -> bool {
         self.path.is_empty()
     }

@@ -78,9 +78,35 @@ impl Tag {
         (self.is_object() && self.0 % 4 == 3).then_some(self.slot() / 4)
     }
 
+    /// This tag of a global or a made-up object, with a mark from 1 to 255 that says which
+    /// parameter the pointer is based on. It reaches the same object.
+    pub fn marked(self, mark: u8) -> Self {
+        Self(self.0 | u32::from(mark) << 24)
+    }
+
+    /// This tag without its [mark](Self::marked).
+    #[inline(always)]
+    pub fn unmarked(self) -> Self {
+        if self.0 % 2 == 1 && self.is_object() { Self(self.slot() as u32) } else { self }
+    }
+
+    /// Like [`FROZEN`](Self::FROZEN), for the result of a run's `freeze` number `index`.
+    pub fn frozen(index: usize) -> Self {
+        Self((index.min(255) as u32) << 24 | Self::FROZEN.slot() as u32)
+    }
+
+    pub fn is_frozen(self) -> bool {
+        self.slot() == Self::FROZEN.slot()
+    }
+
+    /// The index that [`frozen`](Self::frozen) was given, if it had room for it.
+    pub fn as_frozen(self) -> Option<usize> {
+        (self.is_frozen() && self != Self::FROZEN).then_some(self.0 as usize >> 24)
+    }
+
     /// Whether the bits under this tag are only one of several possible values.
     pub fn is_choice(self) -> bool {
-        (Self::NONZERO..=Self::VAGUE).contains(&self) || self.is_local()
+        (Self::NONZERO..=Self::VAGUE).contains(&self) || self.is_local() || self.is_frozen()
     }
 
     /// The tag of a value that is computed from, or pieced together from, values with these tags.
@@ -149,6 +175,11 @@ impl Word {
     #[inline(always)]
     pub(crate) fn is_plain(self) -> bool {
         self.undef | u64::from(self.tag.0) == 0
+    }
+
+    /// This word without the [mark](Tag::marked) of its tag.
+    pub(crate) fn unmarked(self) -> Self {
+        Self { tag: self.tag.unmarked(), ..self }
     }
 
     /// This pointer moved by `offset` bytes.

@@ -15,6 +15,7 @@ mod tests;
 pub(crate) use addresses::Addresses;
 pub(crate) use object::{Byte, Kind, Object};
 
+use crate::choices::mix;
 use crate::stop::{Limit, Step, exceeded, undefined};
 use crate::word::{Tag, Word};
 
@@ -267,7 +268,23 @@ impl Memory {
     /// The object with this tag, unless it isn't made yet or its slot was reused.
     #[inline(always)]
     pub fn object(&self, tag: Tag) -> Option<&Object> {
-        self.objects.get(tag.slot()).filter(|object| object.tag == tag && tag != Tag::NONE)
+        let is_its = |object: &&Object| object.tag == tag || object.tag == tag.unmarked();
+        self.objects.get(tag.slot()).filter(|object| is_its(object) && tag != Tag::NONE)
+    }
+
+    /// A hash of all that a run can change: which objects live, and what was written to them.
+    pub fn digest(&self) -> u64 {
+        let is_variable =
+            |object: &&Object| object.live && !matches!(object.kind, Kind::Constant | Kind::Code);
+        let mut hash = 0;
+        for object in self.objects.iter().filter(is_variable) {
+            hash = mix(hash, object.tag.0.into());
+            for (address, Byte { bits, undef, tag }) in object.written() {
+                let byte = u64::from(tag.0) << 16 | u64::from(undef) << 8 | u64::from(bits);
+                hash = mix(mix(hash, address), byte);
+            }
+        }
+        hash
     }
 
     /// The globals and made-up objects that this run has touched.

@@ -116,6 +116,23 @@ impl Rule {
         self.narrows = true;
     }
 
+    /// Adds all that `other` promises.
+    pub fn add_rule(&mut self, other: &Self) {
+        self.no_undef |= other.no_undef;
+        self.non_null |= other.non_null;
+        self.align = self.align.max(other.align);
+        self.dereferenceable = self.dereferenceable.max(other.dereferenceable);
+        self.dereferenceable_or_null =
+            self.dereferenceable_or_null.max(other.dereferenceable_or_null);
+        self.excluded_classes |= other.excluded_classes;
+        for list in &other.ranges {
+            if !self.ranges.contains(list) {
+                self.ranges.insert(0, list.clone());
+            }
+        }
+        self.narrows |= other.narrows;
+    }
+
     fn add_ranges<'c>(&mut self, mut bounds: impl Iterator<Item = &'c Int>) {
         self.ranges.push(
             std::iter::from_fn(|| Some((bounds.next()?.clone(), bounds.next()?.clone()))).collect(),

@@ -44,7 +44,7 @@ impl Default for CheckRequest<'_> {
 /// ```
 pub trait Checkable: Form {
     /// Looks for an input on which a function of `after` does what its namesake here can't. Gives
-    /// the name of each function with its report. Both modules must verify.
+    /// the name of each function with its report, and of each changed variable. Both modules must verify.
     fn check(&self, after: &Self, request: &CheckRequest<'_>) -> Vec<(String, Report)>;
 
     /// The same for two functions of this one module.
@@ -82,7 +82,8 @@ impl Checkable for ir::Module {
 }
 
 fn ssa_checker(request: &CheckRequest<'_>) -> Checker<'static> {
-    crate::checker().runs(request.runs).seed(request.seed)
+    let checker = crate::checker().runs(request.runs).seed(request.seed);
+    if request.only.is_some() { checker.whole_budgets() } else { checker }
 }
 
 /// The report on each `wanted` kernel that `after` has as a work-group function, if it has any.

@@ -180,3 +180,46 @@ define void @slot_outlives_its_call.tgt() {
 !2 = !{!"float", !0, i64 0}
 !3 = !{!1, !1, i64 0}
 !4 = !{!2, !2, i64 0}
+
+declare i32 @read_through(ptr) memory(argmem: read) nounwind willreturn
+declare i32 @total(i32) memory(none) nounwind willreturn speculatable
+declare void @give_back(ptr allocptr) nounwind allockind("free") "alloc-family"="pool"
+
+define i32 @reader_passes_another_object.src(ptr noalias %p, ptr %q) { store i32 1, ptr %p  %r = call i32 @read_through(ptr %q)  ret i32 %r }
+define i32 @reader_passes_another_object.tgt(ptr noalias %p, ptr %q) { %r = call i32 @read_through(ptr %q)  store i32 1, ptr %p  ret i32 %r }
+
+define i32 @reader_after_a_restored_value.src(ptr %p) { %a = call i32 @read_through(ptr %p)  %v = load i8, ptr %p  store i8 %v, ptr %p  %b = call i32 @read_through(ptr %p)  ret i32 %b }
+define i32 @reader_after_a_restored_value.tgt(ptr %p) { %a = call i32 @read_through(ptr %p)  %v = load i8, ptr %p  store i8 %v, ptr %p  ret i32 %a }
+
+define i32 @speculatable_call.src(i32 noundef %x) { ret i32 %x }
+define i32 @speculatable_call.tgt(i32 noundef %x) { %unused = call i32 @total(i32 %x)  ret i32 %x }
+
+define void @store_before_deallocation.src(ptr noundef %p) { store i8 0, ptr %p  call void @give_back(ptr %p)  ret void }
+define void @store_before_deallocation.tgt(ptr noundef %p) { call void @give_back(ptr %p)  ret void }
+
+define void @loop_that_must_progress.src(i1 noundef %c) mustprogress { br label %loop  loop: br i1 %c, label %loop, label %out  out: ret void }
+define void @loop_that_must_progress.tgt(i1 noundef %c) mustprogress { br label %loop  loop: br label %out  out: ret void }
+
+define void @endless_loop_kept.src(i32 %x) { br label %loop  loop: %y = add i32 %x, %x  br label %loop }
+define void @endless_loop_kept.tgt(i32 %x) { br label %loop  loop: br label %loop }
+
+define i32 @ordering_raised.src(ptr %p) { %v = load atomic i32, ptr %p acquire, align 4  ret i32 %v }
+define i32 @ordering_raised.tgt(ptr %p) { %v = load atomic i32, ptr %p seq_cst, align 4  ret i32 %v }
+
+define i32 @noalias_where_nothing_is_written.src(ptr %p, ptr %q) { %a = load i32, ptr %p  %b = load i32, ptr %q  ret i32 %b }
+define i32 @noalias_where_nothing_is_written.tgt(ptr noalias %p, ptr %q) { %a = load i32, ptr %p  %b = load i32, ptr %q  ret i32 %b }
+
+define void @initialised.src(ptr %p) { store i32 0, ptr %p  ret void }
+define void @initialised.tgt(ptr writeonly captures(none) initializes((0, 4)) %p) nofree norecurse nosync nounwind willreturn memory(argmem: write) { store i32 0, ptr %p  ret void }
+
+define void @nounwind_from_the_caller.src() nounwind { call void @may_throw()  ret void }
+define void @nounwind_from_the_caller.tgt() nounwind { call void @may_throw() nounwind  ret void }
+
+define void @empty_volatile_copy.src(ptr %p) { call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %p, i64 0, i1 true)  ret void }
+define void @empty_volatile_copy.tgt(ptr %p) { ret void }
+
+define void @store_to_writable_memory.src(ptr noalias writable dereferenceable(1) %p) { %v = load i8, ptr %p  ret void }
+define void @store_to_writable_memory.tgt(ptr noalias writable dereferenceable(1) %p) { %v = load i8, ptr %p  store i8 %v, ptr %p  ret void }
+
+define i64 @vscale_in_its_range.src() vscale_range(2,2) { %r = call i64 @llvm.vscale.i64()  ret i64 %r }
+define i64 @vscale_in_its_range.tgt() vscale_range(2,2) { %r = call i64 @llvm.vscale.i64()  ret i64 2 }

@@ -119,3 +119,81 @@ define <2 x i128> @wide_lanes.tgt(<2 x i128> %x) { %r = lshr <2 x i128> %x, spla
 define i32 @pointer_is_kept.src(ptr %p) { store ptr %p, ptr @slot  ret i32 0 }
 define i32 @pointer_is_kept.tgt(ptr captures(none) %p) { store ptr %p, ptr @slot  ret i32 0 }
 @slot = global ptr null
+
+declare i32 @read_all() memory(read) nounwind willreturn
+declare i32 @read_through(ptr) memory(argmem: read) nounwind willreturn
+declare i32 @read_hidden() memory(inaccessiblemem: read) nounwind willreturn
+declare void @write_hidden() memory(inaccessiblemem: write) nounwind willreturn
+declare void @write_through(ptr) memory(argmem: write) nounwind willreturn
+declare void @take(i32)
+declare ptr @identity(ptr)
+
+define void @loop_added.src() { ret void }
+define void @loop_added.tgt() { br label %loop  loop: br label %loop }
+
+define i32 @reader_passes_a_writer.src(ptr %p) { %r = call i32 @read_through(ptr %p)  call void @write_through(ptr %p)  ret i32 %r }
+define i32 @reader_passes_a_writer.tgt(ptr %p) { call void @write_through(ptr %p)  %r = call i32 @read_through(ptr %p)  ret i32 %r }
+
+define i32 @hidden_state_read_late.src() { %r = call i32 @read_hidden()  call void @write_hidden()  ret i32 %r }
+define i32 @hidden_state_read_late.tgt() { call void @write_hidden()  %r = call i32 @read_hidden()  ret i32 %r }
+
+define i32 @reader_passes_a_global.src() { store i32 1, ptr @g  %r = call i32 @read_all()  ret i32 %r }
+define i32 @reader_passes_a_global.tgt() { %r = call i32 @read_all()  store i32 1, ptr @g  ret i32 %r }
+
+define void @willreturn_added.src() { call void @first()  ret void }
+define void @willreturn_added.tgt() willreturn { call void @first()  ret void }
+
+define void @nofree_added.src() { call void @first()  ret void }
+define void @nofree_added.tgt() nofree { call void @first()  ret void }
+
+define void @memory_added.src(ptr %p) { call void @use(ptr %p)  ret void }
+define void @memory_added.tgt(ptr %p) memory(argmem: readwrite) { call void @use(ptr %p)  ret void }
+
+define void @readonly_added.src(ptr %p) { call void @write_through(ptr %p)  ret void }
+define void @readonly_added.tgt(ptr readonly %p) { call void @write_through(ptr %p)  ret void }
+
+define void @capture_denied.src(ptr %p) { call void @use(ptr %p)  ret void }
+define void @capture_denied.tgt(ptr captures(none) %p) { call void @use(ptr %p)  ret void }
+
+define void @call_promises_more.src(ptr %p) { call void @use(ptr %p)  ret void }
+define void @call_promises_more.tgt(ptr %p) { call void @use(ptr readonly %p)  ret void }
+
+define void @tail_added.src() { %a = alloca i8  call void @use(ptr %a)  call void @first()  ret void }
+define void @tail_added.tgt() { %a = alloca i8  call void @use(ptr %a)  tail call void @first()  ret void }
+
+define void @too_little_initialised.src(ptr %p) { store i16 0, ptr %p  ret void }
+define void @too_little_initialised.tgt(ptr initializes((0, 4)) %p) { store i16 0, ptr %p  ret void }
+
+define ptr @result_is_not_new.src(ptr %p) { ret ptr %p }
+define noalias ptr @result_is_not_new.tgt(ptr %p) { ret ptr %p }
+
+define void @noalias_and_a_callee.src(ptr %p) { store i8 0, ptr %p  call void @first()  ret void }
+define void @noalias_and_a_callee.tgt(ptr noalias %p) { store i8 0, ptr %p  call void @first()  ret void }
+
+define i32 @invariance_added.src(ptr %p) { %v = load i32, ptr %p  ret i32 %v }
+define i32 @invariance_added.tgt(ptr %p) { %v = load i32, ptr %p, !invariant.load !{}  ret i32 %v }
+
+define i32 @scopes_added.src(ptr %p, ptr %q) { store i32 1, ptr %p  %v = load i32, ptr %q  ret i32 %v }
+define i32 @scopes_added.tgt(ptr %p, ptr %q) { store i32 1, ptr %p, !alias.scope !2  %v = load i32, ptr %q, !noalias !2  ret i32 %v }
+
+define void @freeze_shown_twice.src(i32 %x) { %f = freeze i32 %x  call void @take(i32 %f)  call void @take(i32 %f)  ret void }
+define void @freeze_shown_twice.tgt(i32 %x) { %f = freeze i32 %x  call void @take(i32 %f)  %h = freeze i32 %x  call void @take(i32 %h)  ret void }
+
+define void @number_for_a_stored_nan.src(ptr %p) { %nan = fdiv float 0.0, 0.0  store float %nan, ptr %p  ret void }
+define void @number_for_a_stored_nan.tgt(ptr %p) { %nan = fdiv float 0.0, 0.0  store float 1.0, ptr %p  ret void }
+
+define i1 @callee_returns_its_argument.src() { %a = alloca i8  %q = call ptr @identity(ptr %a)  %r = icmp eq ptr %q, %a  ret i1 %r }
+define i1 @callee_returns_its_argument.tgt() { %a = alloca i8  %q = call ptr @identity(ptr %a)  %r = icmp eq ptr %q, %a  ret i1 false }
+
+define ptr @provenance_changed.src(ptr %p, ptr %q) { %i = ptrtoint ptr %p to i64  %j = ptrtoint ptr %q to i64  %d = sub i64 %j, %i  %r = getelementptr i8, ptr %p, i64 %d  ret ptr %r }
+define ptr @provenance_changed.tgt(ptr %p, ptr %q) { %i = ptrtoint ptr %p to i64  %j = ptrtoint ptr %q to i64  %d = sub i64 %j, %i  %r = getelementptr i8, ptr %p, i64 %d  ret ptr %q }
+
+define i32 @pointer_beside_an_access.src(ptr %p, ptr %q) { %a = getelementptr i8, ptr %p, i64 200  store i32 1, ptr %a  %b = getelementptr i8, ptr %q, i64 -72  store i32 2, ptr %b  %r = load i32, ptr %a  ret i32 %r }
+define i32 @pointer_beside_an_access.tgt(ptr %p, ptr %q) { %a = getelementptr i8, ptr %p, i64 200  store i32 1, ptr %a  %b = getelementptr i8, ptr %q, i64 -72  store i32 2, ptr %b  %r = load i32, ptr %a  ret i32 1 }
+
+define i64 @vscale_taken_for_one.src() { %r = call i64 @llvm.vscale.i64()  ret i64 %r }
+define i64 @vscale_taken_for_one.tgt() { %r = call i64 @llvm.vscale.i64()  ret i64 1 }
+
+!0 = distinct !{!0}
+!1 = distinct !{!1, !0}
+!2 = !{!1}

@@ -118,7 +118,7 @@ fn changes_beyond_one_body_never_falsely_differ() {
     let before = format!("define internal i32 @g(i32 %x) {{ ret i32 %x }} {caller}");
     assert_eq!(
         verdicts(&before, &format!("define internal i32 @g(i32 %x) {{ ret i32 4 }} {caller}")),
-        ["inconclusive", "identical"]
+        ["agrees", "identical"]
     );
     assert_eq!(verdicts(&before, "define i32 @f() { ret i32 4 }"), ["agrees"]);
     assert_eq!(verdicts(&before, "define i32 @f() { ret i32 5 }"), ["differs"]);
@@ -276,7 +276,8 @@ fn check_prints_a_counterexample_and_sets_the_status() {
     );
     assert!((1..=50).contains(&entry["runs"].as_u64().unwrap()));
 
-    assert_eq!(passwright(&["check", "-"], pair("br label %l  l: br label %l")).status, 3);
+    let unknown = pair("%v = load i8, ptr %p, !made.up !{}  %r = udiv i8 %v, 255  ret i8 %r");
+    assert_eq!(passwright(&["check", "-"], unknown).status, 3);
     let same =
         passwright(&["check", "-"], pair("%w = load i8, ptr %p  %s = udiv i8 %w, 255  ret i8 %s"));
     assert!(same.status == 0 && same.stderr.contains("nothing was checked"), "{same:?}");

@@ -14,6 +14,7 @@ mod mir;
 mod names;
 #[cfg(target_os = "linux")]
 mod outputs;
+mod pairs;
 mod pipelines;
 mod ptx;
 mod ptx_runs;

@@ -6,6 +6,7 @@ use passwright_ir::{Block, Context, Function, Global, Module, Op};
 
 use super::Version;
 use super::fingerprint::Fingerprints;
+use super::survey::globals_in;
 
 /// The global of `other` that has the name, or the number, of `global`.
 pub(super) fn twin(cx: &Context, global: Global, other: &Context) -> Option<Global> {
@@ -117,18 +118,49 @@ fn callees(Version { cx, function, .. }: Version<'_>) -> impl Iterator<Item = (S
     })
 }
 
+/// The body that a call to `name` is sure to run, in the first version that has one.
 pub(super) fn body_named<'v>(versions: [Version<'v>; 2], name: &str) -> Option<Version<'v>> {
     versions.into_iter().find_map(|version| {
-        Some(Version { function: version.module?.find_function(name)?, ..version })
+        let function = version.module?.find_function(name)?;
+        (!version.cx.global(function.global()).is_interposable())
+            .then_some(Version { function, ..version })
     })
 }
 
 /// Whether a function calls itself. Inlining such a one leaves the number of its calls the same.
-pub(super) fn is_recursive(versions: [Version<'_>; 2], name: &str) -> bool {
-    body_named(versions, name).is_some_and(|body| callees(body).any(|(callee, _)| callee == name))
+pub(super) fn is_recursive(cx: &Context, function: &Function) -> bool {
+    let mut calls = function.all_insts().filter_map(|inst| function.call(cx, inst));
+    calls.any(|call| call.direct_callee() == Some(function.global()))
 }
 
-/// Whether an internal function shows the marks of a transform that knew all its callers.
+/// The variables of `after` whose initialisers lead, by way of any others, to one that changed.
+pub(super) fn reaching_changes(before: &Module, after: &Module) -> HashSet<Global> {
+    let cx = after.context();
+    let [mut old, mut new] =
+        [before, after].map(|module| Fingerprints::new(module.context(), Some(module)));
+    let mut referrers: HashMap<Global, Vec<Global>> = HashMap::new();
+    for global in cx.globals().filter(|&global| cx.global(global).as_function().is_none()) {
+        for target in globals_in(cx, cx.global(global).operands().collect()) {
+            referrers.entry(target).or_default().push(global);
+        }
+    }
+    let mut is_changed = |global: Global| {
+        // A string counts by its contents wherever it is named.
+        cx.global(global).as_function().is_none()
+            && !new.is_anonymous_string(global)
+            && twin(cx, global, before.context())
+                .is_some_and(|twin| old.header(twin) != new.header(global))
+    };
+    let mut pending: Vec<Global> = referrers.keys().copied().filter(|&it| is_changed(it)).collect();
+    let mut reaching = HashSet::new();
+    while let Some(global) = pending.pop() {
+        let referrers = referrers.get(&global).into_iter().flatten();
+        pending.extend(referrers.filter(|&&referrer| reaching.insert(referrer)));
+    }
+    reaching
+}
+
+/// Whether a function shows the marks of a transform that knew all its callers.
 pub(super) fn may_rely_on_callers(
     [before, after]: [Version<'_>; 2],
     headers_changed: bool,
@@ -145,10 +177,5 @@ pub(super) fn may_rely_on_callers(
         .function
         .params()
         .any(|param| before.function.is_used(param) && !after.function.is_used(param));
-    let is_internal = before.cx.global(before.function.global()).linkage.is_local()
-        && !std::ptr::eq(before.cx, after.cx);
-    is_internal
-        && (headers_changed
-            || lost_parameter
-            || (returns_nothing(after) && !returns_nothing(before)))
+    headers_changed || lost_parameter || (returns_nothing(after) && !returns_nothing(before))
 }

@@ -1,6 +1,6 @@
 //! Whether an event of the replacement refines the original's.
 
-use passwright_core::Float;
+use passwright_core::{Float, FloatFormat};
 
 use super::event::{Event, EventKind, Local, Observed, Operand, View};
 use super::world::World;
@@ -24,17 +24,41 @@ pub(super) struct Mismatch {
 
 /// How a value of the replacement relates to the original's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Fit {
+pub(super) enum Fit {
     Refines,
     /// It differs, but the original might have had it too.
     Unclear,
     Differs,
 }
 
+/// How many bytes that the replacement wrote without changing them are looked into.
+const MOST_REWRITTEN: usize = 64;
+
 /// A difference in memory: the object, the offset, and each side's value.
 type Change = (Fit, Tag, i64, [String; 2]);
 
 impl World {
+    /// How an act of the running code fits `event`, and the difference in memory if that decides.
+    pub(super) fn fit_event(
+        &mut self,
+        memory: &Memory,
+        event: &Event,
+        act: EventKind,
+        operands: &[Operand],
+    ) -> Step<(Fit, Option<Change>)> {
+        if act != event.act || operands.len() != event.operands.len() {
+            return Ok((Fit::Differs, None));
+        }
+        for (seen, operand) in event.operands.iter().zip(operands) {
+            match self.fit(memory, seen, operand.word) {
+                Fit::Refines => {}
+                other => return Ok((other, None)),
+            }
+        }
+        let change = self.compare_memory(memory, event)?;
+        Ok((change.as_ref().map_or(Fit::Refines, |change| change.0), change))
+    }
+
     pub(super) fn compare(
         &mut self,
         memory: &Memory,
@@ -42,18 +66,8 @@ impl World {
         act: EventKind,
         operands: &[Operand],
     ) -> Step<Option<Mismatch>> {
-        let mut fit = if act == event.act && operands.len() == event.operands.len() {
-            Fit::Refines
-        } else {
-            Fit::Differs
-        };
-        for (seen, operand) in event.operands.iter().zip(operands) {
-            if fit == Fit::Refines {
-                fit = self.fit(memory, seen, operand.word);
-            }
-        }
-        let change = if fit == Fit::Refines { self.compare_memory(memory, event)? } else { None };
-        if fit == Fit::Refines && change.is_none() {
+        let (fit, change) = self.fit_event(memory, event, act, operands)?;
+        if fit == Fit::Refines {
             return Ok(None);
         }
         let own = operands.iter().map(|operand| {
@@ -61,11 +75,10 @@ impl World {
         });
         let mut mismatch = self.mismatch(event, self.describe_event(act, &own.collect::<Vec<_>>()));
         mismatch.callees[1] = (act == EventKind::Call).then(|| operands[0].word.tag);
-        if let Some((how, object, offset, [before, after])) = change {
+        if let Some((_, object, offset, [before, after])) = change {
             let place = self.describe_place(object, offset);
             mismatch.original += &format!(", with {before} at {place}");
             mismatch.replacement += &format!(", with {after} at {place}");
-            fit = how;
         }
         if fit == Fit::Unclear {
             mismatch.doubt.get_or_insert(Doubt::Approximation(
@@ -106,26 +119,27 @@ impl World {
         if let Local::At(offset, remembered) = seen.local {
             return self.fit_local(memory, old.tag, offset, remembered, new);
         }
-        let known = !old.undef;
-        let is_nan = |word: Word| match seen.class {
-            Class::Float(format) => {
-                word.undef == 0 && Float::from_bits(format, word.bits.into()).is_nan()
-            }
-            _ => true,
-        };
+        let (known, new) = (!old.undef, new.unmarked());
+        let is_equal = new.undef & known == 0 && (old.bits ^ new.bits) & known == 0;
+        let is_shared = |tag: Tag| tag.is_object() && !tag.is_local();
         match old.tag {
             Tag::VAGUE if new.is_poison() => Fit::Unclear,
             _ if new.is_poison() => Fit::Differs,
-            _ if new.undef & known == 0 && (old.bits ^ new.bits) & known == 0 => Fit::Refines,
-            Tag::FROZEN if new.undef == 0 => Fit::Refines,
-            Tag::FROZEN => Fit::Differs,
-            Tag::NAN if is_nan(old) => {
-                if is_nan(new) {
+            tag if tag.is_frozen() => self.fit_frozen(tag, new),
+            // The mask has room for more values than the original can have.
+            Tag::CHOSEN | Tag::VAGUE if is_equal && new.undef != 0 => Fit::Unclear,
+            // One address, by way of two objects, doesn't reach the same memory.
+            tag if seen.class == Class::Pointer && is_shared(tag) && is_shared(new.tag) => {
+                if is_equal && tag == new.tag {
                     Fit::Refines
+                } else if self.symbols.is_label(tag) {
+                    Fit::Unclear
                 } else {
                     Fit::Differs
                 }
             }
+            _ if is_equal => Fit::Refines,
+            Tag::NAN => fit_nans(seen, new),
             Tag::NONZERO if seen.class == Class::Int && new.bits != 0 => Fit::Refines,
             Tag::NONZERO if seen.class == Class::Int => Fit::Differs,
             Tag::SIGN if seen.class == Class::Int && seen.width == 32 => {
@@ -140,6 +154,13 @@ impl World {
             }
             _ => Fit::Differs,
         }
+    }
+
+    /// Any value stands for a frozen one, but the same each time.
+    fn fit_frozen(&mut self, frozen: Tag, new: Word) -> Fit {
+        let is_first_or_same = frozen.as_frozen().is_none()
+            || *self.run.frozen.entry(frozen).or_insert(new.bits) == new.bits;
+        if new.undef == 0 && is_first_or_same { Fit::Refines } else { Fit::Differs }
     }
 
     /// Pairs a local of the original with the one that the replacement has in its place.
@@ -174,8 +195,7 @@ impl World {
         }
         let leaving = matches!(event.act, EventKind::Return | EventKind::Unwind);
         for &object in memory.placed().iter().filter(|_| event.effects.reads_all) {
-            let hidden =
-                self.is_private(object) || (leaving && self.run.unseen_at_exit.contains(&object));
+            let hidden = self.is_private(object) || self.is_hidden(object, leaving);
             if hidden || event.views.iter().any(|view| view.object == object) {
                 continue;
             }
@@ -248,6 +268,13 @@ impl World {
             {
                 return Ok(Some(change));
             }
+            let rewritten = &mut self.run.rewritten;
+            if !tag.is_local()
+                && rewritten.len() < MOST_REWRITTEN
+                && !rewritten.contains(&(tag, offset))
+            {
+                rewritten.push((tag, offset));
+            }
         }
         Ok(None)
     }
@@ -265,6 +292,29 @@ impl World {
             let new = self.seen_by_replacement(memory, new, seen.class, seen.width);
             (fit, object, offset, [seen, &new].map(|value| self.describe_typed(value)))
         })
+    }
+}
+
+/// Any NaN stands for a computed one. Bytes in memory have lost their type, so they may be NaNs of
+/// any format that makes NaNs of them all.
+fn fit_nans(seen: &Observed, new: Word) -> Fit {
+    use FloatFormat::{BFloat, Double, Half, Single};
+    let are_nans = |word: Word, format: FloatFormat| {
+        let mut starts = (0..seen.width).step_by(format.bits() as usize);
+        let is_nan =
+            |start| Float::from_bits(format, word.field(start, format.bits()).bits.into()).is_nan();
+        word.undef == 0 && seen.width.is_multiple_of(format.bits()) && starts.all(is_nan)
+    };
+    let is_possible = |&format: &FloatFormat| {
+        are_nans(seen.word, format) && !matches!(seen.class, Class::Float(own) if own != format)
+    };
+    let mut formats = [Half, BFloat, Single, Double].into_iter().filter(is_possible).peekable();
+    if formats.peek().is_none() {
+        Fit::Unclear
+    } else if formats.any(|format| are_nans(new, format)) {
+        Fit::Refines
+    } else {
+        Fit::Differs
     }
 }
 

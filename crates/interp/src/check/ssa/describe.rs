@@ -60,10 +60,15 @@ impl World {
                 Place::Result(callee, None) => {
                     format!("{} returns {value}", self.describe_pointer(callee))
                 }
-                Place::Throws(call) if self.events[call as usize - 1].reply.throws => {
+                Place::Throws(call)
+                    if self.events.get(call as usize - 1).is_some_and(|it| it.reply.throws) =>
+                {
                     format!("call {call} throws")
                 }
                 Place::Throws(_) => continue,
+                Place::Returns(callee, index) => {
+                    format!("{} returns its argument {}", self.describe_pointer(callee), index + 1)
+                }
                 Place::Varargs => format!("the variadic arguments are at {value}"),
             });
         }
@@ -91,8 +96,10 @@ impl World {
             ),
             EventKind::VolatileLoad => format!("makes a volatile load ({})", list(operands)),
             EventKind::VolatileStore => format!("makes a volatile store ({})", list(operands)),
+            EventKind::Synchronise => format!("synchronises ({})", list(operands)),
+            EventKind::Hang => "never ends".to_owned(),
             EventKind::Trap => "traps".to_owned(),
-            EventKind::Unwind => "unwinds".to_owned(),
+            EventKind::Unwind => format!("unwinds with {}", list(operands)),
             EventKind::Return if operands.is_empty() => "returns".to_owned(),
             EventKind::Return => format!("returns {}", list(operands)),
         }
@@ -129,7 +136,7 @@ impl World {
         }
     }
 
-    fn describe_pointer(&self, pointer: Word) -> String {
+    pub(super) fn describe_pointer(&self, pointer: Word) -> String {
         let origin = match (pointer.tag.as_made_up(), self.symbols.get(pointer.tag)) {
             (Some(index), _) => self.input.objects[index].origin,
             (_, Some((_, address))) => address.bits,

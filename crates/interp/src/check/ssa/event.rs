@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::contract::Offsets;
 use super::input::Place;
 use super::world::World;
 use crate::choices::mix;
@@ -19,9 +20,24 @@ pub(super) enum EventKind {
     Call,
     VolatileLoad,
     VolatileStore,
+    /// An atomic access, a fence or a convergent call, while other threads run.
+    Synchronise,
     Trap,
     Return,
     Unwind,
+    /// A loop that never ends.
+    Hang,
+}
+
+/// What the receiver of a pointer may do with it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Usage {
+    pub reads: bool,
+    pub writes: bool,
+    /// Whether it may use the pointer later.
+    pub keeps: bool,
+    /// Whether it may give the pointer back as its result.
+    pub returns: bool,
 }
 
 /// A value that leaves the function, and what its receiver may do with it.
@@ -30,25 +46,15 @@ pub(super) struct Operand {
     pub word: Word,
     pub class: Class,
     pub width: u32,
-    pub reads: bool,
-    pub writes: bool,
-    /// Whether the receiver may use the pointer later.
-    pub keeps: bool,
+    pub usage: Usage,
     /// Offsets from the pointer that the receiver writes before it reads them.
-    pub initialises: SmallVec<[(i64, i64); 1]>,
+    pub initialises: Offsets,
 }
 
 impl Operand {
     pub fn value(word: Word, class: Class, width: u32) -> Self {
-        Self {
-            word,
-            class,
-            width,
-            reads: false,
-            writes: false,
-            keeps: false,
-            initialises: SmallVec::new(),
-        }
+        let (word, usage) = (word.unmarked(), Usage::default());
+        Self { word, class, width, usage, initialises: Offsets::new() }
     }
 }
 
@@ -68,15 +74,46 @@ pub(super) fn operands_of(value: &Typed) -> impl Iterator<Item = Operand> {
 pub(super) struct Effects {
     pub reads_all: bool,
     pub writes_all: bool,
-    /// Whether it may write anything at all, such as memory that the code can't see.
+    /// Whether it may read, and write, memory that the code can't reach.
+    pub reads_hidden: bool,
+    pub writes_hidden: bool,
+    /// Whether its own attributes let it write anything at all.
     pub writes_any: bool,
+    pub frees: bool,
     pub may_not_return: bool,
     pub never_returns: bool,
     pub may_throw: bool,
-    /// Whether the code would catch an exception, which makes one worth making up.
+    pub is_speculatable: bool,
+    /// For a `tail` call, the first of its caller's stack objects, which it leaves alone.
+    pub spares_from: Option<Tag>,
+    /// Whether a callee that is run makes the call. That callee's own promises are not enforced.
+    pub is_nested: bool,
+    pub handlers: Handlers,
+    /// An index into [`World::facts`].
+    pub facts: Option<usize>,
+}
+
+impl Effects {
+    pub fn spares(&self, memory: &Memory, tag: Tag) -> bool {
+        self.spares_from.is_some_and(|first| tag >= first)
+            && memory.object(tag).is_some_and(|object| object.kind == Kind::Stack)
+    }
+
+    /// Whether a call that only writes through its arguments may pass another such call.
+    pub fn is_movable(&self) -> bool {
+        !(self.may_not_return || self.may_throw || self.writes_all || self.writes_hidden)
+    }
+}
+
+/// The landing pads that an exception would pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Handlers {
+    /// Whether there is any.
     pub is_caught: bool,
-    /// Whether the code has promised to return, so that the receiver must.
-    pub must_return: bool,
+    /// A hash of their clauses.
+    pub clauses: u64,
+    /// Whether the first is entered by every exception.
+    pub sees_all: bool,
 }
 
 /// The answer to a call.
@@ -86,6 +123,8 @@ pub(super) struct Reply {
     pub key: u64,
     pub event: Option<u32>,
     pub throws: bool,
+    /// The operand that is the result.
+    pub returns: Option<usize>,
 }
 
 /// A value of the original.
@@ -116,13 +155,14 @@ pub(super) struct View {
     pub lazy: bool,
     /// In order of offset.
     pub pieces: Vec<(i64, Observed)>,
-    pub ignored: SmallVec<[(i64, i64); 1]>,
+    pub ignored: Offsets,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Event {
     pub act: EventKind,
     pub operands: Vec<Observed>,
+    pub usages: SmallVec<[Usage; 6]>,
     pub effects: Effects,
     /// A local comes after the value that points to it.
     pub views: Vec<View>,
@@ -135,54 +175,10 @@ pub(super) struct Event {
 }
 
 impl World {
-    /// Makes a call whose first operand is the callee. One that its attributes make removable is
-    /// not an event, and its result depends only on its operands.
-    pub fn call(
-        &mut self,
-        memory: &mut Memory,
-        operands: &[Operand],
-        effects: Effects,
-    ) -> Step<Reply> {
-        let callee = operands[0].word.bits;
-        let inert = !effects.writes_any && !effects.never_returns;
-        let next = self
-            .events
-            .get(self.run.events as usize)
-            .filter(|_| self.nondeterminism.role == Role::Replacement);
-        let next = next
-            .filter(|event| event.act == EventKind::Call && event.operands[0].word.bits == callee);
-        // The two sides' attributes may differ. The original's decide.
-        let (expected, expected_to_write) =
-            (next.is_some(), next.is_some_and(|event| event.effects.writes_any));
-        let known = self
-            .inert_callees
-            .get(&callee)
-            .copied()
-            .filter(|_| self.nondeterminism.role == Role::Replacement);
-        if expected_to_write || !(inert || (known.is_some() && !expected)) {
-            return self.event(memory, EventKind::Call, operands, effects, None);
-        }
-        let reads_all = *self.inert_callees.entry(callee).or_insert(effects.reads_all);
-        let mut key = if reads_all { self.run.epoch.into() } else { 0 };
-        for Operand { word, .. } in operands {
-            if !word.is_defined() || word.tag.is_choice() {
-                self.nondeterminism
-                    .doubt("a call without effects has an operand whose value is open");
-            }
-            key = mix(key, if word.tag.is_local() { 1 } else { word.bits });
-        }
-        let removable = !inert || !(effects.may_not_return || effects.may_throw);
-        let repeated = !self.run.returned.insert(key);
-        if removable || repeated {
-            return Ok(Reply { key, event: None, throws: false });
-        }
-        self.event(memory, EventKind::Call, operands, effects, Some(key))
-    }
-
     /// Ends the run with a result or an exception, after the stack has been released.
     pub fn leave(&mut self, memory: &mut Memory, act: EventKind, mut result: Vec<Operand>) -> Step {
         for operand in &mut result {
-            (operand.reads, operand.keeps) = (true, true);
+            (operand.usage.reads, operand.usage.keeps) = (true, true);
         }
         let effects = Effects { reads_all: true, never_returns: true, ..Effects::default() };
         self.event(memory, act, &result, effects, None).map(|_| ())
@@ -205,9 +201,16 @@ impl World {
         // The list is set aside so that matching can borrow it beside the rest.
         let events = std::mem::take(&mut self.events);
         let event = &events[self.run.events as usize];
-        let reply = self.take_part(memory, event, act, operands).map(|()| event.reply);
+        let reply = self.take_part(memory, event, act, operands, effects).map(|()| event.reply);
         self.events = events;
         reply
+    }
+
+    /// For the replacement, the event of the original that is to be matched next.
+    pub fn expected(&self) -> Option<&Event> {
+        self.events
+            .get(self.run.events as usize)
+            .filter(|_| self.nondeterminism.role == Role::Replacement)
     }
 
     fn take_part(
@@ -216,11 +219,15 @@ impl World {
         event: &Event,
         act: EventKind,
         operands: &[Operand],
+        effects: Effects,
     ) -> Step {
         if self.nondeterminism.role == Role::Replacement {
             self.run.mismatch = self.compare(memory, event, act, operands)?;
             if self.run.mismatch.is_some() {
                 return Err(Box::new(Stop::Abort));
+            }
+            if act == EventKind::Call {
+                self.compare_promises(memory, event, operands, effects);
             }
         }
         self.run.events += 1;
@@ -229,6 +236,14 @@ impl World {
             return Err(Box::new(Stop::Abort));
         }
         let now = self.run.events;
+        if event.effects.writes_hidden {
+            self.run.last_hidden_write = now;
+        }
+        if event.effects.writes_all
+            || event.overwrites.iter().any(|&(tag, _)| !self.is_private(tag))
+        {
+            self.run.last_public_write = now;
+        }
         if event.effects.writes_all {
             self.run.epoch = now;
             for index in 0..memory.placed().len() {
@@ -250,14 +265,12 @@ impl World {
 
     /// This run's object for one of the original's.
     pub(super) fn counterpart(&self, tag: Tag) -> Option<Tag> {
-        if self.nondeterminism.role == Role::Replacement && tag.is_local() {
-            self.run.partners.get(&tag).copied()
-        } else {
-            Some(tag)
-        }
+        let is_own = !tag.is_local() || self.nondeterminism.role == Role::Original;
+        self.run.partners.get(&tag).copied().or(is_own.then_some(tag))
     }
 
-    fn record(
+    /// What the outside world sees of an event of the original.
+    pub(super) fn record(
         &mut self,
         memory: &Memory,
         act: EventKind,
@@ -268,20 +281,22 @@ impl World {
         let number = self.run.events + 1;
         let leaving = matches!(act, EventKind::Return | EventKind::Unwind);
         let remembers = effects.writes_any || leaving;
-        let pointed = |wanted: fn(&Operand) -> bool| {
+        let pointed = |wanted: fn(Usage) -> bool| {
             let objects = operands
                 .iter()
-                .filter(move |operand| operand.word.tag.is_object() && wanted(operand));
+                .filter(move |operand| operand.word.tag.is_object() && wanted(operand.usage));
             objects.map(|operand| operand.word.tag)
         };
-        let mut written: Vec<Tag> = pointed(|operand| operand.writes).collect();
-        let mut visible: Vec<Tag> = pointed(|operand| operand.reads).collect();
+        let mut written: Vec<Tag> = pointed(|usage| usage.writes).collect();
+        let mut visible: Vec<Tag> = pointed(|usage| usage.reads).collect();
+        let is_spared = |tag: Tag| effects.spares(memory, tag);
+        let escaped = self.run.escaped.iter().copied().filter(|&tag| !is_spared(tag));
         if effects.writes_all {
-            written.extend(&self.run.escaped);
+            written.extend(escaped.clone());
         }
         if effects.reads_all {
             visible.extend(memory.placed().iter().filter(|&&tag| !self.is_private(tag)));
-            visible.extend(&self.run.escaped);
+            visible.extend(escaped);
         }
         if leaving {
             visible.extend(&self.run.seen_at_exit);
@@ -291,7 +306,7 @@ impl World {
                 memory,
                 operand.word,
                 (operand.class, operand.width),
-                operand.keeps && remembers,
+                operand.usage.keeps && remembers,
             )
         });
         let seen = seen.collect();
@@ -300,7 +315,7 @@ impl World {
         let mut next = 0;
         while let Some(&tag) = visible.get(next) {
             next += 1;
-            let hidden = leaving && self.run.unseen_at_exit.contains(&tag);
+            let hidden = self.is_hidden(tag, leaving) || is_spared(tag);
             if hidden || views.iter().any(|view| view.object == tag) {
                 continue;
             }
@@ -347,24 +362,43 @@ impl World {
         };
         let overwrites = written.into_iter().filter(writable).enumerate().map(name).collect();
         let own_key = mix(number.into(), operands.first().map_or(0, |callee| callee.word.bits));
-        let throws = effects.is_caught && effects.may_throw && {
-            let chance = self.input.value(
-                mix(own_key, u64::MAX),
-                Place::Throws(number),
-                Expectation::plain(Class::Int, 3),
-            )?;
-            chance.bits == 3 || (effects.never_returns && chance.bits != 0)
+        let key = key.unwrap_or(own_key);
+        let (chance, place) = (mix(own_key, u64::MAX), Place::Throws(number));
+        let throws = match effects.handlers.is_caught {
+            _ if !effects.may_throw => false,
+            true => {
+                let chance = self.input.value(chance, place, Expectation::plain(Class::Int, 3))?;
+                chance.bits == 3 || (effects.never_returns && chance.bits != 0)
+            }
+            false => self.input.happens(chance, place),
+        };
+        let returns = (1..operands.len()).find(|&index| {
+            let Operand { word, usage, .. } = operands[index];
+            let place = Place::Returns(operands[0].word, index - 1);
+            usage.returns
+                && word.tag.is_object()
+                && self.input.happens(mix(!key, index as u64), place)
+        });
+        let usage = |operand: &Operand| Usage {
+            keeps: operand.usage.keeps && (effects.writes_any || effects.may_throw),
+            ..operand.usage
         };
         Ok(Event {
             act,
             operands: seen,
+            usages: operands.iter().map(usage).collect(),
             effects,
             views,
             overwrites,
-            reply: Reply { key: key.unwrap_or(own_key), event: Some(number), throws },
+            reply: Reply { key, event: Some(number), throws, returns },
             doubt: self.nondeterminism.doubt,
             is_last: effects.never_returns && !throws,
         })
+    }
+
+    /// Whether the outside world never looks at an object, or not when the function is `leaving`.
+    pub(super) fn is_hidden(&self, object: Tag, leaving: bool) -> bool {
+        self.unread.contains(&object) || (leaving && self.run.unseen_at_exit.contains(&object))
     }
 
     fn see(
@@ -374,6 +408,9 @@ impl World {
         (class, width): (Class, u32),
         keeps: bool,
     ) -> Observed {
+        // Only a whole frozen value can be held to one choice.
+        let is_part = word.tag.is_frozen() && !self.nondeterminism.is_whole_freeze(word.tag, width);
+        let word = if is_part { Word { tag: Tag::FROZEN, ..word } } else { word };
         let object = memory.object(word.tag).filter(|_| word.tag.is_local());
         let inside = object.is_none_or(|object| object.spans(word.bits, 0));
         if keeps && inside && self.is_private(word.tag) && !self.run.escaped.contains(&word.tag) {
@@ -431,7 +468,7 @@ impl World {
     /// After the original has gone wrong, ends it at its last call that need not have returned.
     /// With such a callee the input is a good one. Gives whether there was such a call.
     pub(super) fn stop_at_last_call(&mut self) -> bool {
-        let may_stop = |event: &Event| event.effects.may_not_return && !event.effects.must_return;
+        let may_stop = |event: &Event| event.effects.may_not_return;
         let Some(last) = self.events.iter().rposition(may_stop) else { return false };
         self.events.truncate(last + 1);
         self.events[last].is_last = true;

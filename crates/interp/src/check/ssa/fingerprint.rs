@@ -4,18 +4,18 @@
 use std::hash::{Hash, Hasher};
 
 use cranelift_entity::SecondaryMap;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use passwright_ir::{
-    AttachmentKind, Attribute, AttributeList, Block, Constant, ConstantKind, Context, Function,
-    Global, GlobalKind, Inst, Metadata, Module, Node, Op, Type, TypeData, UnnamedAddr, Value,
-    ValueKind,
+    Attribute, AttributeList, Block, Constant, ConstantKind, Context, Function, Global, GlobalKind,
+    Inst, Metadata, Module, Node, Op, Type, TypeData, UnnamedAddr, Value, ValueKind,
 };
 
+use super::unmodelled::{is_hint, is_hint_metadata, loop_promises};
 use crate::choices::{hash_bytes, mix};
 use crate::ssa::shape::DEEPEST;
 
 /// The hash of something that holds no ids.
-fn plain(value: impl Hash) -> u64 {
+pub(super) fn plain(value: impl Hash) -> u64 {
     struct Mixer(u64);
     impl Hasher for Mixer {
         fn write(&mut self, bytes: &[u8]) {
@@ -32,11 +32,15 @@ fn plain(value: impl Hash) -> u64 {
 }
 
 pub(super) struct Fingerprints<'a> {
-    cx: &'a Context,
+    pub cx: &'a Context,
     module: Option<&'a Module>,
+    /// The variables whose initialisers lead to one that changed. They hash differently in each version.
+    pub reaching_changes: Option<&'a HashSet<Global>>,
     types: HashMap<Type, u64>,
     constants: HashMap<Constant, u64>,
     nodes: HashMap<Node, u64>,
+    /// Whether a distinct node hashes as its place among those that were met, and not as its operands.
+    numbers_nodes: bool,
     depth: u32,
 }
 
@@ -45,9 +49,11 @@ impl<'a> Fingerprints<'a> {
         Self {
             cx,
             module,
+            reaching_changes: None,
             types: HashMap::new(),
             constants: HashMap::new(),
             nodes: HashMap::new(),
+            numbers_nodes: true,
             depth: 0,
         }
     }
@@ -90,6 +96,12 @@ impl<'a> Fingerprints<'a> {
             }
             _ => plain(this.cx.display_type(ty)),
         });
+        // Two data layouts are as good as one for code whose types they lay out alike.
+        let (cx, layout) = (self.cx, self.cx.data_layout());
+        let space =
+            cx.address_space(ty).map(|it| (layout.index_bits(it), layout.is_non_integral(it)));
+        let hash =
+            mix(hash, plain((cx.alloc_size(ty), cx.type_layout(ty).map(|it| it.align), space)));
         *self.types.entry(ty).or_insert(hash)
     }
 
@@ -99,6 +111,15 @@ impl<'a> Fingerprints<'a> {
         data.constant_contents().is_some()
             && data.linkage.is_local()
             && data.unnamed_addr == Some(UnnamedAddr::Everywhere)
+    }
+
+    /// Whether `global` is anonymous, and its contents name no other.
+    pub fn is_anonymous_string(&self, global: Global) -> bool {
+        let is_flat = |contents| {
+            self.cx.constant_data(contents).kind.operands().is_empty()
+                && self.cx.as_global(contents).is_none()
+        };
+        self.is_anonymous(global) && self.cx.global(global).constant_contents().is_some_and(is_flat)
     }
 
     pub fn name(&self, global: Global) -> u64 {
@@ -125,22 +146,25 @@ impl<'a> Fingerprints<'a> {
         mix(own, self.ty(data.value_type))
     }
 
-    /// A global as an operand. Code that uses a variable changes when the variable does. Inside an
+    /// A global as an operand. Code changes when a variable or a callee that it names does. Inside an
     /// initialiser only a string is looked into, because other globals may form cycles.
     fn global(&mut self, global: Global, shallow: bool) -> u64 {
-        let data = self.cx.global(global);
-        let is_string = data.constant_contents().is_some_and(|contents| {
-            self.cx.constant_data(contents).kind.operands().is_empty()
-                && self.cx.as_global(contents).is_none()
-        });
-        match data.as_function() {
-            None if self.is_anonymous(global) && (is_string || !shallow) => self.header(global),
-            None if !shallow => mix(self.name(global), self.header(global)),
-            _ => self.name(global),
+        let is_intrinsic = self.cx.intrinsic(global).is_some();
+        match self.is_anonymous(global) {
+            true if shallow && self.is_anonymous_string(global) => self.header(global),
+            _ if shallow || is_intrinsic => self.name(global),
+            true => self.definition(global),
+            false => mix(self.name(global), self.definition(global)),
         }
     }
 
-    fn constant(&mut self, constant: Constant) -> u64 {
+    /// The [header](Self::header) of a global, with all that its initialiser leads to.
+    pub fn definition(&mut self, global: Global) -> u64 {
+        let reaches_change = self.reaching_changes.is_some_and(|set| set.contains(&global));
+        mix(self.header(global), reaches_change.into())
+    }
+
+    pub fn constant(&mut self, constant: Constant) -> u64 {
         if let Some(&hash) = self.constants.get(&constant) {
             return hash;
         }
@@ -164,9 +188,10 @@ impl<'a> Fingerprints<'a> {
                     mix(this.op(expr.op, 0), plain((expr.flags, expr.in_range)))
                 }
                 ConstantKind::InlineAsm(asm) => {
-                    plain((cx.text(asm.template), cx.text(asm.constraints), asm.side_effect))
+                    let flags = [asm.side_effect, asm.align_stack, asm.intel_dialect, asm.unwind];
+                    plain((cx.text(asm.template), cx.text(asm.constraints), flags))
                 }
-                ConstantKind::Metadata(Metadata::String(text)) => hash_bytes(cx.text(*text)),
+                &ConstantKind::Metadata(value) => this.metadata(value),
                 kind @ (ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Bytes(_)) => {
                     plain(kind)
                 }
@@ -185,9 +210,16 @@ impl<'a> Fingerprints<'a> {
             ConstantKind::Expr(expr) => self.nested(constant, |this| {
                 let own = mix(
                     this.op(expr.op, 0),
-                    mix(this.ty(this.cx.constant_data(constant).ty), expr.flags.bits().into()),
+                    mix(
+                        this.ty(this.cx.constant_data(constant).ty),
+                        plain((expr.flags, expr.in_range)),
+                    ),
                 );
                 this.all(own, expr.operands.iter().copied(), Self::operand)
+            }),
+            ConstantKind::Aggregate(members) => self.nested(constant, |this| {
+                let own = this.constant(constant);
+                this.all(own, members.iter().copied(), Self::operand)
             }),
             _ => self.constant(constant),
         }
@@ -198,38 +230,48 @@ impl<'a> Fingerprints<'a> {
             .into_iter()
             .chain((0..params).map(|index| list.param(index)));
         self.all(0, sets, |this, set| {
+            let meaningful = this.cx.attributes(set).iter().filter(|&&it| !is_hint(this.cx, it));
             // A sum, because their order means nothing.
-            this.cx.attributes(set).iter().fold(0, |sum: u64, &attribute| {
-                sum.wrapping_add(match attribute {
-                    Attribute::Type(kind, ty) => mix(kind as u64, this.ty(ty)),
-                    Attribute::Text(kind, text) => plain((kind, this.cx.text(text))),
-                    Attribute::Range(low, end) => this.all(0, [low, end], Self::constant),
-                    Attribute::Initializes(ranges) => this.constant(ranges),
-                    Attribute::String(key, value) => {
-                        plain((this.cx.text(key), this.cx.text(value)))
-                    }
-                    other => plain(other),
-                })
-            })
+            meaningful.fold(0, |sum: u64, &attribute| sum.wrapping_add(this.attribute(attribute)))
         })
+    }
+
+    pub fn attribute(&mut self, attribute: Attribute) -> u64 {
+        match attribute {
+            Attribute::Type(kind, ty) => mix(kind as u64, self.ty(ty)),
+            Attribute::Text(kind, text) => plain((kind, self.cx.text(text))),
+            Attribute::Range(low, end) => self.all(0, [low, end], Self::constant),
+            Attribute::Initializes(ranges) => self.constant(ranges),
+            Attribute::String(key, value) => plain((self.cx.text(key), self.cx.text(value))),
+            other => plain(other),
+        }
+    }
+
+    /// A node by its operands alone, however many others were met before it.
+    pub fn contents(&self, node: Node) -> u64 {
+        Self { numbers_nodes: false, ..Self::new(self.cx, self.module) }.node(node)
     }
 
     fn node(&mut self, node: Node) -> u64 {
         if let Some(&hash) = self.nodes.get(&node) {
             return hash;
         }
-        // A scope refers to itself, and finds this.
+        // A scope refers to itself, and finds this. Two scopes differ only in being two.
+        let data = self.cx.node_data(node);
+        let number = if data.distinct && self.numbers_nodes { self.nodes.len() as u64 } else { 0 };
         self.nodes.insert(node, 0);
-        let hash = self.nested(node, |this| {
-            this.all(1, this.cx.node_data(node).values(), |this, value| match value {
-                Metadata::Node(node) => this.node(node),
-                Metadata::String(text) => hash_bytes(this.cx.text(text)),
-                Metadata::Constant(constant) => this.constant(constant),
-                _ => 0,
-            })
-        });
+        let hash = self.nested(node, |this| this.all(number + 1, data.values(), Self::metadata));
         self.nodes.insert(node, hash);
         hash
+    }
+
+    fn metadata(&mut self, value: Metadata) -> u64 {
+        match value {
+            Metadata::Node(node) => self.node(node),
+            Metadata::String(text) => hash_bytes(self.cx.text(text)),
+            Metadata::Constant(constant) => self.constant(constant),
+            _ => 0,
+        }
     }
 
     fn op(&mut self, op: Op, operands: usize) -> u64 {
@@ -243,7 +285,9 @@ impl<'a> Fingerprints<'a> {
             ))
         };
         let detail = match op {
-            Op::Alloca(alloca) => mix(self.ty(alloca.ty), plain(alloca.align)),
+            Op::Alloca(alloca) => {
+                mix(self.ty(alloca.ty), plain((alloca.align, alloca.in_alloca, alloca.swift_error)))
+            }
             Op::Load(how) | Op::Store(how) | Op::Fence(how) => access(how),
             Op::CmpXchg { access: how, failure, weak } => mix(access(how), plain((failure, weak))),
             Op::AtomicRmw(op, how) => mix(access(how), op as u64),
@@ -267,23 +311,18 @@ impl<'a> Fingerprints<'a> {
 
     /// An instruction, with `local` for the hash of each operand that is an instruction or a block.
     fn inst(&mut self, function: &Function, inst: Inst, local: impl Fn(Value) -> u64) -> u64 {
-        use AttachmentKind as Kind;
         let (data, operands) = (function.inst(inst), function.operands(inst));
         let mut hash =
             mix(mix(self.op(data.op, operands.len()), self.ty(data.ty)), data.flags.bits().into());
         for &(kind, node) in self.cx.attachment_list(data.attachments) {
-            let is_hint = [
-                Kind::DBG,
-                Kind::PROF,
-                Kind::LOOP,
-                Kind::ASSIGN_ID,
-                Kind::ANNOTATION,
-                Kind::UNPREDICTABLE,
-            ]
-            .contains(&kind);
-            if !is_hint && self.cx.text(kind.0) != b"heapallocsite" {
+            if !is_hint_metadata(self.cx, kind) {
                 hash = hash.wrapping_add(mix(hash_bytes(self.cx.text(kind.0)), self.node(node)));
             }
+        }
+        if data.op.is_terminator() {
+            hash = loop_promises(self.cx, function, inst)
+                .map(hash_bytes)
+                .fold(hash, u64::wrapping_add);
         }
         let mut step = |hash, &operand: &Value| match operand.kind() {
             ValueKind::Constant(constant) => mix(hash, self.operand(constant)),

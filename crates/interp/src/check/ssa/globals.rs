@@ -6,15 +6,16 @@ use super::environment::CheckState;
 use crate::choices::mix;
 use crate::memory::{Allocation, Byte, Kind};
 use crate::ssa::machine::Machine;
+use crate::ssa::value::Doubt;
 use crate::stop::{Step, unsupported};
-use crate::word::Word;
+use crate::word::{Tag, Word};
 
 /// The largest variable that a check starts with its initialiser.
 const LARGEST_PRISTINE: u64 = 1 << 14;
 
 impl<'a> Machine<'a, CheckState<'a>> {
     /// The other side's global for `global`.
-    fn twin(&mut self, global: Global) -> Option<Global> {
+    pub(super) fn twin(&mut self, global: Global) -> Option<Global> {
         let cx = self.image.cx;
         super::changes::twin(cx, global, self.env.other.cx)
     }
@@ -22,7 +23,9 @@ impl<'a> Machine<'a, CheckState<'a>> {
     pub(super) fn header_changed(&mut self, global: Global) -> bool {
         let (side, twin) = (self.image.index, self.twin(global));
         let prints = &mut self.env.fingerprints;
-        twin.is_some_and(|twin| prints[side].header(global) != prints[1 - side].header(twin))
+        twin.is_some_and(|twin| {
+            prints[side].definition(global) != prints[1 - side].definition(twin)
+        })
     }
 
     /// What makes `global` the same object as one of the other side's. It raises `align` to suit both.
@@ -40,7 +43,7 @@ impl<'a> Machine<'a, CheckState<'a>> {
         let salt = if labels { side as u64 } else { 0 };
         if prints.is_anonymous(global) {
             *align = (*align).max(256);
-            return Ok(mix(mix(prints.header(global), *align), salt));
+            return Ok(mix(mix(prints.definition(global), *align), salt));
         }
         let (name, twin) = (prints.name(global), twin.map(|twin| other.global(twin)));
         *align = (*align).max(twin.and_then(|twin| twin.align).map_or(1, |align| align.bytes()));
@@ -49,7 +52,7 @@ impl<'a> Machine<'a, CheckState<'a>> {
             Some(twin)
                 if data.constant_contents().is_some() && twin.constant_contents().is_some() =>
             {
-                return Ok(mix(mix(name, prints.header(global)), salt));
+                return Ok(mix(mix(name, prints.definition(global)), salt));
             }
             Some(_) if changed => {
                 return unsupported(format!(
@@ -60,11 +63,28 @@ impl<'a> Machine<'a, CheckState<'a>> {
             None if data.constant_contents().is_none() && data.linkage.is_local() => {
                 const DOUBT: &str = "an internal variable was added or removed";
                 self.env.lasting_doubt = Some(DOUBT);
-                self.env.world.doubt_all(DOUBT);
+                self.env.world.doubt_all(Doubt::Approximation(DOUBT));
             }
             _ => {}
         }
         Ok(mix(name, salt))
+    }
+
+    /// Tells the world if the original module shows that the outside can't reach, or read, a variable.
+    pub(super) fn note_confinement(&mut self, global: Global, tag: Tag) {
+        let (cx, global) = match self.image.index {
+            0 => (self.image.cx, Some(global)),
+            _ => (self.env.other.cx, self.twin(global)),
+        };
+        let global = global
+            .filter(|&global| cx.global(global).as_variable().is_some_and(|it| !it.is_constant));
+        let (Some(survey), Some(global)) = (self.env.survey, global) else { return };
+        if survey.is_confined(cx, global) {
+            self.env.world.input.confined.insert(tag);
+        }
+        if survey.is_unread(cx, global) {
+            self.env.world.unread.insert(tag);
+        }
     }
 
     /// Makes a variable whose contents the code can't know, and gives whether `global` is one.
@@ -74,6 +94,7 @@ impl<'a> Machine<'a, CheckState<'a>> {
         else {
             return Ok(false);
         };
+        self.note_confinement(global, start.tag);
         let is_pristine = self.env.world.input.recipe.pristine && size <= LARGEST_PRISTINE;
         if let Some(contents) = variable.initializer.filter(|_| is_pristine) {
             let mut bytes = vec![Byte::ZERO; size as usize];

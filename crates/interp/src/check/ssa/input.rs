@@ -4,7 +4,7 @@
 //! site has a key that doesn't depend on when it is reached, so the two sides of a check see the
 //! same input however they order their reads, and a [`Recipe`] can change one site of another.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use passwright_core::{Float, FloatFormat, word};
 
 use crate::choices::mix;
@@ -22,7 +22,7 @@ pub(super) enum Pick {
     Undef,
     /// A pointer to a new object, this many bytes past a well-aligned address.
     Fresh(u64),
-    /// A pointer into the made-up object with this name, if it exists.
+    /// A pointer into the made-up object with this name, which is the key of a site that may come later.
     Into(u64, i64),
     Global(Word),
 }
@@ -40,6 +40,8 @@ pub(super) enum Place {
     Varargs,
     /// Whether the outside call with this number throws.
     Throws(u32),
+    /// Whether this callee returns the argument with this index.
+    Returns(Word, usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +62,10 @@ pub(super) struct Recipe {
     pub pristine: bool,
     /// Whether every pointer gets an object of its own, and arguments are valid unless picked.
     pub separate: bool,
+    /// Whether the numbers that may bound a loop are small, and pointers may come in pairs that do.
+    pub short: bool,
+    /// The steps that the original gets, if that is more than usual.
+    pub steps: u64,
 }
 
 /// Values that the code itself mentions.
@@ -68,6 +74,8 @@ pub(super) struct Dictionary {
     pub ints: Vec<u64>,
     pub floats: Vec<f64>,
     pub globals: Vec<Word>,
+    /// The bytes by which loops move pointers.
+    pub strides: Vec<i64>,
 }
 
 /// An object behind a made-up pointer. It is exactly as large as the original needs, so that a
@@ -82,7 +90,12 @@ pub(super) struct MadeUp {
     /// How far from `origin` it may grow.
     pub reach: u64,
     pub unique: bool,
+    /// Whether it is known not to be read-only.
+    pub is_writable: bool,
 }
+
+/// How many accesses of a run are remembered.
+const MOST_TOUCHED: usize = 48;
 
 #[derive(Debug, Default)]
 pub(super) struct Input {
@@ -91,11 +104,20 @@ pub(super) struct Input {
     pub sites: Vec<Site>,
     by_key: HashMap<u64, usize>,
     pub objects: Vec<MadeUp>,
+    by_name: HashMap<u64, usize>,
     addresses: Addresses,
     /// Groups of eight bytes, by region and place. The undecided ones are lazy.
     contents: HashMap<(u64, i64), [Byte; 8]>,
     /// Whether some object can be reached from two sites.
     pub aliased: bool,
+    /// The internal variables that no pointer from outside can reach.
+    pub confined: HashSet<Tag>,
+    /// The address and the size of the original's first accesses to memory from outside.
+    pub touched: Vec<(Word, u64)>,
+    /// Whether the running block is entered for the first time.
+    pub is_first_visit: bool,
+    /// Whether something could have [happened](Self::happens) in any run so far.
+    pub has_chances: bool,
 }
 
 impl Input {
@@ -104,7 +126,37 @@ impl Input {
         self.sites.clear();
         self.by_key.clear();
         self.objects.clear();
+        self.by_name.clear();
         self.contents.clear();
+        self.touched.clear();
+    }
+
+    /// Notes that an object is not read-only, if it is a made-up one.
+    pub fn make_writable(&mut self, object: Tag) {
+        if let Some(index) = object.as_made_up() {
+            self.objects[index].is_writable = true;
+        }
+    }
+
+    pub fn touch(&mut self, pointer: Word, size: u64) {
+        if self.touched.len() < MOST_TOUCHED && !self.touched.contains(&(pointer, size)) {
+            self.touched.push((pointer, size));
+        }
+    }
+
+    /// Whether something rare happens at `key`. That only becomes a site if it does, so that it
+    /// doesn't stand between steering and the sites that comparisons depend on.
+    pub fn happens(&mut self, key: u64, place: Place) -> bool {
+        self.has_chances = true;
+        let seed = self.recipe.seed;
+        let drawn = || mix(seed, 11).is_multiple_of(8) && mix(seed, key).is_multiple_of(3);
+        let happens = self.recipe.picks.get(&key).map_or_else(drawn, |&pick| pick == Pick::Bits(1));
+        if happens && !self.by_key.contains_key(&key) {
+            let want = Expectation::plain(Class::Int, 1);
+            self.by_key.insert(key, self.sites.len());
+            self.sites.push(Site { key, place, want, pick: Pick::Bits(1), value: Word::new(1) });
+        }
+        happens
     }
 
     /// The value at the site `key`.
@@ -115,6 +167,7 @@ impl Input {
         let is_argument = matches!(place, Place::Argument(..)) && want.class == Class::Pointer;
         let plain = (is_argument && self.recipe.separate).then_some(Pick::Fresh(0));
         let given = self.recipe.picks.get(&key).copied().or(plain);
+        let given = given.or_else(|| self.draw_bound(mix(self.recipe.seed, key), want));
         let pick = given.unwrap_or_else(|| self.draw(mix(self.recipe.seed, key), want));
         let value = self.realise(key, pick, want)?;
         self.by_key.insert(key, self.sites.len());
@@ -151,20 +204,24 @@ impl Input {
         Ok(match pick {
             Pick::Poison if want.may_be_poison => Word::POISON,
             Pick::Undef if want.may_be_poison => Word::undef(want.width),
-            Pick::Global(global) if fits(global.bits) => {
+            Pick::Global(global) if fits(global.bits) && !self.confined.contains(&global.tag) => {
                 self.aliased = true;
                 global
             }
-            Pick::Into(name, offset) => {
-                let address = |object: &MadeUp| object.origin.wrapping_add_signed(offset);
-                let usable = |object: &MadeUp| {
-                    object.name == name && !object.unique && fits(address(object))
+            Pick::Into(name, offset) if fits(offset as u64 & 0xffff) => {
+                let Some(&index) = self.by_name.get(&name) else {
+                    return Ok(self.make_up(name, 0, want)?.offset(offset as u64));
                 };
-                let Some(index) = self.objects.iter().position(usable) else {
-                    return self.realise(key, Pick::Fresh(0), want);
-                };
+                let address = self.objects[index].origin.wrapping_add_signed(offset);
+                if self.objects[index].unique || !fits(address) {
+                    return self.make_up(key, 0, want);
+                }
                 self.aliased = true;
-                Word::tagged(address(&self.objects[index]), Tag::made_up(index))
+                Word::tagged(address, Tag::made_up(index))
+            }
+            // An earlier site has already pointed into this one's object.
+            Pick::Fresh(_) if fits(0) && self.by_name.contains_key(&key) => {
+                return self.realise(key, Pick::Into(key, 0), want);
             }
             Pick::Bits(bits) if want.class != Class::Pointer => {
                 let (bits, mask) = (bits & word::mask(want.width), word::mask(want.width));
@@ -185,7 +242,9 @@ impl Input {
         let reach: u64 = if want.width < 64 { 1 << 17 } else { 1 << 38 };
         let start = self.addresses.take(Kind::MadeUp, want.width, 2 * reach + 4096, 4096)?;
         let origin = (start + reach).next_multiple_of(want.align.min(reach)) + skew;
-        let unique = want.unique;
+        let (unique, is_taken) = (want.unique, self.by_name.contains_key(&name));
+        let name = if is_taken { mix(name, self.objects.len() as u64) } else { name };
+        self.by_name.insert(name, self.objects.len());
         self.objects.push(MadeUp {
             name,
             origin,
@@ -193,8 +252,33 @@ impl Input {
             end: origin,
             reach: reach / 2,
             unique,
+            is_writable: false,
         });
         Ok(Word::tagged(origin, Tag::made_up(self.objects.len() - 1)))
+    }
+
+    /// In a [short](Recipe::short) input, a pick that makes a loop which depends on it end soon.
+    fn draw_bound(&self, random: u64, want: Expectation) -> Option<Pick> {
+        if !self.recipe.short || !self.is_first_visit {
+            return None;
+        }
+        let count = 1 + (random >> 8) % 5;
+        match (want.class, self.sites.last().map(|site| (site.key, site.pick))) {
+            (Class::Int, _)
+                if want.may_be_poison && !self.recipe.separate && random.is_multiple_of(8) =>
+            {
+                Some(Pick::Poison)
+            }
+            (Class::Int, _) if want.width >= 16 => {
+                Some(Pick::Bits(if (random >> 24).is_multiple_of(6) { 0 } else { count }))
+            }
+            (Class::Pointer, Some((begin, Pick::Fresh(_)))) if random.is_multiple_of(2) => {
+                let stride = choose(&self.dictionary.strides, random >> 16)?;
+                Some(Pick::Into(begin, count as i64 * stride))
+            }
+            (Class::Pointer, _) => Some(Pick::Fresh(0)),
+            _ => None,
+        }
     }
 
     /// A pick for a site, from the number `random`.
@@ -240,7 +324,12 @@ impl Input {
                 (None, None) => {}
             }
         }
-        Pick::Fresh(if temper >= 14 && roll < 70 { 1 << (random % 6) } else { 0 })
+        let skew = if random.is_multiple_of(2) {
+            1 << ((random >> 8) % 6)
+        } else {
+            (random >> 8) % 16 * 4
+        };
+        Pick::Fresh(if temper >= 14 && roll < 70 { skew } else { 0 })
     }
 
     fn draw_int(&self, width: u32, temper: u64, roll: u64, random: u64) -> u64 {

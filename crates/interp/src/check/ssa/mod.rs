@@ -20,45 +20,58 @@
 //! replacement does just one thing that it can. Small choices are enumerated. Any other leaves a tag on
 //! its value, or a doubt on the run, which turns a later mismatch from a proof into an unclear outcome.
 //!
-//! The [`search`] repeats this on inputs that [`steer`]ing derives from the comparisons of earlier
-//! runs. It aims at the blocks that [`changes`] finds, and starts again with a callee run in full if
-//! the transform may have looked into it.
+//! Both versions must also keep what their attributes and metadata say: their [`promises`] about
+//! memory, their claims about [`aliasing`], and the progress of [`endless`] loops. A made-up
+//! [`callee`] does all that the original's attributes allow, so a replacement that promises more
+//! [`breaches`] its promise. Calls that write nothing are matched apart from the events, as
+//! [`readers`]. What no run can show is found in the text, as [`unmodelled`].
+//!
+//! The [`search`] repeats this on inputs that [`steer`]ing derives from the [`feedback`] of earlier
+//! runs, and aims at the blocks that [`changes`] finds. The check of a [`pair`] starts again with a
+//! callee run in full if the transform may have looked into it, and through a caller if the transform
+//! may have relied on that.
 
+mod aliasing;
+mod breaches;
+mod callee;
 mod changes;
 mod compare;
+mod contract;
 mod describe;
+mod endless;
 mod environment;
 mod event;
+mod exceptions;
+mod feedback;
 mod fingerprint;
 mod globals;
 mod input;
+mod modules;
 mod opaque;
+mod pair;
 mod promises;
+mod readers;
 mod search;
 mod steer;
 mod step_limits;
 mod subject;
+mod survey;
+mod threads;
+mod trips;
+mod unmodelled;
 mod world;
 
-use hashbrown::HashSet;
-use passwright_ir::{Context, Function, Global, LocalNames, Module};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use passwright_ir::{Context, Function, Global, Module};
 use rayon::prelude::*;
 
-use self::changes::{
-    body_named, changed_blocks, distances, follow, headers_changed, is_discardable, is_recursive,
-    may_rely_on_callers, recounted_callees, twin,
-};
-use self::environment::CheckState;
-use self::fingerprint::Fingerprints;
-use self::input::Place;
-use self::opaque::Exception;
-use self::promises::Promises;
-use self::search::{Plan, Search, USUAL_RUNS};
-use self::world::World;
-use super::{Report, Verdict};
-use crate::memory::Memory;
-use crate::ssa::machine::{Image, Intrinsics, Machine};
-use crate::stop::Limits;
+use self::changes::{is_discardable, twin};
+use self::modules::Surroundings;
+use self::pair::PairChecker;
+use self::search::{MOST_THINNING, USUAL_RUNS, WHOLE_BUDGETS};
+use super::Report;
+use crate::ssa::machine::Intrinsics;
 
 /// Looks for an input on which a changed function does something that it could not do before.
 ///
@@ -67,6 +80,7 @@ use crate::stop::Limits;
 pub struct Checker<'a> {
     runs: u32,
     seed: u64,
+    shares_budget: bool,
     extensions: Vec<&'a dyn Intrinsics>,
 }
 
@@ -84,11 +98,11 @@ struct Version<'a> {
     function: &'a Function,
 }
 
-/// The host's bytes that one run may use.
-const MEMORY: u64 = 1 << 26;
-const DEEPEST_CALL: usize = 200;
-/// How often a check starts again with more callees run.
-const ESCALATIONS: usize = 8;
+impl<'a> Version<'a> {
+    fn within(module: &'a Module, function: &'a Function) -> Self {
+        Self { cx: module.context(), module: Some(module), function }
+    }
+}
 
 impl<'a> Checker<'a> {
     /// The number of inputs that are tried for each function, unless [`runs`](Self::runs) is set.
@@ -96,10 +110,11 @@ impl<'a> Checker<'a> {
 
     /// A checker with the default number of runs and the seed 0.
     pub fn new() -> Self {
-        Self { runs: Self::DEFAULT_RUNS, seed: 0, extensions: Vec::new() }
+        Self { runs: Self::DEFAULT_RUNS, seed: 0, shares_budget: true, extensions: Vec::new() }
     }
 
-    /// Sets the most inputs that are tried for each function.
+    /// Sets the most inputs that are tried for each function. From the default number on, one whose
+    /// changed code is hard to reach gets up to four times as many.
     #[must_use]
     pub fn runs(self, runs: u32) -> Self {
         Self { runs, ..self }
@@ -109,6 +124,13 @@ impl<'a> Checker<'a> {
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Gives each function of a module the whole budget of work. Otherwise, where over 256 have
+    /// changed, they share that of 256, and each gets at least an eighth of its own.
+    #[must_use]
+    pub fn whole_budgets(self) -> Self {
+        Self { shares_budget: false, ..self }
     }
 
     /// Adds the meaning of more intrinsics.
@@ -121,171 +143,67 @@ impl<'a> Checker<'a> {
     /// Compares two bodies that share a context, such as a function before and after a function
     /// pass. No callee is run, so this doesn't suit a pass that looks into callees.
     pub fn bodies(&self, cx: &Context, before: &Function, after: &Function) -> Report {
-        self.compare([before, after].map(|function| Version { cx, module: None, function }), false)
+        let versions = [before, after].map(|function| Version { cx, module: None, function });
+        PairChecker { checker: self, around: &Surroundings::default(), thinning: 1 }.check(versions)
     }
 
     /// Compares two bodies whose callees are in `module`, such as its `@src` and `@tgt`.
     pub fn functions(&self, module: &Module, before: &Function, after: &Function) -> Report {
-        self.compare(
-            [before, after].map(|function| Version {
-                cx: module.context(),
-                module: Some(module),
-                function,
-            }),
-            false,
-        )
+        let versions = [before, after].map(|function| Version::within(module, function));
+        PairChecker { checker: self, around: &Surroundings::within(module), thinning: 1 }
+            .check(versions)
     }
 
     /// Compares each function of `before` with the one of its name in `after`, in parallel. An
     /// internal function that `after` no longer has is left out: its callers show what it did.
+    ///
+    /// After the functions comes an inconclusive report for each variable or alias whose change the
+    /// code outside the module could see.
     pub fn modules(&self, before: &Module, after: &Module) -> Vec<(Global, Report)> {
         self.modules_where(before, after, |_| true)
     }
 
-    /// As [`modules`](Self::modules), for the functions of `before` that `wanted` accepts.
-    pub fn modules_where(
+    /// As [`modules`](Self::modules), for the functions of `before` that `wanted` accepts. Other
+    /// globals are only reported if it accepts them all.
+    pub fn modules_where<'m>(
         &self,
-        before: &Module,
-        after: &Module,
+        before: &'m Module,
+        after: &'m Module,
         wanted: impl Fn(&Function) -> bool + Sync,
     ) -> Vec<(Global, Report)> {
-        let headers_changed = headers_changed(before, after);
-        let check = |function: &Function| {
-            let (cx, global) = (before.context(), function.global());
-            let report = match twin(cx, global, after.context())
-                .and_then(|twin| after.function(twin))
-            {
-                Some(new) => {
-                    let version = |module, function| Version {
-                        cx: Module::context(module),
-                        module: Some(module),
-                        function,
-                    };
-                    self.compare([version(before, function), version(after, new)], headers_changed)
-                }
-                None if is_discardable(cx, global) => return None,
+        let (around, skips_any) = (Surroundings::between(before, after), AtomicBool::new(false));
+        let versions = |function: &'m Function| {
+            let new =
+                after.function(twin(before.context(), function.global(), after.context())?)?;
+            Some([Version::within(before, function), Version::within(after, new)])
+        };
+        let mut pairs = PairChecker { checker: self, around: &around, thinning: 1 };
+        if self.shares_budget && before.functions().len() > WHOLE_BUDGETS {
+            let changed = before
+                .functions()
+                .par_iter()
+                .filter_map(versions)
+                .filter(|&it| !pairs.is_unchanged(it));
+            pairs.thinning =
+                (changed.count().div_ceil(WHOLE_BUDGETS) as u64).clamp(1, MOST_THINNING);
+        }
+        let check = |function: &'m Function| {
+            if !wanted(function) {
+                skips_any.store(true, Ordering::Relaxed);
+                return None;
+            }
+            let report = match versions(function) {
+                Some(versions) => pairs.check(versions),
+                None if is_discardable(before.context(), function.global()) => return None,
                 None => Report::inconclusive("the function was removed"),
             };
-            Some((global, report))
+            Some((function.global(), report))
         };
-        before
-            .functions()
-            .par_iter()
-            .with_max_len(1)
-            .filter(|function| wanted(function))
-            .filter_map(check)
-            .collect()
-    }
-
-    /// `headers_changed` says that the transform did more than rewrite each body on its own.
-    fn compare(&self, versions: [Version<'_>; 2], headers_changed: bool) -> Report {
-        let mut prints = versions.map(|version| Fingerprints::new(version.cx, version.module));
-        let mut each = |hash: &dyn Fn(&mut Fingerprints<'_>, Version<'_>) -> u64| {
-            [0, 1].map(|side| hash(&mut prints[side], versions[side]))
-        };
-        let bodies = each(&|prints, version| prints.function(version.function));
-        let signatures = each(&|prints, version| {
-            prints.ty(version.cx.global(version.function.global()).value_type)
-        });
-        if versions[0].cx.data_layout() != versions[1].cx.data_layout() {
-            return Report::inconclusive("the data layout changed");
-        } else if bodies[0] == bodies[1] {
-            return Report::identical();
-        } else if signatures[0] != signatures[1] {
-            return Report::inconclusive(
-                "the signature changed, so only its callers can be checked",
-            );
+        let mut reports: Vec<_> =
+            before.functions().par_iter().with_max_len(1).filter_map(check).collect();
+        if !skips_any.into_inner() {
+            reports.extend(around.changed_globals(before, after));
         }
-        let changed =
-            changed_blocks([0, 1].map(|side| prints[side].blocks(versions[side].function)));
-        let distances = [0, 1].map(|side| distances(versions[side].function, &changed[side]));
-        let size = versions[0].function.all_insts().count() as u64;
-        let names = LocalNames::new(versions[0].function);
-        let parameters =
-            versions[0].function.params().map(|param| format!("%{}", names.get(param))).collect();
-        let plan = Plan { seed: self.seed, runs: self.runs, size, parameters, distances };
-
-        let (recounted, mut followed) = (recounted_callees(versions), HashSet::new());
-        let may_have_inlined =
-            headers_changed || recounted.iter().any(|name| body_named(versions, name).is_some());
-        for _ in 0..ESCALATIONS {
-            let mut machine = self.machine(versions, &recounted, &followed);
-            if let Err(stop) = machine.prepare(versions.map(|version| version.function)) {
-                return Report::inconclusive(stop.to_string());
-            }
-            let mut search = Search::new(&mut machine, &plan);
-            let report = super::run(&mut search, plan.budget());
-            let parting_callees = search.parting_callees;
-            let runnable =
-                |name: &String| body_named(versions, name).is_some() && !followed.contains(name);
-            if !matches!(report.verdict, Verdict::Differs(_)) {
-                let more: Vec<String> =
-                    recounted.iter().filter(|name| runnable(name)).cloned().collect();
-                if report.verdict == Verdict::Agrees || more.is_empty() {
-                    return report;
-                }
-                follow(versions, &mut followed, more);
-                continue;
-            }
-            // Made-up effects prove nothing about a callee that the transform may have looked into.
-            let names = |tags: &mut dyn Iterator<Item = _>| -> Vec<String> {
-                let named = tags.filter_map(|tag| {
-                    Some(machine.env.world.symbols.get(tag)?.0.strip_prefix('@')?.to_owned())
-                });
-                named
-                    .filter(|name| {
-                        runnable(name) && (may_have_inlined || is_recursive(versions, name))
-                    })
-                    .collect()
-            };
-            let mut more = names(&mut parting_callees.into_iter().flatten());
-            if more.is_empty() && may_have_inlined {
-                more = names(&mut machine.env.world.run.skipped_bodies.iter().copied());
-            }
-            if !more.is_empty() {
-                follow(versions, &mut followed, more);
-            } else if may_rely_on_callers(versions, headers_changed) {
-                return Report {
-                    verdict: Verdict::Inconclusive(
-                        "the function is internal, and may now rely on what its callers do".into(),
-                    ),
-                    ..report
-                };
-            } else {
-                return report;
-            }
-        }
-        Report::inconclusive("the calls differ, and too many callees would have to be run")
-    }
-
-    fn machine<'v>(
-        &self,
-        versions: [Version<'v>; 2],
-        recounted: &HashSet<String>,
-        followed: &HashSet<String>,
-    ) -> Machine<'v, CheckState<'v>>
-    where
-        'a: 'v,
-    {
-        let [before, after] =
-            [0, 1].map(|side| Image::new(side, versions[side].cx, versions[side].module));
-        let memory = Memory::for_short_runs(before.cx.data_layout().is_big_endian(), MEMORY);
-        let state = CheckState {
-            world: World::default(),
-            other: after,
-            fingerprints: versions.map(|version| Fingerprints::new(version.cx, version.module)),
-            followed: followed.clone(),
-            recounted: recounted.clone(),
-            callees: Vec::new(),
-            promises: Promises::default(),
-            lasting_doubt: None,
-            doubt_if_aliased: None,
-            exception: Exception { key: 0, place: Place::Throws(0) },
-            rules: Default::default(),
-        };
-        let limits = Limits { steps: 0, memory: MEMORY, depth: DEEPEST_CALL };
-        let mut machine = Machine::new(state, before, memory, limits, self.extensions.clone());
-        machine.env.world.pointer_bytes = machine.pointer_bytes;
-        machine
+        reports
     }
 }

@@ -1,244 +1,183 @@
 //! Calls that a check doesn't run, and the values that it makes up.
 
 use passwright_core::{Float, FloatFormat};
-use passwright_ir::{Attr, Attribute, Captured, Global, MemoryEffects, MemoryKind, Op};
+use smallvec::{SmallVec, smallvec};
 
+use super::callee::Opaque;
 use super::environment::CheckState;
-use super::event::{Effects, EventKind, Operand, operands_of};
+use super::event::{Effects, Event, EventKind, Operand, Reply, Usage, operands_of};
+use super::exceptions::Exception;
 use super::input::Place;
 use crate::choices::mix;
-use crate::memory::Intent;
-use crate::ssa::env::library::is_library_name;
-use crate::ssa::env::program::Program;
-use crate::ssa::machine::{CallSite, ExternalCall, Machine};
+use crate::memory::{Intent, Kind};
+use crate::ssa::machine::{ExternalCall, Machine};
 use crate::ssa::rule::{Expectation, Rule};
 use crate::ssa::shape::{Class, Shape, Typed, Words, size_of_type};
 use crate::ssa::value::{Lane, Role};
 use crate::stop::{Step, undefined, unsupported};
 use crate::word::Word;
 
-/// What the attributes say about a callee that isn't run.
-pub(super) struct Opaque {
-    effects: Effects,
-    /// What it may do with each argument. The words are placeholders.
-    uses: Vec<Operand>,
-    /// The argument that it returns.
-    returned: Option<usize>,
-    /// The arguments whose product is the size of the object that it returns.
-    size: Option<(usize, Option<usize>)>,
-    /// Whether it returns the only pointer to an object.
-    allocates: bool,
-    has_body: bool,
-    /// Why a difference after such a call proves nothing.
-    doubt: Option<&'static str>,
-}
-
-/// The exception in flight: where the keys of its made-up value start from, and who threw it.
-#[derive(Clone, Copy)]
-pub(super) struct Exception {
-    pub key: u64,
-    pub place: Place,
-}
-
 /// The largest `byval` argument that is compared.
 const LARGEST_COPY: u64 = 1 << 14;
 
 impl<'a> Machine<'a, CheckState<'a>> {
-    pub(super) fn opaque(&mut self, site: CallSite<'a>) -> Opaque {
-        let (cx, CallSite { caller, inst, call, callee, attributes }) = (self.image.cx, site);
-        let find = |sets: [_; 2], kind| sets.into_iter().find_map(|set| cx.attribute(set, kind));
-        let of_call = |kind| find(attributes.sets(|list| list.function), kind);
-        let of_argument =
-            |index: usize, kind| find(attributes.sets(|list| list.param(index)), kind);
-        let stated = |set| {
-            if let Some(Attribute::Memory(stated_effects)) = cx.attribute(set, Attr::Memory) {
-                stated_effects
-            } else {
-                MemoryEffects::ANY
-            }
-        };
-        let [at_site, of_callee] = attributes.sets(|list| list.function).map(stated);
-        let stated_effects = if call.info().bundles.is_empty() {
-            at_site & of_callee
-        } else {
-            call.memory_effects()
-        };
-        let (other, through) =
-            (stated_effects.on(MemoryKind::Other), stated_effects.on(MemoryKind::Argument));
-
-        let usage = |index: usize| {
-            let lacks = |kind| {
-                of_argument(index, kind).is_none() && of_argument(index, Attr::ReadNone).is_none()
-            };
-            let keeps = |set| !matches!(cx.attribute(set, Attr::Captures), Some(Attribute::Captures(how)) if !how.other.contains(Captured::PROVENANCE));
-            let mut usage = Operand::value(Word::POISON, Class::Int, 0);
-            (usage.reads, usage.writes) = (
-                through.reads() && lacks(Attr::WriteOnly),
-                through.writes() && lacks(Attr::ReadOnly),
-            );
-            usage.keeps = attributes.sets(|list| list.param(index)).into_iter().all(keeps);
-            if let Some(Attribute::Initializes(list)) = of_argument(index, Attr::Initializes) {
-                let bound = |index| cx.as_int(cx.constant_member(list, index)?)?.to_i64();
-                usage.initialises = (0..)
-                    .map_while(|range| Some((bound(2 * range)?, bound(2 * range + 1)?)))
-                    .collect();
-            }
-            usage
-        };
-        let uses: Vec<Operand> = (0..call.args().len()).map(usage).collect();
-        // A callee that may only write through arguments that are all read-only writes nothing.
-        let hidden = stated_effects
-            .with(MemoryKind::Argument, passwright_ir::MemoryUse::None)
-            .overall()
-            .writes();
-        let writes_argument = call.args().iter().zip(&uses).any(|(&argument, usage)| {
-            usage.writes
-                && cx.address_space(cx.scalar_type(caller.value_type(cx, argument))).is_some()
-        });
-        let effects = Effects {
-            reads_all: other.reads(),
-            writes_all: other.writes(),
-            writes_any: hidden
-                || writes_argument
-                || call.inline_asm().is_some_and(|asm| asm.side_effect),
-            may_not_return: of_call(Attr::WillReturn).is_none() && call.inline_asm().is_none(),
-            never_returns: of_call(Attr::NoReturn).is_some(),
-            may_throw: of_call(Attr::NoUnwind).is_none()
-                && call.inline_asm().is_none_or(|asm| asm.unwind),
-            is_caught: matches!(caller.op(inst), Op::Invoke(_)),
-            must_return: false,
-        };
-        let allocator = of_call(Attr::AllocKind).is_some_and(
-            |kind| !matches!(kind, Attribute::Text(_, text) if cx.text(text) == b"realloc"),
-        );
-        let doubt = match callee {
-            _ if !call.info().bundles.is_empty() => {
-                Some("the meaning of an operand bundle is not modelled")
-            }
-            _ if allocator || of_call(Attr::Builtin).is_some() => {
-                Some("passes know more about an allocator than its attributes say")
-            }
-            _ if caller.attachment(cx, inst, passwright_ir::AttachmentKind::CALLEES).is_some() => {
-                Some("`!callees` is not modelled")
-            }
-            Some(_) if attributes.0[1].is_none() => Some("a call's types are not its callee's"),
-            Some(callee) => self.doubt_about(callee),
-            None => None,
-        };
-        Opaque {
-            effects,
-            uses,
-            returned: (0..call.args().len())
-                .find(|&index| of_argument(index, Attr::Returned).is_some()),
-            size: if let Some(Attribute::Pair(_, size, count)) = of_call(Attr::AllocSize) {
-                Some((size as usize, count.map(|count| count as usize)))
-            } else {
-                None
-            },
-            allocates: find(attributes.sets(|list| list.result), Attr::NoAlias).is_some(),
-            has_body: callee.is_some_and(|callee| self.image.body(callee).is_some()),
-            doubt,
-        }
-    }
-
-    /// Why a pass may know more about `callee` than its declaration says.
-    fn doubt_about(&mut self, callee: Global) -> Option<&'static str> {
-        let cx = self.image.cx;
-        let name = cx.display_global(callee);
-        let annotated = cx.function_has(callee, Attr::NoFree)
-            || cx.function_has(callee, Attr::Memory)
-            || cx.function_has(callee, Attr::NoReturn);
-        let is_library =
-            !cx.global(callee).linkage.is_local() && is_library_name::<Program<'_>>(&name);
-        if is_library && (!annotated || self.env.recounted.contains(&name)) {
-            return Some(
-                "passes know the meaning of a library function that the checker doesn't model",
-            );
-        }
-        let changed = self.image.body(callee).is_none() && self.header_changed(callee);
-        changed.then_some("the declaration of a callee changed")
-    }
-
     /// Makes a call that isn't run. It gives nothing if the callee throws.
     pub(super) fn call_opaque(
         &mut self,
         opaque: &Opaque,
         call: ExternalCall<'_>,
     ) -> Step<Option<Words>> {
-        let (cx, ExternalCall { callee, binding, arguments, shape: result, .. }) =
-            (self.image.cx, call);
         if let Some(doubt) = opaque.doubt {
             self.doubt(doubt);
         }
-        if opaque.has_body && !self.env.world.run.skipped_bodies.contains(&callee.tag) {
-            self.env.world.run.skipped_bodies.push(callee.tag);
+        if opaque.has_body && !self.env.world.run.skipped_bodies.contains(&call.callee.tag) {
+            self.env.world.run.skipped_bodies.push(call.callee.tag);
         }
-        let mut operands = vec![Operand::value(callee, Class::Pointer, self.pointer_bits())];
-        for ((argument, usage), parameter) in
-            arguments.iter().zip(&opaque.uses).zip(&binding.params)
-        {
-            if let Some((ty, _)) = parameter.copied {
-                self.pass_by_value(argument.words[0], size_of_type(cx, ty)?, &mut operands)?;
-                continue;
+        if let Some(pointer) = opaque.freed.and_then(|index| call.arguments[index].words.first()) {
+            // Passes add and remove calls that free nothing.
+            if *pointer == Word::new(0) && call.shape.words == 0 {
+                return Ok(Some(Words::new()));
             }
-            for operand in operands_of(argument) {
-                let Operand { word, class, width, .. } = operand;
-                // Constants must be in memory for the outside world to know them as such.
-                self.materialise(word.tag)?;
-                operands.push(if class == Class::Pointer {
-                    Operand { word, class, width, ..usage.clone() }
-                } else {
-                    operand
-                });
-            }
-            if usage.keeps && opaque.effects.writes_any && self.role() == Role::Original {
-                self.keep_capture_promises(&argument.words)?;
-            }
+            self.deallocate(*pointer)?;
         }
-        let must_return = self
-            .thread
-            .frames
-            .iter()
-            .any(|frame| cx.function_has(frame.code.function.global(), Attr::WillReturn));
-        let effects = Effects { must_return, ..opaque.effects };
-        if must_return
-            && effects.never_returns
-            && (!effects.may_throw || self.role() == Role::Original)
-        {
-            return undefined("a `willreturn` function calls one that never returns");
+        if opaque.is_convergent {
+            self.converge(call.callee)?;
         }
+        let (mut operands, words) = self.operands_of_call(opaque, call)?;
+        let mut effects = self.effects_here(opaque.effects)?;
+        let own_stack = self.thread.stack.get(self.frame().stack_mark.0).copied();
+        effects.spares_from = own_stack.filter(|_| opaque.is_tail);
+        self.confine_call(&mut operands, &mut effects)?;
+        let touched =
+            operands.iter().zip(&words).filter(|(it, _)| it.usage.reads || it.usage.writes);
+        let intent = |usage: Usage| if usage.writes { Intent::Write } else { Intent::Read };
+        let pointers: SmallVec<[_; 4]> =
+            touched.map(|(it, &word)| (word, intent(it.usage))).collect();
+        self.claim_for_callee(&pointers, effects);
+        self.doubt_mobility(opaque, &operands, effects);
         self.spend(4 + self.memory.placed().len() as u64)?;
         let reply = self.env.world.call(&mut self.memory, &operands, effects)?;
         if reply.throws {
-            self.env.exception =
-                Exception { key: reply.key, place: Place::Result(callee, reply.event) };
+            self.env.exception = Exception::new(reply.key, Place::Result(call.callee, reply.event));
             return Ok(None);
         }
-        if let Some(returned) = opaque
-            .returned
-            .map(|index| &arguments[index])
-            .filter(|argument| argument.shape.ty == result.ty)
-        {
-            return Ok(Some(returned.words.clone()));
+        let given_back = reply.returns.map(|index| smallvec![words[index]]);
+        self.result_of_call(opaque, call, reply, given_back).map(Some)
+    }
+
+    /// The callee and the arguments as the outside world gets them, and their words with their marks.
+    fn operands_of_call(
+        &mut self,
+        opaque: &Opaque,
+        call: ExternalCall<'_>,
+    ) -> Step<(Vec<Operand>, SmallVec<[Word; 8]>)> {
+        let mut operands = vec![Operand::value(call.callee, Class::Pointer, self.pointer_bits())];
+        let mut words: SmallVec<[Word; 8]> = smallvec![call.callee];
+        for (index, argument) in call.arguments.iter().enumerate() {
+            if let Some((ty, _)) =
+                call.binding.params.get(index).and_then(|parameter| parameter.copied)
+            {
+                self.pass_by_value(
+                    argument.words[0],
+                    size_of_type(self.image.cx, ty)?,
+                    &mut operands,
+                )?;
+                words.resize(operands.len(), Word::POISON);
+                continue;
+            }
+            // The operands of bundles come after the arguments.
+            let (mut argument, param) = (argument.clone(), opaque.contract.params.get(index));
+            if let Some(param) = param {
+                self.enforce(&param.rule, &argument.shape, &mut argument.words, "an argument")?;
+            }
+            for (mut operand, &word) in operands_of(&argument).zip(&argument.words) {
+                // Constants must be in memory for the outside world to know them as such.
+                self.materialise(word.tag)?;
+                if let Some(param) =
+                    param.filter(|_| operand.class == Class::Pointer && opaque.freed != Some(index))
+                {
+                    (operand.usage, operand.initialises) =
+                        (opaque.usages[index], param.initialises.clone());
+                }
+                operands.push(operand);
+                words.push(word);
+            }
         }
-        let place = Place::Result(callee, reply.event);
-        let words = self.make_up(
-            reply.key,
-            result,
-            &binding.result,
-            |_| place,
-            |want| Expectation { unique: opaque.allocates, ..want },
-        )?;
+        Ok((operands, words))
+    }
+
+    /// Doubts a call that only writes through its arguments, where passes may remove or move it.
+    fn doubt_mobility(&mut self, opaque: &Opaque, operands: &[Operand], effects: Effects) {
+        if !effects.writes_any || !effects.is_movable() {
+            return;
+        }
+        let (world, callee) = (&self.env.world, operands[0].word);
+        let calls_it =
+            |event: &Event| event.act == EventKind::Call && event.operands[0].word == callee;
+        let (past, future) = world.events.split_at(world.run.events as usize);
+        let mut written = operands.iter().filter(|operand| operand.usage.writes);
+        let is_dead = written.all(|operand| world.is_private(operand.word.tag));
+        let is_repeated = past.iter().rev().take(8).any(calls_it)
+            && !(effects.reads_all || operands.iter().any(|it| it.usage.reads && it.usage.writes));
+        let has_overtaken =
+            future.first().is_some_and(|next| next.act == EventKind::Call && !calls_it(next))
+                && future.iter().take_while(|event| event.effects.is_movable()).any(calls_it);
+        if has_overtaken || (opaque.is_recounted && (is_dead || is_repeated)) {
+            self.doubt("a call that only writes through its arguments may be removed or moved");
+        }
+    }
+
+    fn result_of_call(
+        &mut self,
+        opaque: &Opaque,
+        call: ExternalCall<'_>,
+        reply: Reply,
+        given_back: Option<Words>,
+    ) -> Step<Words> {
+        let (contract, shape) = (&opaque.contract, call.shape);
+        let mut arguments = contract.params.iter().zip(call.arguments);
+        let returned =
+            arguments.find(|(param, argument)| param.is_returned && argument.shape.ty == shape.ty);
+        let mut words = match (returned, given_back.filter(|words| words.len() == shape.words)) {
+            (Some((_, argument)), _) => argument.words.clone(),
+            (None, Some(words)) => words,
+            (None, None) => {
+                let place = Place::Result(call.callee, reply.event);
+                let adjust = |want| Expectation { unique: contract.allocates, ..want };
+                self.make_up(reply.key, shape, &contract.result, |_| place, adjust)?
+            }
+        };
+        self.enforce(&contract.result, shape, &mut words, "the result of a call")?;
+        if let (true, [pointer]) = (contract.allocates, &words[..]) {
+            self.env.world.input.make_writable(pointer.tag);
+        }
         if let (Some((size, count)), [pointer]) = (opaque.size, &words[..]) {
             let number = |index: usize| {
-                arguments
+                call.arguments
                     .get(index)
                     .and_then(|argument| argument.words.first())
                     .map_or(0, |word| word.bits)
             };
             self.locate(*pointer, number(size).saturating_mul(count.map_or(1, number)))?;
         }
-        Ok(Some(words))
+        Ok(words)
+    }
+
+    /// Ends the object that a deallocator is given.
+    fn deallocate(&mut self, pointer: Word) -> Step {
+        self.locate(pointer, 0)?;
+        match self.memory.object(pointer.tag).map(|object| (object.kind, object.is_live())) {
+            Some((Kind::MadeUp | Kind::Heap, true)) => {
+                self.keep_free_promise(pointer.tag)?;
+                self.memory.release(pointer.tag);
+            }
+            Some((Kind::MadeUp | Kind::Heap, false)) => return undefined("memory is freed twice"),
+            _ if self.role() == Role::Original => {
+                return undefined("a pointer that no allocator gave is freed");
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Passes the bytes of a `byval` argument in place of its address.
@@ -258,7 +197,8 @@ impl<'a> Machine<'a, CheckState<'a>> {
     pub(super) fn reallocate_outside(&mut self, old: Word, size: u64) -> Step<Word> {
         let width = self.pointer_bits();
         let callee = self.env.world.symbols.intern(u64::MAX, "@realloc", width, 0, 1)?;
-        let read = Operand { reads: true, ..Operand::value(old, Class::Pointer, width) };
+        let usage = Usage { reads: true, ..Usage::default() };
+        let read = Operand { usage, ..Operand::value(old, Class::Pointer, width) };
         let operands = [
             Operand::value(callee, Class::Pointer, width),
             read,
@@ -273,6 +213,7 @@ impl<'a> Machine<'a, CheckState<'a>> {
             Expectation { unique: true, align: 16, ..Expectation::plain(Class::Pointer, width) };
         let new =
             self.env.world.input.value(reply.key, Place::Result(callee, reply.event), want)?;
+        self.env.world.input.make_writable(new.tag);
         self.locate(new, size).map(|()| new)
     }
 
@@ -332,24 +273,5 @@ impl<'a> Machine<'a, CheckState<'a>> {
         operands.extend(stored.into_iter().flat_map(operands_of));
         let act = if stored.is_some() { EventKind::VolatileStore } else { EventKind::VolatileLoad };
         self.env.world.event(&mut self.memory, act, &operands, Effects::default(), None).map(|_| ())
-    }
-
-    /// `landingpad`.
-    pub(super) fn caught_exception(&mut self, shape: &Shape) -> Step<Words> {
-        let Exception { key, place } = self.env.exception;
-        self.make_up(
-            mix(key, 1),
-            shape,
-            &Rule::default(),
-            |_| place,
-            |want| Expectation { non_null: true, ..want },
-        )
-    }
-
-    /// Ends a run whose first function has thrown.
-    pub(super) fn leave_by_exception(&mut self) -> Step {
-        let dead = self.argument_objects(Attr::DeadOnUnwind);
-        self.env.world.run.unseen_at_exit.extend(dead);
-        self.env.world.leave(&mut self.memory, EventKind::Unwind, Vec::new())
     }
 }

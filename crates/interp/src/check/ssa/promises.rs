@@ -1,34 +1,69 @@
-//! What the function under test promises about its use of memory. An input on which the original
-//! breaks a promise proves nothing, because passes rely on them.
+//! What the attributes of the function under test promise about its use of memory.
+//!
+//! Both versions are held to their own. An original that breaks one is undefined on that input, as
+//! passes rely on them, and a replacement that does is wrong.
 
-use hashbrown::HashMap;
-use passwright_ir::{
-    AttachmentKind, Attachments, Attr, Attribute, Captures, Context, Function, Inst, MemoryEffects,
-    MemoryKind, Metadata, Node, TailCall,
-};
-use smallvec::SmallVec;
+use std::rc::Rc;
 
+use passwright_ir::{AttachmentKind, MemoryEffects, MemoryKind, Metadata, TailCall, Type};
+
+use super::contract::{Contract, ParamContract};
 use super::environment::CheckState;
+use super::event::{Effects, Operand};
 use crate::memory::{Intent, Kind};
 use crate::ssa::code::{Binding, Code};
 use crate::ssa::machine::Machine;
-use crate::ssa::shape::DEEPEST;
-use crate::ssa::value::{Doubt, Role};
+use crate::ssa::value::Role;
 use crate::stop::{Step, undefined};
 use crate::word::{Tag, Word};
 
-/// The metadata of an access, which of eight bytes it touched, and whether it wrote them.
-type Claim = (Attachments, u8, bool);
+/// The kinds of memory that no pointer of the code reaches.
+pub(super) const HIDDEN: [MemoryKind; 4] =
+    [MemoryKind::Inaccessible, MemoryKind::Errno, MemoryKind::Target0, MemoryKind::Target1];
 
 /// The promises of one run.
-#[derive(Default)]
 pub(super) struct Promises {
-    pub effects: Option<MemoryEffects>,
-    pub frees_nothing: bool,
-    /// Each pointer argument's object, and its parameter's attributes.
-    pub arguments: Vec<(Tag, passwright_ir::AttributeSet)>,
-    /// The accesses to each group of eight bytes.
-    pub claims: HashMap<(Tag, u64), SmallVec<[Claim; 2]>>,
+    pub contract: Rc<Contract>,
+    /// The object and the index of each pointer argument. Null has no object.
+    pub arguments: Vec<(Tag, usize)>,
+    /// The objects of the `byval` arguments, which are the function's own copies.
+    pub copies: Vec<Tag>,
+    /// The bytes that `initializes` promises to write, and that are not yet written.
+    pub unwritten: Vec<Unwritten>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Unwritten {
+    pub object: Tag,
+    pub start: u64,
+    pub end: u64,
+    /// Whether only the replacement makes the promise.
+    pub is_new: bool,
+}
+
+impl Promises {
+    pub fn new(contract: Rc<Contract>) -> Self {
+        Self { contract, arguments: Vec::new(), copies: Vec::new(), unwritten: Vec::new() }
+    }
+
+    /// Whether a parameter that points to `object` passes `test`.
+    fn any_param(&self, object: Tag, test: impl Fn(&ParamContract) -> bool) -> bool {
+        self.arguments
+            .iter()
+            .any(|&(tag, index)| tag == object && test(&self.contract.params[index]))
+    }
+
+    fn initialise(&mut self, object: Tag, start: u64, end: u64) {
+        let split = |range: &Unwritten| match range.object == object {
+            true => [
+                Unwritten { end: range.end.min(start), ..*range },
+                Unwritten { start: range.start.max(end), ..*range },
+            ],
+            false => [*range, Unwritten { end: 0, ..*range }],
+        };
+        self.unwritten =
+            self.unwritten.iter().flat_map(split).filter(|range| range.start < range.end).collect();
+    }
 }
 
 const BROKEN: &str = "the original breaks its own attributes on some inputs";
@@ -36,7 +71,7 @@ const BROKEN: &str = "the original breaks its own attributes on some inputs";
 impl<'a> Machine<'a, CheckState<'a>> {
     /// Judges something that breaks a promise if each argument has an object of its own. Where they
     /// share objects we can't tell which pointer was used.
-    fn breach(&mut self, cause: &str) -> Step {
+    fn break_promise(&mut self, cause: &str) -> Step {
         if self.env.world.input.aliased {
             return Ok(());
         }
@@ -46,86 +81,167 @@ impl<'a> Machine<'a, CheckState<'a>> {
         undefined(cause)
     }
 
-    fn argument_has(
-        &self,
-        object: Tag,
-        test: impl Fn(&Context, passwright_ir::AttributeSet) -> bool,
-    ) -> bool {
-        self.env
-            .promises
-            .arguments
-            .iter()
-            .any(|&(tag, set)| tag == object && test(self.image.cx, set))
+    /// Whether the attributes of the function let it read, or write, `object`.
+    fn may_access(&self, object: Tag, intent: Intent) -> bool {
+        let promises = &self.env.promises;
+        let is_constant =
+            |object| self.memory.object(object).is_some_and(|it| it.kind == Kind::Constant);
+        if object.is_local() || is_constant(object) {
+            return true;
+        }
+        let usage = match promises.any_param(object, |_| true) {
+            true if promises.copies.contains(&object) => MemoryEffects::ANY.overall(),
+            true => promises.contract.memory.on(MemoryKind::Argument),
+            false if self.env.world.is_private(object) => return true,
+            false => promises.contract.memory.on(MemoryKind::Other),
+        };
+        match intent {
+            Intent::Write => usage.writes() && !promises.any_param(object, |param| !param.writes),
+            _ => usage.reads() && !promises.any_param(object, |param| !param.reads),
+        }
     }
 
-    pub(super) fn keep_memory_promises(&mut self, object: Tag, intent: Intent) -> Step {
-        if object.is_local() {
-            return Ok(());
-        }
-        let is_argument = self.argument_has(object, |_, _| true);
-        let fixed = self.memory.object(object).is_some_and(|object| object.kind == Kind::Constant);
-        if fixed || self.argument_has(object, |cx, set| cx.has_attribute(set, Attr::ByVal)) {
-            return Ok(());
-        }
-        let usage = self.env.promises.effects.unwrap_or(MemoryEffects::ANY).on(if is_argument {
-            MemoryKind::Argument
-        } else {
-            MemoryKind::Other
-        });
-        let (allowed, forbidding) = if intent == Intent::Read {
-            (usage.reads(), Attr::WriteOnly)
-        } else {
-            (usage.writes(), Attr::ReadOnly)
-        };
+    pub(super) fn keep_memory_promises(
+        &mut self,
+        pointer: Word,
+        size: u64,
+        intent: Intent,
+    ) -> Step {
+        let object = pointer.tag.unmarked();
         // Reading what may only be written is not observable, so a replacement may.
-        let excused = intent == Intent::Read && self.role() == Role::Replacement && usage.writes();
-        let forbidden = |cx: &Context, set| {
-            cx.has_attribute(set, Attr::ReadNone) || (cx.has_attribute(set, forbidding) && !excused)
+        let is_excused =
+            || self.role() == Role::Replacement && self.may_access(object, Intent::Write);
+        if !self.may_access(object, intent) && !is_excused() {
+            return self.break_promise("an access that the function's attributes forbid");
+        }
+        let (promises, end) = (&mut self.env.promises, pointer.bits.saturating_add(size));
+        let overlaps = |range: &Unwritten| {
+            range.object == object && range.start < end && pointer.bits < range.end
         };
-        if self.argument_has(object, forbidden)
-            || !(allowed || excused || (!is_argument && self.env.world.is_private(object)))
-        {
-            return self.breach("an access that the function's attributes forbid");
+        match intent {
+            _ if !promises.unwritten.iter().any(overlaps) => {}
+            Intent::Write => promises.initialise(object, pointer.bits, end),
+            _ => {
+                return self
+                    .break_promise("a read of bytes that `initializes` promises to write first");
+            }
         }
         Ok(())
     }
 
     pub(super) fn keep_free_promise(&mut self, object: Tag) -> Step {
-        let promised = self.env.promises.frees_nothing;
-        if !object.is_local()
-            && (promised
-                || self.argument_has(object, |cx, set| cx.has_attribute(set, Attr::NoFree)))
-        {
-            return self.breach("a `nofree` function frees memory");
+        let (promises, object) = (&self.env.promises, object.unmarked());
+        let is_promised = promises.contract.frees_nothing
+            || promises.any_param(object, |param| param.frees_nothing);
+        if is_promised && !object.is_local() {
+            return self.break_promise("a `nofree` function frees memory");
+        }
+        if !self.may_access(object, Intent::Write) {
+            return self.break_promise("memory is freed that the function may not write");
         }
         Ok(())
     }
 
-    /// Judges `words` that are leaving the function.
-    pub(super) fn keep_capture_promises(&mut self, words: &[Word]) -> Step {
-        let uncaptured = |cx: &Context, set| {
-            cx.attribute(set, Attr::Captures) == Some(Attribute::Captures(Captures::NONE))
-        };
-        if words.iter().any(|word| word.tag.is_object() && self.argument_has(word.tag, uncaptured))
-        {
-            return self.breach("a pointer that is `captures(none)` escapes");
+    /// Judges `words` that leave the function, in a way that `is_allowed` for some parameters.
+    pub(super) fn keep_capture_promises(
+        &mut self,
+        words: &[Word],
+        is_allowed: fn(&ParamContract) -> bool,
+    ) -> Step {
+        let is_forbidden =
+            |object: Tag| self.env.promises.any_param(object.unmarked(), |it| !is_allowed(it));
+        if words.iter().any(|word| word.tag.is_object() && is_forbidden(word.tag)) {
+            return self.break_promise("a pointer escapes that its `captures` attribute keeps in");
         }
         // Null has no provenance, so we can't tell whether it came from the argument.
-        if words.iter().any(|word| word.bits == 0) && self.argument_has(Tag::NONE, uncaptured) {
+        if words.iter().any(|word| word.bits == 0) && is_forbidden(Tag::NONE) {
             self.doubt("a null pointer that is `captures(none)` may have escaped");
         }
         Ok(())
     }
 
-    /// A `tail` call promises not to touch its caller's stack.
-    pub(super) fn keep_tail_promise(
+    /// Judges the promises that fall due when the function returns `result`.
+    pub(super) fn keep_final_promises(&mut self, result: &[Word]) -> Step {
+        self.keep_capture_promises(result, |param| param.may_return)?;
+        if !self.env.promises.unwritten.is_empty() {
+            self.break_promise("bytes that `initializes` promises to write are not written")?;
+        }
+        // What an allocator of the user's own hands out is new by decree, so the original is believed.
+        let is_new = self.env.promises.contract.allocates && !self.env.contracts[0].allocates;
+        let is_shared = |word: &Word| {
+            let object = word.tag.unmarked();
+            object.is_object()
+                && (!self.env.world.is_private(object)
+                    || self.env.promises.any_param(object, |_| true))
+        };
+        if is_new && result.iter().any(is_shared) {
+            return undefined(
+                "a result that is `noalias` points to memory that the caller can reach",
+            );
+        }
+        Ok(())
+    }
+
+    /// Takes from a call what the function's own promises forbid. The original's callee then does no
+    /// more than is left, and the replacement must leave it that much.
+    pub(super) fn confine_call(&mut self, operands: &mut [Operand], effects: &mut Effects) -> Step {
+        let contract = Rc::clone(&self.env.promises.contract);
+        let other = contract.memory.on(MemoryKind::Other);
+        effects.reads_all &= other.reads();
+        effects.writes_all &= other.writes();
+        effects.reads_hidden &= HIDDEN.iter().any(|&kind| contract.memory.on(kind).reads());
+        effects.writes_hidden &= HIDDEN.iter().any(|&kind| contract.memory.on(kind).writes());
+        let can_tell = self.role() == Role::Original || !self.env.world.input.aliased;
+        for Operand { word, usage, initialises, .. } in &mut *operands {
+            let is_null = *word == Word::new(0);
+            if !(word.tag.is_object() || (is_null && self.role() == Role::Original)) || !can_tell {
+                continue;
+            }
+            let may_keep = usage.keeps;
+            usage.reads &= is_null || self.may_access(word.tag, Intent::Read);
+            usage.writes &= is_null || self.may_access(word.tag, Intent::Write);
+            usage.keeps &= !self.env.promises.any_param(word.tag, |param| !param.keeps);
+            // Some take the mere passing of such a pointer for undefined behaviour.
+            if self.role() == Role::Original && effects.writes_any && may_keep && !usage.keeps {
+                self.doubt("the original gives a callee a pointer that it promises not to capture");
+            }
+            let promises = &mut self.env.promises;
+            if promises.unwritten.is_empty() {
+                continue;
+            }
+            for &(start, end) in &*initialises {
+                let [start, end] = [start, end].map(|offset| word.bits.wrapping_add_signed(offset));
+                promises.initialise(word.tag, start, end);
+            }
+            // The callee may be the one that keeps an old promise.
+            promises
+                .unwritten
+                .retain(|range| range.object != word.tag || range.is_new || !usage.writes);
+            if usage.reads
+                && promises.unwritten.iter().any(|range| range.object == word.tag && range.is_new)
+            {
+                self.break_promise(
+                    "a callee may read bytes that `initializes` promises to write first",
+                )?;
+            }
+        }
+        let writes = effects.writes_all
+            || effects.writes_hidden
+            || operands.iter().any(|it| it.usage.writes);
+        effects.frees &= writes && !contract.frees_nothing;
+        Ok(())
+    }
+
+    /// Judges what a call says of itself: a `tail` call doesn't touch its caller's stack, and one with
+    /// `!callees` goes to one of them.
+    pub(super) fn keep_call_promises(
         &mut self,
         code: &Code<'a>,
         pc: usize,
         binding: &Binding,
     ) -> Step {
-        let call =
-            code.function.call(self.image.cx, code.details[pc].inst).expect("the action is a call");
+        let (cx, inst, operands) = (self.image.cx, code.details[pc].inst, code.operands(pc));
+        let call = code.function.call(cx, inst).expect("the action is a call");
         if matches!(call.info().tail, Some(TailCall::May | TailCall::Must))
             && call.memory_effects() != MemoryEffects::NONE
         {
@@ -133,120 +249,27 @@ impl<'a> Machine<'a, CheckState<'a>> {
             let mut passed = binding
                 .params
                 .iter()
-                .zip(&code.operands(pc)[1..])
+                .zip(&operands[1..])
                 .filter(|(parameter, _)| parameter.copied.is_none());
             if passed.any(|(_, slot)| {
-                slot.shape.ty == passwright_ir::Type::PTR && own.contains(&self.words(slot)[0].tag)
+                slot.shape.ty == Type::PTR && own.contains(&self.words(slot)[0].tag)
             }) {
                 return undefined("a `tail` call gets a pointer to its caller's stack");
             }
         }
-        Ok(())
-    }
-
-    /// The `noalias` parameters of a callee that is run are not enforced.
-    pub(super) fn doubt_shared_arguments(&mut self, callee: &Function, words: &[Word]) {
-        let attributes = self.image.cx.function_attributes(callee.global());
-        let promises = (0..callee.params().len())
-            .any(|index| self.image.cx.has_attribute(attributes.param(index), Attr::NoAlias));
-        let shared = |(index, word): (usize, &Word)| {
-            word.tag.as_global().is_some()
-                || (word.tag.is_object()
-                    && words[..index].iter().any(|other| other.tag == word.tag))
+        let Some(list) = code.function.attachment(cx, inst, AttachmentKind::CALLEES) else {
+            return Ok(());
         };
-        if promises && (self.env.world.input.aliased || words.iter().enumerate().any(shared)) {
-            self.env.world.nondeterminism.doubt.get_or_insert(Doubt::BrokenPromise);
-        }
-    }
-
-    /// The alias metadata of a call is not enforced.
-    pub(super) fn doubt_claims(&mut self, function: &Function, inst: Inst) {
-        let has = |kind| function.attachment(self.image.cx, inst, kind).is_some();
-        if self.env.world.input.aliased
-            && [AttachmentKind::TBAA, AttachmentKind::ALIAS_SCOPE, AttachmentKind::NOALIAS]
-                .into_iter()
-                .any(has)
-        {
-            self.env.world.nondeterminism.doubt.get_or_insert(Doubt::BrokenPromise);
-        }
-    }
-
-    /// Notes an access of the original's, and whether its metadata says that it can't overlap an
-    /// earlier one that it does overlap.
-    pub(super) fn claim(
-        &mut self,
-        attachments: Attachments,
-        pointer: Word,
-        size: u64,
-        writes: bool,
-    ) {
-        let cx = self.image.cx;
-        let is_invariant =
-            |&(kind, _): &(AttachmentKind, Node)| cx.text(kind.0).starts_with(b"invariant.");
-        let immutable = cx
-            .attachment(attachments, AttachmentKind::TBAA)
-            .is_some_and(|tag| cx.node_data(tag).operands.len() > 3);
-        if immutable || cx.attachment_list(attachments).iter().any(is_invariant) {
-            self.doubt("memory that is promised to stay the same may have been changed");
-        }
-        let (start, end) = (pointer.bits, pointer.bits.saturating_add(size));
-        let mut conflict = false;
-        for group in start / 8..end.div_ceil(8) {
-            let bytes = (0..8)
-                .filter(|byte| (start..end).contains(&(group * 8 + byte)))
-                .fold(0, |mask, byte| mask | 1 << byte);
-            let earlier = self.env.promises.claims.entry((pointer.tag, group)).or_default();
-            if !earlier.contains(&(attachments, bytes, writes)) {
-                conflict |= earlier.iter().any(|&(other, touched, wrote)| {
-                    touched & bytes != 0 && (writes || wrote) && said_apart(cx, attachments, other)
-                });
-                earlier.push((attachments, bytes, writes));
+        let callee = self.words(&operands[0])[0];
+        for value in cx.node_data(list).values() {
+            let Metadata::Constant(constant) = value else { continue };
+            let listed = self.constant(constant)?.words[0];
+            if listed == callee {
+                return Ok(());
             }
+            let globals = &mut self.env.world.input.dictionary.globals;
+            globals.extend((!globals.contains(&listed)).then_some(listed));
         }
-        if conflict {
-            self.env.world.nondeterminism.doubt.get_or_insert(Doubt::BrokenPromise);
-        }
+        undefined("a call goes to none of its `!callees`")
     }
-}
-
-/// Whether metadata may tell a pass that two accesses don't overlap. When unsure, it says yes.
-fn said_apart(cx: &Context, a: Attachments, b: Attachments) -> bool {
-    let scopes =
-        |of, kind| cx.attachment(of, kind).into_iter().flat_map(|list| cx.node_data(list).values());
-    let excludes = |a, b| {
-        scopes(a, AttachmentKind::NOALIAS)
-            .any(|scope| scopes(b, AttachmentKind::ALIAS_SCOPE).any(|other| other == scope))
-    };
-    let types_differ = match [a, b].map(|of| cx.attachment(of, AttachmentKind::TBAA)) {
-        [Some(a), Some(b)] => {
-            a != b && contains(cx, a, b) != Some(true) && contains(cx, b, a) != Some(true)
-        }
-        _ => false,
-    };
-    types_differ || excludes(a, b) || excludes(b, a)
-}
-
-/// Whether the access that the TBAA tag `outer` describes is also one that `inner` describes: its
-/// path through fields, and then through a scalar's ancestors, meets `inner`'s type and offset.
-fn contains(cx: &Context, outer: Node, inner: Node) -> Option<bool> {
-    let place = |tag| {
-        Some((
-            cx.node_data(tag).operand(0)?.as_node()?,
-            cx.metadata_integer(cx.node_data(tag).operand(2)?)?,
-        ))
-    };
-    let (mut here, wanted) = (place(outer)?, place(inner)?);
-    for _ in 0..DEEPEST {
-        if here == wanted {
-            return Some(true);
-        }
-        let data = cx.node_data(here.0);
-        let start = |index| {
-            data.operand(index).and_then(|start: Metadata| cx.metadata_integer(start)).unwrap_or(0)
-        };
-        let field =
-            (1..data.operands.len()).step_by(2).rfind(|&index| start(index + 1) <= here.1)?;
-        here = (data.operand(field)?.as_node()?, here.1 - start(field + 1));
-    }
-    None
 }

@@ -2,6 +2,7 @@
 
 use super::compare::Mismatch;
 use super::environment::CheckState;
+use super::feedback::Outline;
 use super::input::Recipe;
 use super::steer::{Progress, Steering};
 use super::step_limits::{Length, StepLimits};
@@ -18,35 +19,41 @@ use crate::word::Tag;
 pub(super) struct Plan {
     pub seed: u64,
     pub runs: u32,
+    /// The budget of work is divided by this.
+    pub thinning: u64,
     /// The number of instructions in the original.
     pub size: u64,
     /// The names of its parameters.
     pub parameters: Vec<String>,
-    /// For each reachable block of each side, the fewest edges from it to a block that has no equal
-    /// on the other side, or `u32::MAX`.
-    pub distances: [Vec<u32>; 2],
+    pub outlines: [Outline; 2],
+    /// The values of `vscale` to try.
+    pub vscales: Vec<u32>,
 }
 
 /// The number of inputs for which the budget of work is made. More inputs get more.
 pub(super) const USUAL_RUNS: u32 = 2000;
 /// The work that any function may take, and what each instruction adds.
 const WORK: [u64; 2] = [1_200_000, 4_000];
-/// While fewer runs than this have gone through changed code, the budget is ten times as large.
+/// While fewer runs than this have gone through changed code, the budget of work is ten times as
+/// large. So that a quick check stays quick, only one of the usual size gets four times the inputs.
 const WELL_EXERCISED: u32 = 200;
+/// So many changed functions of a module each get the whole budget. More share theirs, down to this part.
+pub(super) const WHOLE_BUDGETS: usize = 256;
+pub(super) const MOST_THINNING: u64 = 8;
 /// The most combinations of the original's choices that are tried for one input.
 const COMBINATIONS: usize = 256;
 
 impl Plan {
     fn work(&self) -> u64 {
-        (WORK[0] + WORK[1] * self.size) * u64::from(self.runs.div_ceil(USUAL_RUNS))
+        (WORK[0] + WORK[1] * self.size)
+            * u64::from(self.runs.div_ceil(USUAL_RUNS))
+            * self.vscales.len() as u64
     }
 
     pub fn budget(&self) -> Budget {
-        Budget::inputs(self.runs).work(self.work()).extended_until(
-            WELL_EXERCISED,
-            self.runs,
-            10 * self.work(),
-        )
+        let (work, enough) = (self.work() / self.thinning, WELL_EXERCISED / self.thinning as u32);
+        let inputs = if self.runs < USUAL_RUNS { self.runs } else { self.runs.saturating_mul(4) };
+        Budget::inputs(self.runs).work(work).extended_until(enough, inputs, 10 * work)
     }
 }
 
@@ -56,6 +63,8 @@ enum Comparison {
     /// The original stopped early, or the replacement reached something unsupported.
     Stopped(Stop),
     Parted(Mismatch),
+    /// The two did the same, but for this difference that can't be judged.
+    Unjudged(String),
 }
 
 pub(super) struct Search<'s, 'a> {
@@ -63,6 +72,7 @@ pub(super) struct Search<'s, 'a> {
     plan: &'s Plan,
     steering: Steering,
     limits: StepLimits,
+    attempts: u32,
     /// The next input, unless another would show nothing new.
     recipe: Option<Recipe>,
     /// The steps that the original gets on the current input, and the work that the input has taken.
@@ -74,29 +84,68 @@ pub(super) struct Search<'s, 'a> {
     overlong: bool,
     /// The steps that it took.
     taken: u64,
+    /// Whether it froze one value of five to eight bits, and no other.
+    froze_a_byte: bool,
     /// The callees of the two versions at the point where they parted.
     pub parting_callees: [Option<Tag>; 2],
 }
 
 impl Trials for Search<'_, '_> {
     fn blocks(&self) -> Blocks {
-        let [before, after] = &self.plan.distances;
-        Blocks::new([before.len(), after.len()], (0..after.len()).filter(|&it| after[it] == 0))
+        let (counts, after) =
+            (self.plan.outlines.each_ref().map(Outline::own_blocks), &self.plan.outlines[1]);
+        Blocks::new(counts, (0..counts[1]).filter(|&block| after.distances[block] == 0))
     }
 
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
-        let (mut recipe, attempt) = (self.recipe.take()?, so_far.inputs());
+        let (mut recipe, attempt) = (self.recipe.take()?, self.attempts);
+        self.attempts += 1;
         let length = self.limits.length(attempt, so_far.runs_through_changes());
+        // A steered input is not worth a run that may take all the budget.
+        let length = if length == Length::Growing
+            && !recipe.picks.is_empty()
+            && !self.plan.parameters.is_empty()
+        {
+            Length::Usual
+        } else {
+            length
+        };
         recipe.pristine |= length == Length::Growing;
         // Promises about arguments can only be tested while each has its own object.
         recipe.separate = attempt < 8;
-        (self.steps, self.work) = (self.limits.steps(length), 0);
+        recipe.short |= length == Length::Growing || (attempt < 8 && attempt.is_multiple_of(2));
+        (self.steps, self.work) = (self.limits.steps(length).max(recipe.steps), 0);
+        let length = if self.steps > self.limits.steps(length) { Length::Usual } else { length };
         self.world().input.restart(recipe);
         let comparison = self.compare();
         let ended = self.failed_after.is_none().then_some(self.taken);
         self.limits.learn(length, ended, self.overlong, self.work);
         self.steer(attempt, matches!(comparison, Comparison::Matched));
         Some(Trial { outcome: self.outcome(comparison), work: self.work })
+    }
+}
+
+/// Searches that take turns, each on a machine with its own `vscale`.
+pub(super) struct Searches<'s, 'a> {
+    pub all: Vec<Search<'s, 'a>>,
+    /// The one that made the latest trial.
+    pub latest: usize,
+}
+
+impl Trials for Searches<'_, '_> {
+    fn blocks(&self) -> Blocks {
+        self.all[0].blocks()
+    }
+
+    fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
+        self.latest = so_far.inputs() as usize % self.all.len();
+        let mut trial = self.all[self.latest].next_trial(so_far)?;
+        if let (Outcome::Differs(found), [_, _, ..]) =
+            (&mut trial.outcome, &self.all[0].plan.vscales[..])
+        {
+            found.inputs.insert(0, format!("vscale = {}", self.all[0].plan.vscales[self.latest]));
+        }
+        Some(trial)
     }
 }
 
@@ -109,11 +158,13 @@ impl<'s, 'a> Search<'s, 'a> {
             recipe: Some(Recipe { seed: steering.random(), ..Recipe::default() }),
             steering,
             limits: StepLimits::new(400 + 2 * plan.size, 4 * plan.work()),
+            attempts: 0,
             steps: 0,
             work: 0,
             failed_after: None,
             overlong: false,
             taken: 0,
+            froze_a_byte: false,
             parting_callees: [None; 2],
         }
     }
@@ -124,8 +175,8 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Whether the latest runs entered a changed block before event number `end`.
     fn reached_changes(&self, end: u32) -> bool {
-        let mut sides = self.machine.env.world.feedback.blocks.iter().zip(&self.plan.distances);
-        sides.any(|(blocks, distances)| {
+        let mut sides = self.machine.env.world.feedback.blocks.iter().zip(&self.plan.outlines);
+        sides.any(|(blocks, Outline { distances, .. })| {
             blocks.iter().any(|&(block, events)| events < end && distances[block as usize] == 0)
         })
     }
@@ -134,16 +185,19 @@ impl<'s, 'a> Search<'s, 'a> {
     fn steer(&mut self, attempt: u32, matched: bool) {
         let world = &self.machine.env.world;
         // Code that reads no input does the same on every run, apart from its choices.
-        if world.input.sites.is_empty() && !world.initialised && !self.overlong && attempt >= 15 {
+        let has_input = !world.input.sites.is_empty() || world.initialised;
+        if !has_input && !self.overlong && attempt >= if world.input.has_chances { 127 } else { 15 }
+        {
             return;
         }
         let progress = Progress {
             defined_events: if matched { world.events.len() as u32 } else { 0 },
             failed_after: self.failed_after,
             overlong: self.overlong,
-            reached_changes: self.reached_changes(u32::MAX),
+            steps: self.taken,
+            work: self.work,
         };
-        self.steering.learn(world, &self.plan.distances, progress);
+        self.steering.learn(world, &self.plan.outlines, progress);
         self.recipe = Some(self.steering.next(&world.input));
     }
 
@@ -152,18 +206,22 @@ impl<'s, 'a> Search<'s, 'a> {
         match comparison {
             Comparison::Matched => {
                 let end = world.events.len() as u32;
-                let blocks = world.feedback.blocks.each_ref().map(|blocks| {
-                    let entered = blocks.iter().filter(|&&(_, events)| events < end);
-                    entered.map(|&(block, _)| block as usize).collect()
+                let blocks = [0, 1].map(|side| {
+                    let entered =
+                        world.feedback.blocks[side].iter().filter(|&&(_, events)| events < end);
+                    let own = self.plan.outlines[side].own_blocks();
+                    entered.map(|&(block, _)| block as usize).filter(|&block| block < own).collect()
                 });
                 Outcome::Matched { blocks, ran_changes: self.reached_changes(end) }
             }
             Comparison::Stopped(stop) => Outcome::of_original(stop),
+            Comparison::Unjudged(why) => Outcome::Unjudged(why),
             Comparison::Parted(mismatch) => match mismatch.doubt {
                 Some(Doubt::BrokenPromise) => Outcome::Discarded(Stop::Undefined(
                     "the input breaks what the original promises about aliasing".into(),
                 )),
                 Some(Doubt::Approximation(why)) => Outcome::Unclear(why.into()),
+                Some(Doubt::Unmodelled(why)) => Outcome::Unjudged(why.into()),
                 None => {
                     self.parting_callees = mismatch.callees;
                     Outcome::Differs(world.counterexample(mismatch, &self.plan.parameters))
@@ -174,6 +232,26 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Judges the current input.
     fn compare(&mut self) -> Comparison {
+        let alone = self.compare_choices();
+        let world = &mut self.machine.env.world;
+        let closer = match &alone {
+            Comparison::Matched if world.has_atomics => &mut world.others_run,
+            Comparison::Parted(Mismatch { doubt: Some(Doubt::Approximation(_)), .. })
+                if self.froze_a_byte =>
+            {
+                &mut world.enumerates_bytes
+            }
+            _ => return alone,
+        };
+        *closer = true;
+        let second = self.compare_choices();
+        (self.world().others_run, self.world().enumerates_bytes) = (false, false);
+        // Steering learns from the latest runs, so they must be those that count.
+        if let Comparison::Stopped(_) = second { self.compare_choices() } else { second }
+    }
+
+    /// Compares one run of the replacement with all that the original may choose to do.
+    fn compare_choices(&mut self) -> Comparison {
         let seed = self.world().input.recipe.seed;
         let choices = Choices::seeded(if mix(seed, 7).is_multiple_of(2) { 0 } else { seed });
         let (first, made) = self.attempt(choices.clone(), &choices);
@@ -218,6 +296,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let (stop, cost) = self.machine.run_version(self.steps);
         self.work += cost.work;
         let made = std::mem::take(&mut self.world().nondeterminism.choices);
+        self.froze_a_byte = matches!(self.world().nondeterminism.frozen[..], [..=8]);
         self.failed_after = (!self.world().run.finished).then_some(self.world().input.sites.len());
         (self.overlong, self.taken) = (matches!(stop, Stop::Limit(_)), cost.steps);
         match stop {
@@ -235,7 +314,11 @@ impl<'s, 'a> Search<'s, 'a> {
         let world = self.world();
         let comparison = match (world.run.mismatch.take(), stop) {
             (Some(mismatch), _) => Comparison::Parted(mismatch),
-            _ if world.run.finished => Comparison::Matched,
+            _ if world.run.finished => match (world.late_mismatch(), world.run.unjudged.take()) {
+                (Some(mismatch), _) => Comparison::Parted(mismatch),
+                (None, Some(why)) => Comparison::Unjudged(why),
+                (None, None) => Comparison::Matched,
+            },
             (_, stop @ Stop::Unsupported(_)) => Comparison::Stopped(stop),
             (_, stop) => {
                 let mut mismatch =

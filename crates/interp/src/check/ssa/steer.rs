@@ -4,139 +4,57 @@
 //! apart, each way. To reach a missing case, an input that got to the comparison is changed at a
 //! site that probably fed it: one whose value is an operand, or else one that was read just
 //! before. This is the input-to-state idea of Aschermann and others' Redqueen (NDSS 2019).
+//!
+//! Some inputs instead vary how often [a loop](super::trips) goes round, or move a pointer so that
+//! two accesses meet.
 
 use std::rc::Rc;
 
 use hashbrown::HashMap;
 use passwright_core::word;
 
-use super::input::{Input, MadeUp, Pick, Recipe, Site, choose};
+use super::feedback::{EQUAL, GAPS, Made, Outline};
+use super::input::{Input, MadeUp, Pick, Place, Recipe, Site, choose};
+use super::trips::Trips;
 use super::world::World;
 use crate::choices::mix;
 use crate::ssa::shape::Class;
-use crate::ssa::value::Role;
 use crate::word::Word;
-
-/// How the first operand of a comparison relates to the second: the difference that gives each
-/// case. A set of cases is a mask of their indices.
-const GAPS: [i64; 5] = [0, 1, -1, 9, -9];
-pub(super) const EQUAL: u8 = 0b1;
-pub(super) const EQUAL_OR_NOT: u8 = 0b1001;
-pub(super) const ALL_CASES: u8 = 0b11111;
-
-/// A comparison that a run made.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Test {
-    /// Names the comparison within its side.
-    pub point: u32,
-    pub operands: [Word; 2],
-    pub width: u32,
-    /// The cases that are worth seeing.
-    pub cases: u8,
-}
-
-/// A test, and how far its run had come.
-#[derive(Clone, Copy, Debug)]
-struct Made {
-    test: Test,
-    side: usize,
-    block: u32,
-    sites: usize,
-    events: u32,
-}
-
-/// What the latest run of each side did in the function under test.
-#[derive(Debug, Default)]
-pub(super) struct Feedback {
-    side: usize,
-    block: u32,
-    /// How the latest comparisons in the block came out.
-    context: u8,
-    /// Each block that was entered, with the number of events before it first was.
-    pub(super) blocks: [Vec<(u32, u32)>; 2],
-    entered: Vec<bool>,
-    tests: Vec<Made>,
-    /// The cases that this run has already reported, by point.
-    reported: HashMap<u32, u8>,
-}
-
-impl Feedback {
-    pub(super) fn begin(&mut self, role: Role) {
-        self.side = usize::from(role == Role::Replacement);
-        self.entered.clear();
-        self.reported.clear();
-        self.blocks[1].clear();
-        if role == Role::Original {
-            self.blocks[0].clear();
-            self.tests.clear();
-        }
-    }
-
-    pub(super) fn enter(&mut self, block: u32, events: u32) {
-        (self.block, self.context) = (block, 0);
-        if self.entered.len() <= block as usize {
-            self.entered.resize(block as usize + 1, false);
-        }
-        if !std::mem::replace(&mut self.entered[block as usize], true) {
-            self.blocks[self.side].push((block, events));
-        }
-    }
-}
-
-impl Test {
-    fn case(&self) -> u8 {
-        let [a, b] = self.operands;
-        match word::signed(self.width, a.bits.wrapping_sub(b.bits)) {
-            0 => 1,
-            _ if self.cases != ALL_CASES => 1 << 3,
-            1 => 1 << 1,
-            -1 => 1 << 2,
-            gap => {
-                if gap > 0 {
-                    1 << 3
-                } else {
-                    1 << 4
-                }
-            }
-        }
-    }
-}
-
-impl World {
-    /// Notes a comparison in the function under test.
-    pub fn test(&mut self, mut test: Test) {
-        let feedback = &mut self.feedback;
-        // Comparisons in one block often feed one branch, so each combination is a goal.
-        if test.cases != EQUAL {
-            test.point ^= u32::from(feedback.context & 0x3f) << 26;
-            let order = match test.case() {
-                1 => 1,
-                2 | 8 => 2,
-                _ => 3,
-            };
-            feedback.context = feedback.context << 2 | order;
-        }
-        let (reported, case) = (feedback.reported.entry(test.point).or_default(), test.case());
-        if *reported & case == 0 {
-            *reported |= case;
-            let (sites, events) = (self.input.sites.len(), self.run.events);
-            feedback.tests.push(Made {
-                test,
-                side: feedback.side,
-                block: feedback.block,
-                sites,
-                events,
-            });
-        }
-    }
-}
 
 /// An earlier input.
 #[derive(Debug)]
-struct Parent {
-    sites: Vec<Site>,
-    objects: Vec<MadeUp>,
+pub(super) struct Parent {
+    pub sites: Vec<Site>,
+    pub objects: Vec<MadeUp>,
+    touched: Vec<(Word, u64)>,
     pristine: bool,
+    /// The steps that the original took, if it ended.
+    pub steps: u64,
+}
+
+impl Parent {
+    /// An input like this one in its first `keep` sites, but for one change.
+    pub fn child(&self, seed: u64, keep: usize, change: Option<(usize, Pick)>) -> Recipe {
+        let mut picks: HashMap<u64, Pick> =
+            self.sites.iter().take(keep).map(|site| (site.key, site.pick)).collect();
+        picks.extend(change.map(|(site, pick)| (self.sites[site].key, pick)));
+        Recipe { seed, picks, pristine: self.pristine, steps: 2 * self.steps, ..Recipe::default() }
+    }
+}
+
+/// A supply of random numbers.
+#[derive(Debug)]
+pub(super) struct Random(u64);
+
+impl Random {
+    pub fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        mix(self.0, 0)
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.next() as usize % bound.max(1)
+    }
 }
 
 #[derive(Debug)]
@@ -147,6 +65,8 @@ struct Goal {
     distance: u32,
     made: Made,
     parent: Rc<Parent>,
+    /// Whether the original was defined on that input.
+    is_defined: bool,
 }
 
 /// How a run went, for steering.
@@ -158,50 +78,61 @@ pub(super) struct Progress {
     pub failed_after: Option<usize>,
     /// Whether it went wrong by running too long.
     pub overlong: bool,
-    pub reached_changes: bool,
+    /// The steps that the original took, and the work of the whole trial.
+    pub steps: u64,
+    pub work: u64,
 }
 
 #[derive(Debug)]
 pub(super) struct Steering {
-    random: u64,
+    random: Random,
+    trips: Trips,
     goals: Vec<Goal>,
     by_point: HashMap<(usize, u32), usize>,
     /// The goals that lack a case.
     open: Vec<usize>,
-    /// Inputs that reached changed code.
+    /// Inputs that came nearest to changed code, and the edges that they had left to go.
     fruitful: Vec<Rc<Parent>>,
+    nearest: u32,
+    /// The same distance over all inputs, whether the original was defined on them or not.
+    glimpsed: u32,
     /// The last input, if it broke new ground and then went wrong, and how often it was mended.
     broken: Option<(Rc<Parent>, usize)>,
     repairs: u32,
-    /// Whether that input ran too long.
+    /// Above zero while over a quarter of the inputs have run too long.
+    overlong_lead: i64,
+    /// Whether the last input ran too long.
     overlong: bool,
 }
 
 impl Steering {
     pub fn new(seed: u64) -> Self {
         Self {
-            random: seed,
+            random: Random(seed),
+            trips: Trips::default(),
             goals: Vec::new(),
             by_point: HashMap::new(),
             open: Vec::new(),
             fruitful: Vec::new(),
+            nearest: u32::MAX,
+            glimpsed: u32::MAX,
             broken: None,
             repairs: 0,
+            overlong_lead: 0,
             overlong: false,
         }
     }
 
     pub fn random(&mut self) -> u64 {
-        self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        mix(self.random, 0)
+        self.random.next()
     }
 
     fn below(&mut self, bound: usize) -> usize {
-        self.random() as usize % bound.max(1)
+        self.random.below(bound)
     }
 
     /// Learns from the runs on the current input.
-    pub fn learn(&mut self, world: &World, distances: &[Vec<u32>; 2], progress: Progress) {
+    pub fn learn(&mut self, world: &World, outlines: &[Outline; 2], progress: Progress) {
         let input = &world.input;
         let mut shared = None;
         let mut parent = || {
@@ -210,14 +141,29 @@ impl Steering {
                 Rc::new(Parent {
                     sites: sites.clone(),
                     objects: objects.clone(),
+                    touched: input.touched.clone(),
                     pristine: input.recipe.pristine,
+                    steps: if progress.overlong { 0 } else { progress.steps },
                 })
             };
             Rc::clone(shared.get_or_insert_with(copy))
         };
-        let mut lost_ground = progress.reached_changes && self.fruitful.len() < 4;
+        self.trips.learn(&world.feedback.loops, outlines, progress, &mut parent);
+        let distance_before = |end: u32| {
+            let sides = world.feedback.blocks.iter().zip(outlines);
+            let each = sides.flat_map(|(blocks, outline)| {
+                let entered = blocks.iter().filter(move |&&(_, events)| events < end);
+                entered.map(|&(block, _)| outline.distances[block as usize])
+            });
+            each.min().unwrap_or(u32::MAX)
+        };
+        let (came_to, glimpsed) =
+            (distance_before(progress.defined_events), distance_before(u32::MAX));
+        self.glimpsed = self.glimpsed.min(glimpsed);
+        let is_ahead = glimpsed < self.nearest || (glimpsed == 0 && self.fruitful.len() < 4);
+        let mut lost_ground = is_ahead;
         for &made in &world.feedback.tests {
-            let distance = distances[made.side][made.block as usize];
+            let distance = outlines[made.side].distances[made.block as usize];
             // Unchanged comparisons of the replacement repeat the original's.
             if made.side == 1 && distance > 0 {
                 continue;
@@ -230,22 +176,33 @@ impl Steering {
                     distance,
                     made,
                     parent: parent(),
+                    is_defined: false,
                 });
                 self.goals.len() - 1
             });
-            let adopt = self.goals[index].missing != 0 && self.below(8) == 0;
+            let (is_defined, roll) = (made.events < progress.defined_events, self.below(8));
             let goal = &mut self.goals[index];
-            if made.events < progress.defined_events {
+            // An input that is good and short is the best one to start from.
+            let adopt = match (goal.is_defined, is_defined) {
+                (false, true) => true,
+                (true, false) => false,
+                _ => roll == 0 && progress.steps <= 2 * goal.parent.steps.max(200),
+            };
+            if is_defined {
                 goal.missing &= !made.test.case();
             } else {
                 lost_ground |= goal.missing & made.test.case() != 0;
             }
-            if adopt {
-                (goal.made, goal.parent) = (made, parent());
+            if adopt && goal.missing != 0 {
+                (goal.made, goal.parent, goal.is_defined) = (made, parent(), is_defined);
             }
         }
         self.open.retain(|&index| self.goals[index].missing != 0);
-        if progress.reached_changes && progress.defined_events > 0 {
+        if came_to < self.nearest {
+            self.fruitful.clear();
+            self.nearest = came_to;
+        }
+        if came_to == self.nearest && came_to != u32::MAX {
             match self.below(64) {
                 _ if self.fruitful.len() < 16 => self.fruitful.push(parent()),
                 slot @ ..16 => self.fruitful[slot] = parent(),
@@ -253,9 +210,10 @@ impl Steering {
             }
         }
         self.overlong = progress.overlong;
+        self.overlong_lead += if progress.overlong { 3 } else { -1 };
         self.broken = progress
             .failed_after
-            .filter(|_| lost_ground && self.repairs < 4)
+            .filter(|_| lost_ground && self.repairs < if is_ahead { 12 } else { 4 })
             .map(|sites| (parent(), sites));
     }
 
@@ -264,13 +222,24 @@ impl Steering {
         if let Some((parent, read)) = self.broken.take() {
             self.repairs += 1;
             if self.overlong {
-                return self.shorten(&parent);
+                return self.shorten(input, &parent);
             }
             let site = self.recent(read);
             let pick = parent.sites.get(site).map(|site| self.redraw(input, &parent, site));
             return self.child(&parent, read, pick.map(|pick| (site, pick)));
         }
         self.repairs = 0;
+        if self.nearest > 0 && !self.open.is_empty() && self.below(3) != 0 {
+            return self.pursue(input);
+        }
+        if let Some(recipe) = self.trips.next(&mut self.random, &input.dictionary) {
+            return recipe;
+        }
+        if self.below(8) == 0
+            && let Some(recipe) = self.aim()
+        {
+            return recipe;
+        }
         match self.below(10) {
             0..5 if !self.open.is_empty() => self.pursue(input),
             0..8 if !self.fruitful.is_empty() => {
@@ -282,31 +251,57 @@ impl Steering {
                 self.child(&parent, site.max(other) + 1, pick.map(|pick| (site, pick)))
             }
             0..8 if !self.open.is_empty() => self.pursue(input),
-            _ => Recipe { seed: self.random(), pristine: self.below(8) == 0, ..Recipe::default() },
+            _ => {
+                let pristine = self.below(8) == 0;
+                let short = self.below(4) < if self.overlong_lead > 0 { 3 } else { 1 };
+                Recipe { seed: self.random(), pristine, short, ..Recipe::default() }
+            }
         }
+    }
+
+    /// An input in which an access through one pointer falls on or beside another access.
+    fn aim(&mut self) -> Option<Recipe> {
+        let index = self.below(self.fruitful.len());
+        let parent = Rc::clone(self.fruitful.get(index)?);
+        let ((moved, size), (target, _)) = (0..4).find_map(|_| {
+            let pair =
+                (choose(&parent.touched, self.random())?, choose(&parent.touched, self.random())?);
+            (pair.0.0.tag.as_made_up().is_some() && pair.0.0.tag != pair.1.0.tag).then_some(pair)
+        })?;
+        let site = parent.sites.iter().position(|site| site.value.tag == moved.tag)?;
+        let beside = [0, 0, 0, 0, size, size.wrapping_neg(), 1, u64::MAX][self.below(8)];
+        let distance = target.bits.wrapping_sub(moved.bits).wrapping_add(beside);
+        let address = parent.sites[site].value.bits.wrapping_add(distance);
+        let pick = match target.tag.as_made_up().map(|index| parent.objects[index]) {
+            Some(object) => Pick::Into(object.name, address.wrapping_sub(object.origin) as i64),
+            None => Pick::Global(Word::tagged(address, target.tag)),
+        };
+        Some(parent.child(self.random(), usize::MAX, Some((site, pick))))
     }
 
     /// An input like `parent` in its first `keep` sites or in all, but for one change.
     fn child(&mut self, parent: &Parent, keep: usize, change: Option<(usize, Pick)>) -> Recipe {
         let keep = if self.below(3) == 0 { usize::MAX } else { keep };
-        let mut picks: HashMap<u64, Pick> =
-            parent.sites.iter().take(keep).map(|site| (site.key, site.pick)).collect();
-        picks.extend(change.map(|(site, pick)| (parent.sites[site].key, pick)));
-        Recipe { seed: self.random(), picks, pristine: parent.pristine, separate: false }
+        let short = self.overlong_lead > 0 && self.below(2) == 0;
+        Recipe { short, ..parent.child(self.random(), keep, change) }
     }
 
     /// An input like `parent`, with a small number in place of an early large one that may bound a loop.
-    fn shorten(&mut self, parent: &Parent) -> Recipe {
-        let is_large = |site: &Site| {
-            site.want.class == Class::Int
-                && site.want.width >= 16
-                && !(1..=40).contains(&site.value.bits)
-        };
-        let large: Vec<usize> =
-            (0..parent.sites.len().min(40)).filter(|&site| is_large(&parent.sites[site])).collect();
-        let change =
-            choose(&large, self.random()).map(|site| (site, Pick::Bits(1 + self.random() % 12)));
-        self.child(parent, 40, change)
+    fn shorten(&mut self, input: &Input, parent: &Parent) -> Recipe {
+        let is_number = |site: &Site| site.want.class == Class::Int && site.want.width >= 16;
+        let mut numbers: Vec<usize> = (0..parent.sites.len().min(40))
+            .filter(|&site| is_number(&parent.sites[site]))
+            .collect();
+        // A small number makes a long loop too, once the code has taken a larger one from it.
+        let mut base = choose(&input.dictionary.ints, self.random())
+            .map_or(0, |it| (it as i64).unsigned_abs());
+        if self.below(3) != 0 || base > 1024 {
+            numbers.retain(|&site| !(1..=40).contains(&parent.sites[site].value.bits));
+            base = 0;
+        }
+        let change = choose(&numbers, self.random())
+            .map(|site| (site, Pick::Bits(base + 1 + self.random() % 12)));
+        Recipe { steps: 0, ..self.child(parent, 40, change) }
     }
 
     /// One of the first `count` sites, most often one of the last.
@@ -317,7 +312,9 @@ impl Steering {
 
     fn redraw(&mut self, input: &Input, parent: &Parent, site: &Site) -> Pick {
         let could_point = site.want.may_point() && site.want.class != Class::Int;
+        let may_be_poison = site.want.may_be_poison && matches!(site.place, Place::Argument(..));
         match (site.pick, self.below(4)) {
+            (Pick::Bits(_), 3) if may_be_poison && self.below(4) == 0 => Pick::Poison,
             (Pick::Bits(_) | Pick::Into(..) | Pick::Global(_), 0 | 1) if could_point => {
                 Pick::Fresh(0)
             }
@@ -334,19 +331,30 @@ impl Steering {
     }
 
     fn pursue(&mut self, input: &Input) -> Recipe {
-        let candidates = [(); 12].map(|()| self.below(self.open.len()));
+        // Until changed code has run, the comparisons nearest to it get most of the tries.
+        let is_directed = self.nearest > 0 && self.below(4) != 0;
+        let candidates: Vec<usize> = match is_directed {
+            true => (0..self.open.len()).collect(),
+            false => (0..12).map(|_| self.below(self.open.len())).collect(),
+        };
+        let nearest = self.glimpsed;
         let cost = |goal: &Goal| {
             // A goal that has seen its operands equal and unequal lacks only its boundaries.
             let urgent = goal.missing & EQUAL != 0 || goal.missing | EQUAL == goal.made.test.cases;
-            let remoteness =
-                if goal.distance == u32::MAX { 100 } else { 2 + u64::from(goal.distance.min(10)) };
+            let remoteness = match goal.distance {
+                u32::MAX => 100,
+                distance if is_directed => {
+                    1 + u64::from(distance.saturating_sub(nearest).min(9)).pow(2)
+                }
+                distance => 2 + u64::from(distance.min(10)),
+            };
             u64::from(goal.tries + 1)
                 * remoteness
                 * if urgent || goal.distance == 0 { 1 } else { 3 }
         };
         let index = candidates
-            .map(|slot| self.open[slot])
             .into_iter()
+            .map(|slot| self.open[slot])
             .min_by_key(|&index| cost(&self.goals[index]));
         let goal = &mut self.goals[index.expect("there are candidates")];
         goal.tries += 1;
@@ -367,6 +375,8 @@ impl Steering {
         let second_is_later = latest(a).is_some() && latest(b) > latest(a);
         let flipped = second_is_later != (self.below(4) == 0);
         let (from, to, gap) = if flipped { (b, a, -gap) } else { (a, b, gap) };
+        // Far apart is sometimes very far, as a later comparison may want a larger number still.
+        let gap = if gap.abs() > 1 && self.below(2) == 0 { gap << self.below(6) } else { gap };
         let wanted = to.bits.wrapping_add_signed(gap);
 
         let holds_operand = |site: &Site| {
@@ -382,7 +392,9 @@ impl Steering {
                         object.name,
                         (to.bits.wrapping_sub(object.origin) as i64).wrapping_add(gap * 16),
                     ),
-                    None if to.tag.as_global().is_some() && gap == 0 => Pick::Global(to),
+                    None if to.tag.as_global().is_some() => {
+                        Pick::Global(to.offset((gap * 4) as u64))
+                    }
                     None => Pick::Bits(wanted),
                 },
             ),

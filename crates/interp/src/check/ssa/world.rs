@@ -4,8 +4,10 @@ use hashbrown::{HashMap, HashSet};
 
 use super::compare::Mismatch;
 use super::event::Event;
+use super::feedback::Feedback;
 use super::input::{Input, Place};
-use super::steer::Feedback;
+use super::readers::Readings;
+use super::unmodelled::Facts;
 use crate::choices::{Choices, mix};
 use crate::memory::{Allocation, Byte, Kind, Memory};
 use crate::ssa::machine::Symbols;
@@ -27,8 +29,19 @@ pub(super) struct World {
     pub(super) initialised: bool,
     /// What the original did.
     pub(super) events: Vec<Event>,
-    /// The callees that the original called without an event, and whether each reads all memory.
-    pub(super) inert_callees: HashMap<u64, bool>,
+    /// The original's calls that write nothing.
+    pub(super) readings: Readings,
+    /// The address and the size of the original's `!invariant.load`s.
+    pub invariant: Vec<(Word, u64)>,
+    /// What is said of each call, beside what the runs enforce.
+    pub facts: Vec<Facts>,
+    /// The variables that nothing can read.
+    pub unread: HashSet<Tag>,
+    /// Whether other threads act at each atomic access, and whether a run has come to one.
+    pub others_run: bool,
+    pub has_atomics: bool,
+    /// Whether the original tries each value of a frozen byte.
+    pub enumerates_bytes: bool,
     pub run: RunState,
 }
 
@@ -39,6 +52,9 @@ pub(super) struct RunState {
     pub(super) events: u32,
     /// The last event that overwrote all public memory.
     pub(super) epoch: u32,
+    /// The last events that overwrote any public memory, and memory that the code can't reach.
+    pub(super) last_public_write: u32,
+    pub(super) last_hidden_write: u32,
     /// The objects that were overwritten on their own: each one's name, and the event.
     pub(super) overwritten: HashMap<Tag, (u64, u32)>,
     /// Private objects that a callee has kept a pointer to.
@@ -52,11 +68,29 @@ pub(super) struct RunState {
     pub(super) partners: HashMap<Tag, Tag>,
     /// Calls that can't write, and are known to return because they have returned before.
     pub(super) returned: HashSet<u64>,
+    /// The value that the replacement has shown for each of the original's frozen ones.
+    pub(super) frozen: HashMap<Tag, u64>,
+    /// Some bytes that the replacement has written and the original had not, with the same value.
+    pub(super) rewritten: Vec<(Tag, i64)>,
     pub(super) mismatch: Option<Mismatch>,
+    /// The first promise that the replacement has broken, if it is to go on as if it had not.
+    pub(super) breach: Option<Breach>,
+    /// The first difference that it has shown and that can't be judged.
+    pub unjudged: Option<String>,
+    /// Counts the atomic accesses, at which a loop may be waiting for another thread.
+    pub atomics: u64,
     /// Whether the last event is one that nothing follows.
     pub(super) finished: bool,
     /// The callees with bodies whose effects were made up.
     pub skipped_bodies: Vec<Tag>,
+}
+
+/// Undefined behaviour of the replacement, which is only reported if nothing else differs.
+#[derive(Clone, Debug)]
+pub(super) struct Breach {
+    pub cause: String,
+    pub doubt: Option<Doubt>,
+    pub callee: Option<Tag>,
 }
 
 impl World {
@@ -64,28 +98,30 @@ impl World {
         self.nondeterminism = Nondeterminism::new(role, choices);
         self.run = RunState::default();
         self.feedback.begin(role);
+        self.input.is_first_visit = true;
+        self.readings.rewind();
         if role == Role::Original {
+            self.nondeterminism.enumerates_bytes = self.enumerates_bytes;
             self.events.clear();
-            self.inert_callees.clear();
+            self.readings.clear();
+            self.invariant.clear();
+            self.has_atomics = false;
         }
     }
 
+    pub fn breach(&mut self, cause: impl Into<String>, doubt: Option<Doubt>) {
+        self.run.breach.get_or_insert_with(|| Breach { cause: cause.into(), doubt, callee: None });
+    }
+
     /// Notes a doubt that holds for the whole run so far too.
-    pub fn doubt_all(&mut self, why: &'static str) {
-        self.nondeterminism.doubt(why);
-        self.events.iter_mut().for_each(|event| event.doubt = Some(Doubt::Approximation(why)));
-        self.run
-            .mismatch
-            .iter_mut()
-            .for_each(|mismatch| mismatch.doubt = Some(Doubt::Approximation(why)));
+    pub fn doubt_all(&mut self, doubt: Doubt) {
+        self.nondeterminism.doubt.get_or_insert(doubt);
+        self.events.iter_mut().for_each(|event| event.doubt = Some(doubt));
+        self.run.mismatch.iter_mut().for_each(|mismatch| mismatch.doubt = Some(doubt));
     }
 
     pub fn event_count(&self) -> u64 {
         self.run.events.into()
-    }
-
-    pub fn enter_block(&mut self, block: u32) {
-        self.feedback.enter(block, self.run.events);
     }
 
     /// Whether only the running code knows of this object, until it hands out a pointer.
@@ -108,7 +144,7 @@ impl World {
     }
 
     /// The key of an object's unwritten bytes, and the event that they date from.
-    fn region(&self, memory: &Memory, tag: Tag) -> (u64, u32) {
+    pub(super) fn region(&self, memory: &Memory, tag: Tag) -> (u64, u32) {
         let own = self.run.overwritten.get(&tag).copied();
         let (name, epoch) = own.unwrap_or_else(|| (self.shared_name(tag), 0));
         let constant = memory.object(tag).is_some_and(|object| object.kind == Kind::Constant);
@@ -131,6 +167,7 @@ impl World {
         bytes: &mut [Byte],
         want: Expectation,
     ) -> Step {
+        let pointer = pointer.unmarked();
         let (region, epoch) = self.region(memory, pointer.tag);
         let start = pointer.bits.wrapping_sub(self.origin(memory, pointer.tag)) as i64;
         let look_up = |input: &Input, bytes: &mut [Byte]| {
@@ -167,7 +204,7 @@ impl World {
         let (start, size) = (object.start, object.end - object.start);
         if memory.object(pointer.tag).is_none() {
             let what = Allocation { kind: Kind::MadeUp, size, fill: Byte::LAZY };
-            return memory.place(Word::tagged(start, pointer.tag), what);
+            return memory.place(Word::tagged(start, pointer.tag.unmarked()), what);
         }
         memory.resize(pointer.tag, start, size);
         Ok(())

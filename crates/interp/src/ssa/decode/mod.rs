@@ -11,7 +11,8 @@ use std::rc::Rc;
 use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
 use passwright_ir::{
-    Block, Constant, Context, Function, Global, Inst, Intrinsic, Op, Type, Value, ValueKind,
+    AttachmentKind, Attachments, Block, Constant, Context, Function, Global, Inst, Intrinsic, Op,
+    Type, Value, ValueKind,
 };
 
 pub(crate) use self::convergence::{LOCAL, needs_lockstep};
@@ -272,9 +273,11 @@ impl<'a> Decoder<'_, 'a> {
         match data.op {
             Op::ICmp(_) | Op::Switch | Op::Branch => self.code.is_subject,
             Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) => {
-                let has_metadata = !self.cx.attachment_list(data.attachments).is_empty();
-                self.options.is_observed || (self.options.role == Role::Original && has_metadata)
+                let is_checked = self.options.role != Role::Program;
+                self.options.is_observed
+                    || (is_checked && has_alias_metadata(self.cx, data.attachments))
             }
+            Op::Resume => self.options.role != Role::Program,
             _ => false,
         }
     }
@@ -304,6 +307,15 @@ impl<'a> Decoder<'_, 'a> {
         });
         Ok(())
     }
+}
+
+/// Whether metadata says something of what else an access may overlap.
+pub(crate) fn has_alias_metadata(cx: &Context, attachments: Attachments) -> bool {
+    use AttachmentKind as Kind;
+    cx.attachment_list(attachments).iter().any(|&(kind, _)| {
+        [Kind::TBAA, Kind::TBAA_STRUCT, Kind::ALIAS_SCOPE, Kind::NOALIAS].contains(&kind)
+            || cx.text(kind.0).starts_with(b"invariant.")
+    })
 }
 
 /// Whether an `alloca` waits for a `lifetime.start`.

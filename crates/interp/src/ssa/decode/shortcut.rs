@@ -89,8 +89,8 @@ impl Decoder<'_, '_> {
             }
             Op::GetElementPtr(_) => return self.address_shortcut(inst, operands, to),
             Op::Load(access) | Op::Store(access)
-                if (!access.volatile || self.options.role == Role::Program)
-                    && (access.is_simple() || !self.options.is_kernel) =>
+                if access.is_simple()
+                    || (self.options.role == Role::Program && !self.options.is_kernel) =>
             {
                 let align = self.function.memory_access(cx, inst)?.align.bytes().try_into().ok()?;
                 let is_load = operands.len() == 1;

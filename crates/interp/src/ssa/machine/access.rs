@@ -73,7 +73,7 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
             _ => (operands[0].words[0], operands.last().filter(|_| operands.len() > 1)),
         };
         let size = stored.map_or(result.size, |value| value.shape.size);
-        if access.access.volatile {
+        if access.access.volatile && size != 0 {
             E::volatile(self, pointer, size, stored)?;
         }
         if !access.access.is_simple() {

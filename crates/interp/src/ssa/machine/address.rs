@@ -65,7 +65,11 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
                 pointer = match self.role() {
                     _ if may_be_poison => Word::POISON,
                     Role::Replacement => Word::new(0),
-                    _ => Word::undef(operands[0].shape.lane().bits),
+                    // Only some addresses can come out, unless the steps are single bytes.
+                    _ => Word {
+                        tag: self.result_tag(Tag::CHOSEN),
+                        ..Word::undef(operands[0].shape.lane().bits)
+                    },
                 };
                 continue;
             }

@@ -378,7 +378,11 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
     }
 }
 
-/// Whether an intrinsic can be made up like any other call, because only its attributes matter.
+/// Whether a check gives an intrinsic its meaning, as it does to any other callee.
 fn is_plain_intrinsic(name: &str, role: Role) -> bool {
-    role != Role::Program && name.starts_with("llvm.eh.typeid.for")
+    let constrained =
+        name.strip_prefix("llvm.experimental.constrained.").and_then(|it| it.get(..5));
+    let is_arithmetic =
+        matches!(constrained, Some("fadd." | "fsub." | "fmul." | "fdiv." | "frem."));
+    role != Role::Program && (is_arithmetic || name.starts_with("llvm.eh.typeid.for"))
 }

@@ -123,7 +123,16 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
                 smallvec![self.address_of_code(&name, data.ty, Owner::Label(label))?]
             }
             ConstantKind::InlineAsm(asm) => {
-                let name = format!("asm {:?}, {:?}", text(asm.template), text(asm.constraints));
+                let keywords = [
+                    (asm.side_effect, "sideeffect "),
+                    (asm.align_stack, "alignstack "),
+                    (asm.intel_dialect, "inteldialect "),
+                    (asm.unwind, "unwind "),
+                ];
+                let keywords: String =
+                    keywords.iter().filter_map(|&(is_set, word)| is_set.then_some(word)).collect();
+                let name =
+                    format!("asm {keywords}{:?}, {:?}", text(asm.template), text(asm.constraints));
                 smallvec![self.address_of_code(&name, data.ty, Owner::Assembly)?]
             }
             ConstantKind::Expr(expr) => {

@@ -27,8 +27,11 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
         match which {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 let size = self.demand_size(&arguments[2], "the size of a copy")?;
-                if word(3).bits != 0 {
-                    E::volatile(self, word(0), size, None)?;
+                if word(3).bits != 0 && size != 0 {
+                    if !matches!(which, Memset | MemsetInline) {
+                        E::volatile(self, word(1), size, None)?;
+                    }
+                    E::volatile(self, word(0), size, Some(&arguments[2]))?;
                 }
                 match which {
                     Memmove => self.copy(word(0), word(1), size)?,

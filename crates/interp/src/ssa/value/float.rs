@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Evaluator;
 use super::lane::Lane;
-use super::nondeterminism::Role;
+use super::nondeterminism::{Doubt, Role};
 use crate::ssa::shape::{Class, Scalar};
 use crate::stop::Step;
 use crate::word::Tag;
@@ -59,6 +59,7 @@ impl Evaluator<'_> {
             // Which NaN an operand is makes no difference to arithmetic.
             tag =
                 if operand.tag == Tag::NAN && value.is_nan() { tag } else { tag.mix(operand.tag) };
+            self.doubt_flushing(value);
             values.push(self.either_zero(value, flags));
         }
         if (may_fail && tag == Tag::CHOSEN) || self.has_loose_floats(flags) {
@@ -76,6 +77,7 @@ impl Evaluator<'_> {
                 (value, if may_fail { Tag::VAGUE } else { Tag::CHOSEN })
             }
         };
+        self.doubt_flushing(value);
         let Ok(value) = value.allowed_by(flags) else { return Lane::poison(width) };
         let tag = if tag == Tag::NONE { own } else { tag.mix(own) };
         Lane::of_float(self.either_zero(value, flags)).tagged(self.role().result_tag(tag))
@@ -89,7 +91,29 @@ impl Evaluator<'_> {
 
     /// Whether the original may compute something other than IEEE's result.
     fn has_loose_floats(&self, flags: Flags) -> bool {
-        self.role() == Role::Original && (flags.intersects(REWRITES) || self.flushes_denormals)
+        self.role() == Role::Original && flags.intersects(REWRITES)
+    }
+
+    /// Whether a check runs a function that may take `value` for zero.
+    fn may_flush(&self, value: Float) -> bool {
+        const SUBNORMAL: u16 = 0x90;
+        self.flushes_denormals && self.role() != Role::Program && value.class() & SUBNORMAL != 0
+    }
+
+    fn doubt_flushing(&mut self, value: Float) {
+        if self.may_flush(value) {
+            let why = "the results differ where the function may take a subnormal number for zero";
+            self.nondeterminism.doubt.get_or_insert(Doubt::Unmodelled(why));
+        }
+    }
+
+    /// An operand of arithmetic or of a comparison, as a function that flushes subnormals sees it.
+    pub(super) fn flushed(&self, value: Float) -> Float {
+        if self.may_flush(value) {
+            Float::from_bits(value.format(), 0).copy_sign(value)
+        } else {
+            value
+        }
     }
 
     /// The flags of a `select` or a `phi`, which only judge the result.

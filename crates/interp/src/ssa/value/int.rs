@@ -35,8 +35,13 @@ impl Evaluator<'_> {
         if may_fail && self.role() == Role::Original {
             Lane::poison(width)
         } else {
-            Lane::undef(width)
+            Lane::undef(width).tagged(self.role().result_tag(Tag::CHOSEN))
         }
+    }
+
+    /// Whether `a` and `b` are the one value that a `freeze` gave.
+    fn is_same_freeze(&self, a: &Lane, b: &Lane) -> bool {
+        a.tag == b.tag && self.nondeterminism.is_whole_freeze(a.tag, a.width()) && a.bits == b.bits
     }
 
     pub(super) fn int_binary(
@@ -57,8 +62,11 @@ impl Evaluator<'_> {
         let tag = self
             .address_tag(op, &a, &b)
             .unwrap_or_else(|| self.derived_tag(&[&a, &b], is_shift || !flags.is_empty()));
-        let tag =
-            if tag.is_taint() && (absorbs(op, &a) || absorbs(op, &b)) { Tag::NONE } else { tag };
+        let tag = match op {
+            _ if tag.is_taint() && (absorbs(op, &a) || absorbs(op, &b)) => Tag::NONE,
+            IntOp::Sub | IntOp::Xor if self.is_same_freeze(&a, &b) => Tag::NONE,
+            _ => tag,
+        };
         let bitwise = matches!(op, IntOp::And | IntOp::Or | IntOp::Xor);
         let exact =
             flags.is_empty() && (bitwise || (is_shift && op != IntOp::AShr && b.undef.is_zero()));
@@ -74,7 +82,15 @@ impl Evaluator<'_> {
         if a.extremes().iter().any(fails) || inexact_quotient {
             return Ok(Lane::poison(width));
         }
-        Ok(spread_undef(op, &a, &b).tagged(tag))
+        // Only some of the values that fit the mask can come out of the other operations.
+        let result = spread_undef(op, &a, &b);
+        let fills_mask =
+            exact || bitwise || matches!(op, IntOp::Add | IntOp::Sub) || result.undef.is_zero();
+        Ok(result.tagged(if fills_mask {
+            tag
+        } else {
+            self.role().result_tag(tag.mix(Tag::CHOSEN))
+        }))
     }
 
     fn check_division(&mut self, op: IntOp, a: &Lane, b: &Lane) -> Step {
@@ -169,6 +185,7 @@ impl Evaluator<'_> {
             | (Tag::SIGN, Sgt | Sle, Some(-1)) => true,
             (Tag::NONZERO, Eq | Ne, Some(0)) => true,
             (tag, ..) if tag.is_object() && tag == b.tag => true,
+            _ if self.is_same_freeze(a, b) => true,
             (_, Eq | Ne, _) => self.equality_is_settled(a.words()[0], b.words()[0]),
             _ => false,
         }
@@ -223,7 +240,7 @@ impl Evaluator<'_> {
             let tag = if free.tag == Tag::VAGUE { Tag::CHOSEN } else { free.tag };
             return free.tagged(tag);
         }
-        if count <= 4 {
+        if count <= if self.nondeterminism.enumerates_bytes { 8 } else { 4 } {
             // So few values can all be tried.
             let (choice, mut bits, mut left) = (
                 self.nondeterminism.choices.one_of(1 << count),
@@ -238,7 +255,11 @@ impl Evaluator<'_> {
             return Lane::known(bits).tagged(self.derived_tag(&[&free], false));
         }
         let any = Int::from_i64(width, self.nondeterminism.choices.any() as i64);
-        let tag = if count == width { Tag::FROZEN } else { Tag::CHOSEN };
+        let mut tag = Tag::CHOSEN;
+        if count == width && free.tag == Tag::NONE && self.role() == Role::Original {
+            tag = Tag::frozen(self.nondeterminism.frozen.len());
+            self.nondeterminism.frozen.push(width);
+        }
         Lane::known(or(&free.bits, &and(&any, &free.undef))).tagged(self.role().result_tag(tag))
     }
 

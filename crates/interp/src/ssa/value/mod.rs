@@ -80,14 +80,16 @@ impl Evaluator<'_> {
             Op::ICmp(predicate) => self.each_lane(result, |this, lane| {
                 Ok(this.int_compare(predicate, flags, &first.lane(lane), &operands[1].lane(lane)))
             }),
-            Op::Float(op) => self.each_float(flags, operands, result, false, |_, x| {
-                x[0].binary(op, flags, x[1]).map_or(Computed::Poison, Computed::Number)
+            Op::Float(op) => self.each_float(flags, operands, result, false, |this, x| {
+                let [a, b] = [x[0], x[1]].map(|operand| this.flushed(operand));
+                a.binary(op, flags, b).map_or(Computed::Poison, Computed::Number)
             }),
             Op::FNeg => self
                 .each_float(flags, operands, result, false, |_, x| Computed::Copied(x[0].negate())),
             Op::FCmp(predicate) => {
-                self.each_float(flags - Flags::NSZ, operands, result, false, |_, x| {
-                    x[0].compare(predicate, flags, x[1])
+                self.each_float(flags - Flags::NSZ, operands, result, false, |this, x| {
+                    let [a, b] = [x[0], x[1]].map(|operand| this.flushed(operand));
+                    a.compare(predicate, flags, b)
                         .map(|holds| Int::from_u64(1, holds.into()))
                         .into()
                 })

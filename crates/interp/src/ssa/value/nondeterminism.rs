@@ -29,6 +29,9 @@ pub(crate) enum Doubt {
     BrokenPromise,
     /// The run made a choice that can't be enumerated, or met something that is only approximated.
     Approximation(&'static str),
+    /// The run met something that no number of other runs makes up for, so one difference after it
+    /// leaves the whole check inconclusive.
+    Unmodelled(&'static str),
 }
 
 /// The choices of one run, and what has come to depend on them.
@@ -40,16 +43,25 @@ pub(crate) struct Nondeterminism {
     pub doubt: Option<Doubt>,
     /// The [taint](Tag::taint) of a value that the running instruction has used.
     pub used_taint: Option<Tag>,
+    /// The width of each [frozen](Tag::frozen) value.
+    pub frozen: Vec<u32>,
+    /// Whether every value of a frozen byte is a choice to enumerate, and not only of four bits.
+    pub enumerates_bytes: bool,
 }
 
 impl Nondeterminism {
     pub fn new(role: Role, choices: Choices) -> Self {
-        Self { role, choices, doubt: None, used_taint: None }
+        Self { role, choices, ..Self::default() }
     }
 
     /// Notes a [`Doubt::Approximation`].
     pub fn doubt(&mut self, why: &'static str) {
         self.doubt.get_or_insert(Doubt::Approximation(why));
+    }
+
+    /// Whether `width` bits under `tag` are all of the result of one `freeze`.
+    pub fn is_whole_freeze(&self, tag: Tag, width: u32) -> bool {
+        tag.as_frozen().is_some_and(|index| self.frozen.get(index) == Some(&width))
     }
 
     /// Notes that control, or an address, now depends on `word`.

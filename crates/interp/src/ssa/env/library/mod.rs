@@ -82,7 +82,14 @@ const KNOWN_TO_LLVM: &str = "access aligned_alloc atof atol atoll bcopy bzero ca
     fgetc_unlocked fgets fgets_unlocked fiprintf fls flsl flsll fputc_unlocked fputs_unlocked fread_unlocked fstat \
     fwrite_unlocked getenv htonl htons ilogb iprintf log1p logb memalign memccpy memrchr modf nan nanf ntohl ntohs open \
     posix_memalign qsort read reallocf remainder remquo scalbn siprintf sscanf stat stpncpy strcasecmp strlcat strlcpy \
-    strncasecmp strncat strndup strtof strtok strtold valloc wcslen wcsnlen write asinh acosh atanh tgamma";
+    strncasecmp strncat strndup strtof strtok strtold valloc wcslen wcsnlen write asinh acosh atanh tgamma \
+    bsearch chmod chown clearerr closedir ctermid fclose fdopen feof ferror fflush fgetpos fileno flockfile fopen fopen64 \
+    fork fscanf fseek fseeko fseeko64 fsetpos fstat64 fstatvfs ftell ftello ftello64 ftrylockfile funlockfile getc \
+    getc_unlocked getchar_unlocked getitimer getlogin_r getpwnam gets gettimeofday lchown lstat lstat64 mkdir mktime open64 \
+    opendir pclose perror popen pread putc_unlocked pwrite readlink realpath remove rename rewind rmdir scanf setbuf \
+    setitimer setvbuf stat64 statvfs strtok_r strxfrm system times tmpfile tmpfile64 uname ungetc unlink unsetenv utime \
+    utimes vfprintf vfscanf vprintf vscanf vsnprintf vsprintf vsscanf __isoc99_scanf __isoc99_sscanf __cxa_throw \
+    __cxa_guard_abort __cxa_guard_acquire __cxa_guard_release _ZSt9terminatev frexp frexpf frexpl";
 
 /// Whether LLVM may know what the function called `name` does. `E` has the whole library.
 pub(crate) fn is_library_name<'a, E: Hosted<'a>>(name: &str) -> bool {

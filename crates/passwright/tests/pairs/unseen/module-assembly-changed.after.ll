@@ -1,0 +1,5 @@
+module asm "ud2"
+@v = global i32 1
+define i32 @f(i32 %x) {
+  ret i32 %x
+}

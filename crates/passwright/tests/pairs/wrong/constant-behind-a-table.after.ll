@@ -1,0 +1,7 @@
+@inner = constant i32 2
+@table = constant ptr @inner
+define i32 @f() {
+  %p = load ptr, ptr @table
+  %v = load i32, ptr %p
+  ret i32 %v
+}

@@ -1,0 +1,5 @@
+declare void @g() memory(read)
+define void @f() {
+  call void @g()
+  ret void
+}
