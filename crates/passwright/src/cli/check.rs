@@ -1,5 +1,8 @@
 //! `passwright check`, and the check after each pass of `opt --check`.
 
+mod culprit;
+mod llvm_opt;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -10,6 +13,8 @@ use passwright::interp::{Checker, Report, Verdict};
 use passwright::{CheckRequest, Checkable, Form, Pipeline};
 use serde_json::{Value, json};
 
+use self::culprit::{Culprit, Inquiry};
+use self::llvm_opt::Opt;
 use super::input::Input;
 use super::lookup::{find_name, function_names};
 use super::output;
@@ -20,13 +25,21 @@ use super::threads::Threads;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(group = clap::ArgGroup::new("second"))]
 pub struct Arguments {
     /// The module before the transform; alone, a module whose `@tgt` should refine its `@src`
     before: PathBuf,
     /// The module after the transform
+    #[arg(group = "second")]
     after: Option<PathBuf>,
+    /// Run this pipeline of LLVM's `opt` on the module, and name the first pass at fault
+    #[arg(long, value_name = "PIPELINE", group = "second")]
+    opt: Option<String>,
+    /// The `opt` to run [default: `opt-22`, or else `opt`]
+    #[arg(long, value_name = "PATH", requires = "opt", conflicts_with = "after")]
+    opt_path: Option<PathBuf>,
     /// Check only this function, by its name or its demangled name
-    #[arg(long, value_name = "F", requires = "after")]
+    #[arg(long, value_name = "F", requires = "second")]
     function: Option<String>,
     /// For PTX: try only the arguments that this fixes, such as `specialize<param.2=128>`
     #[arg(long, value_name = "SPECIALIZE")]
@@ -43,7 +56,7 @@ pub struct Arguments {
 /// How hard to look.
 #[derive(clap::Args)]
 pub struct Effort {
-    /// Check each changed function on at most N inputs
+    /// Check each changed function on N inputs, or on fewer if its runs are long
     #[arg(long, value_name = "N", default_value_t = Checker::DEFAULT_RUNS, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// Derive the inputs of a check from this seed
@@ -60,6 +73,7 @@ enum Format {
 const EXAMPLES: &str = "\
 Examples:
   opt -S -passes=instcombine before.ll -o after.ll && passwright check before.ll after.ll
+  passwright check in.ll --opt 'default<O2>'
   passwright check pair.ll     # compares @src with @tgt
   passwright check in.ptx out.ptx --function scan --format json
 
@@ -98,15 +112,22 @@ pub fn run(arguments: &Arguments) -> Result {
     if arguments.assume.is_some() && input.form() != Form::Ptx {
         return Err(Error::new("`--assume` is only for PTX"));
     }
-    let reports = for_form!(input.form(), reports(arguments, &input, after.as_ref()))?;
+    let (reports, culprit) = match &arguments.opt {
+        Some(pipeline) => check_llvm(arguments, &input, pipeline)?,
+        None => (for_form!(input.form(), reports(arguments, &input, after.as_ref()))?, None),
+    };
     let repeat = |name: &str| {
         let paths = [Some(&arguments.before), arguments.after.as_ref()].into_iter().flatten();
-        let paths: Vec<String> = paths.map(|path| quoted(&without_dash(path))).collect();
-        let only = if arguments.after.is_some() {
-            format!(" --function={}", quoted(name))
-        } else {
-            String::new()
-        };
+        let mut paths: Vec<String> = paths.map(|path| quoted(&without_dash(path))).collect();
+        paths.extend(arguments.opt.iter().map(|pipeline| format!("--opt={}", quoted(pipeline))));
+        paths.extend(
+            arguments
+                .opt_path
+                .iter()
+                .map(|it| format!("--opt-path={}", quoted(&it.to_string_lossy()))),
+        );
+        let only =
+            if paths.len() > 1 { format!(" --function={}", quoted(name)) } else { String::new() };
         let assumed = arguments.assume.iter().map(|passes| quoted(&passes.to_string()));
         let only = assumed.fold(only, |all, passes| format!("{all} --assume {passes}"));
         let (program, effort) = (super::program_name(), arguments.effort.options());
@@ -117,7 +138,12 @@ pub fn run(arguments: &Arguments) -> Result {
         Format::Json => {
             let functions: Vec<Value> =
                 reports.iter().map(|(name, report)| to_json(name, report, repeat)).collect();
-            let document = json!({"version": 1, "functions": functions});
+            let mut document = json!({"version": 1, "functions": functions});
+            if let Some((function, Culprit { pass, before, after })) = &culprit {
+                let [before, after] = [before, after].map(ToString::to_string);
+                document["culprit"] =
+                    json!({"function": function, "pass": pass, "before": before, "after": after});
+            }
             output::write(None, |out| writeln!(out, "{document:#}"))?;
         }
         Format::Text => {
@@ -125,6 +151,14 @@ pub fn run(arguments: &Arguments) -> Result {
                 reports.iter().map(|(name, report)| to_text(name, report, repeat)).collect();
             let is_lone = reports.len() == 1 && tally.identical == 0;
             output::print(if is_lone { lines } else { format!("{lines}{tally}\n") })?;
+            if let Some((function, Culprit { pass, before, after })) = &culprit {
+                let (function, pass) = (printable(function), printable(pass));
+                let [before, after] =
+                    [before, after].map(|it| printable_lines(&it.to_string(), "  "));
+                output::print(format_args!(
+                    "\nThe first pass at fault for @{function} is {RED}{pass}{RED:#}.\n\nBefore it, reduced:\n{before}\nAfter it:\n{after}"
+                ))?;
+            }
         }
     }
     if tally.identical == reports.len() {
@@ -159,6 +193,38 @@ fn reports<R: Reader<Module: Checkable>>(
     };
     let only = arguments.function.as_deref().map(|name| find_name(&names, name)).transpose()?;
     Ok(compare(&before, &after, only, &assumed, &arguments.effort))
+}
+
+/// The reports on what LLVM's `pipeline` makes of `input`, and the first function that differs with
+/// the pass at fault.
+fn check_llvm(
+    arguments: &Arguments,
+    input: &Input,
+    pipeline: &str,
+) -> Result<(Reports, Option<(String, Culprit)>)> {
+    if input.form() != Form::Llvm {
+        return Err(Error::new(format!("`--opt` needs LLVM IR, and this is {}", input.form())));
+    }
+    let (before, opt) = (input.module()?, Opt::find(arguments.opt_path.as_deref())?);
+    let only = arguments
+        .function
+        .as_deref()
+        .map(|name| find_name(&function_names(&before), name))
+        .transpose()?;
+    let after = opt.run(before.to_string().as_bytes(), pipeline, None)?.module;
+    let reports = compare(&before, &after, only, &Pipeline::default(), &arguments.effort);
+    let Some((function, _)) =
+        reports.iter().find(|(_, report)| matches!(report.verdict, Verdict::Differs(_)))
+    else {
+        return Ok((reports, None));
+    };
+    let checker = passwright::checker()
+        .runs(arguments.effort.runs)
+        .seed(arguments.effort.seed)
+        .whole_budgets();
+    let culprit =
+        (function.clone(), Inquiry { opt: &opt, checker, function }.find(&before, pipeline)?);
+    Ok((reports, Some(culprit)))
 }
 
 /// A report for each function of `before`, or for `only` the one at that place, on the arguments
