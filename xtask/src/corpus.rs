@@ -38,6 +38,11 @@ pub fn ir() -> Result<PathBuf> {
     build("ir", &[CLANG, LLVM_LINK, CSMITH])
 }
 
+/// The folder of the modules that the checker is judged on, which the first call builds.
+pub fn checks() -> Result<PathBuf> {
+    build("checks", &[CLANG, LLVM_LINK])
+}
+
 /// The folder that selects PoCL 7 as `OCL_ICD_VENDORS`. The first call installs it.
 pub fn pocl() -> Result<PathBuf> {
     Ok(build("pocl", &[])?.join("etc/OpenCL/vendors"))

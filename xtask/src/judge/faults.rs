@@ -24,6 +24,11 @@ pub fn passes(_: Scope) -> Result<()> {
     judge("passes", None)
 }
 
+/// `cargo xtask judge faults-check`
+pub fn check(_: Scope) -> Result<()> {
+    judge("check", None)
+}
+
 /// `cargo xtask judge faults-kernels`
 pub fn kernels(_: Scope) -> Result<()> {
     judge("kernels", None)
