@@ -14,6 +14,15 @@ struct passwright_range {
   void *shared; /* CUDA's dynamic shared memory, which the calling thread owns */
 };
 
+/* The value of an OpenCL image argument is a pointer to this. That of a sampler is a uint64_t that
+ * holds OpenCL C's CLK_ flags. */
+struct passwright_image {
+  void *pixels;
+  uint64_t size[3];  /* pixels along each coordinate, or 1; an array's layer is its last coordinate */
+  uint64_t pitch[2]; /* bytes between neighbours along the second and the third */
+  uint64_t channel_order, channel_type; /* such as CL_RGBA and CL_UNORM_INT8 */
+};
+
 /* The type of `K_workgroups` for each kernel K. Declare one as
  *
  *   passwright_workgroups K_workgroups;

@@ -51,8 +51,13 @@ fn annotated_kernels(module: &Module) -> impl Iterator<Item = Global> {
     })
 }
 
-/// The numbers in the metadata `!name` of `kernel`.
-pub(crate) fn stated_numbers(cx: &Context, kernel: Global, name: &str) -> Option<Vec<u64>> {
+/// `kernel`, and the functions and variables that it uses at any depth.
+pub fn reached_by(module: &Module, kernel: Global) -> Vec<Global> {
+    crate::convert::closure(module, std::iter::once(kernel))
+}
+
+/// The numbers in the metadata `!name` of `kernel`, such as `reqd_work_group_size`.
+pub fn stated_numbers(cx: &Context, kernel: Global, name: &str) -> Option<Vec<u64>> {
     let node = cx.attachment(cx.global(kernel).attachments, AttachmentKind(cx.symbol(name)))?;
     cx.node_data(node).values().map(|value| cx.metadata_integer(value)?.try_into().ok()).collect()
 }

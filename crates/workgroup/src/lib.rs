@@ -28,6 +28,7 @@ mod builtins;
 #[cfg(feature = "semantics")]
 mod check;
 mod convert;
+pub mod image;
 mod isolate;
 mod kernel;
 mod primitive;
@@ -45,7 +46,7 @@ use convert::SUFFIX;
 pub use convert::{LocalSize, Workgroup};
 pub use isolate::isolate_regions;
 pub(crate) use kernel::LOCAL;
-pub use kernel::{Language, kernels};
+pub use kernel::{Language, kernels, reached_by, stated_numbers, warp_size};
 pub(crate) use primitive::{EXCHANGE_BYTES, Primitive};
 #[cfg(feature = "semantics")]
 pub use semantics::Semantics;

@@ -32,7 +32,7 @@ use self::cuda::Assembly;
 use self::emit::{Code, Val};
 use self::refusal::Refusal;
 pub(crate) use self::refusal::demangle;
-use crate::convert::closure;
+use crate::convert::{closure, retype_images};
 use crate::{Language, Primitive};
 
 /// The functions of libc that a kernel may call.
@@ -51,10 +51,10 @@ const GPU_INTRINSICS: [&str; 5] = ["nvvm.", "amdgcn.", "r600.", "spv.", "genx."]
 /// to check them, so convert another copy of the module.
 ///
 /// What stays declared are the work-item primitives, target-independent intrinsics and scalar C
-/// functions. A second run changes nothing.
+/// functions. Images and samplers get [their hosts' types](crate::image). A second run changes nothing.
 ///
 /// # Errors
-/// If a kernel reaches images, pipes, device-side enqueue, inline PTX that is not understood, or
+/// If a kernel reaches pipes, device-side enqueue, inline PTX that is not understood, or
 /// an unknown function. The module is then half rewritten, and must be dropped.
 pub fn define_builtins(module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
     define_for(Purpose::Interpretation, module, kernels)
@@ -67,6 +67,7 @@ pub(crate) fn define(module: &mut Module, kernels: &[Global]) -> Result<(), Diag
 
 fn define_for(purpose: Purpose, module: &mut Module, kernels: &[Global]) -> Result<(), Diagnostic> {
     cuda::define_variables(module.context_mut());
+    retype_images(module);
     for global in closure(module, kernels.iter().copied()) {
         expand_calls(module, global, purpose).map_err(|(refusal, position, what)| {
             let reaches =
@@ -96,19 +97,19 @@ fn expand_calls(
         opencl::drop_events(body, cx);
     }
     let body = module.function(function).expect("a call is in a body");
-    let calls: Vec<_> = body
+    let mut calls: Vec<_> = body
         .all_insts()
         .filter_map(|inst| {
             Some((inst, callee(module, body, inst, purpose)?, body.inst(inst).position))
         })
         .collect();
+    // Samplers are expanded before the reads, which are shorter for a constant one.
+    calls.sort_by_key(|(_, it, _)| matches!(it, Callee::Named(name) if name == opencl::SAMPLER));
     let mut first_error = None;
     // From the last to the first, so that no instruction moves to a new block twice.
     for (call, callee, position) in calls.into_iter().rev() {
         let Err(refusal) = expand(module, function, call, &callee, purpose) else { continue };
         let what = match callee {
-            // The call that uses the sampler says more.
-            Callee::Named(name) if name == opencl::SAMPLER && first_error.is_some() => continue,
             Callee::Named(name) => format!("`{}`", demangle(name.as_bytes())),
             Callee::Assembly(assembly) => {
                 let words: Vec<&str> = assembly.template.split_whitespace().collect();

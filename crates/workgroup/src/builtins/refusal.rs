@@ -4,7 +4,7 @@ use passwright_core::{Diagnostic, Position};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("images are not supported")]
+    #[error("depth, multisample and mipmapped images are not supported")]
     Image,
     #[error("pipes are not supported")]
     Pipe,

@@ -26,15 +26,14 @@ fn refusal(body: &str, rest: &str) -> String {
 #[test]
 fn a_refusal_names_the_kernel_and_the_builtin() {
     let in_callee = "define void @f() {
-          call ptr @__translate_sampler_initializer(i32 0)
-          call i32 @_Z15get_image_width14ocl_image2d_ro(ptr null)
+          call i32 @_Z15get_image_width20ocl_image2d_depth_ro(ptr null)
           ret void
         }
-        declare ptr @__translate_sampler_initializer(i32)
-        declare i32 @_Z15get_image_width14ocl_image2d_ro(ptr)";
+        declare i32 @_Z15get_image_width20ocl_image2d_depth_ro(ptr)";
     assert_eq!(
         refusal("call void @f()", in_callee),
-        "the kernel `k(int)` uses `get_image_width(ocl_image2d_ro)`: images are not supported"
+        "the kernel `k(int)` uses `get_image_width(ocl_image2d_depth_ro)`: depth, multisample and \
+         mipmapped images are not supported"
     );
     assert!(defined("", "", in_callee).is_ok(), "what no kernel reaches doesn't matter");
     for (name, reason) in [

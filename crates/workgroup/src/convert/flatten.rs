@@ -1,4 +1,5 @@
-//! Puts all pointers into the one address space of a CPU.
+//! Changes types throughout a module: to put all pointers into the one address space of a CPU, or
+//! to make images and samplers plain values.
 
 use hashbrown::HashMap;
 use passwright_core::{AddressSpace, Position};
@@ -9,9 +10,32 @@ use passwright_ir::{
 
 use super::reach::rebuild;
 
+/// Makes each image a pointer to its descriptor in global memory, and each sampler an integer.
+pub(crate) fn retype_images(module: &mut Module) {
+    let cx = module.context();
+    let signatures = cx.globals().filter_map(|it| cx.as_signature(cx.global(it).value_type));
+    let mut types = signatures.flat_map(|it| it.params().iter().copied().chain([it.result()]));
+    let has_images = types.any(|ty| plain_image_type(cx, ty).is_some());
+    drop(types);
+    if has_images {
+        Flattener { keeps_spaces: true, ..Flattener::default() }.run(module);
+    }
+}
+
+fn plain_image_type(cx: &Context, ty: Type) -> Option<Type> {
+    let TypeData::Target(name, ..) = cx.type_data(ty) else { return None };
+    match cx.text(*name) {
+        b"spirv.Image" => Some(cx.pointer_type(AddressSpace(1))),
+        b"spirv.Sampler" => Some(Type::I64),
+        _ => None,
+    }
+}
+
 /// Maps types and constants to their flat forms.
 #[derive(Default)]
 pub(super) struct Flattener {
+    /// Whether only images and samplers change.
+    keeps_spaces: bool,
     types: HashMap<Type, Type>,
     constants: HashMap<Constant, Constant>,
     /// The types that say where something is in memory, each with its first use.
@@ -27,12 +51,13 @@ impl Flattener {
             let (old, data) = (cx.global_address(global), cx.global(global));
             let ty = self.stored_type(cx, data.value_type, data.position);
             let attributes = data.as_function().map(|it| self.attributes(cx, &it.attributes, ty));
-            let name = flat_name(cx.global_name(global));
+            let name = flat_name(cx.global_name(global)).filter(|_| !self.keeps_spaces);
+            let space = if self.keeps_spaces { data.address_space } else { AddressSpace(0) };
             let new = if let Some(name) = name {
                 cx.declare_intrinsic(name, ty, attributes.unwrap_or_default())
             } else {
                 cx.edit_global(global, |data| {
-                    (data.value_type, data.address_space) = (ty, AddressSpace(0));
+                    (data.value_type, data.address_space) = (ty, space);
                     if let (GlobalKind::Function(header), Some(list)) = (&mut data.kind, attributes)
                     {
                         header.attributes = list;
@@ -67,7 +92,10 @@ impl Flattener {
             _ => Vec::new(),
         };
         rebuild(ty, &mut self.types, parts, |ty, new| match *cx.type_data(ty) {
-            // What is left of an event or an image is never looked at.
+            TypeData::Pointer(_) | TypeData::Target(..) if self.keeps_spaces => {
+                plain_image_type(cx, ty).unwrap_or(ty)
+            }
+            // What is left of an event is never looked at.
             TypeData::Pointer(_) | TypeData::Target(..) => Type::PTR,
             _ if new == parts(ty) => ty,
             TypeData::Vector(_) => cx.with_scalar_type(ty, new[0]),
@@ -79,6 +107,11 @@ impl Flattener {
             }
             _ => cx.function_type(new[0], &new[1..]),
         })
+    }
+
+    /// Whether `op` is a cast that has no effect any more.
+    fn drops(&self, op: Op) -> bool {
+        op == Op::Cast(CastOp::AddrSpaceCast) && !self.keeps_spaces
     }
 
     fn stored_type(&mut self, cx: &Context, old: Type, position: Position) -> Type {
@@ -95,7 +128,8 @@ impl Flattener {
         let result = rebuild(constant, &mut done, parts, |constant, parts| {
             let data = cx.constant_data(constant);
             let kind = match &data.kind {
-                ConstantKind::Expr(it) if it.op == Op::Cast(CastOp::AddrSpaceCast) => {
+                ConstantKind::Zero => return cx.zero(self.ty(cx, data.ty)),
+                ConstantKind::Expr(it) if self.drops(it.op) => {
                     return parts[0];
                 }
                 ConstantKind::Expr(it) => {
@@ -171,7 +205,7 @@ impl Flattener {
                     function.set_operand(inst, index, self.constant(cx, constant));
                 }
             }
-            if function.op(inst) == Op::Cast(CastOp::AddrSpaceCast) {
+            if self.drops(function.op(inst)) {
                 function.replace_inst(inst, function.operand(inst, 0));
                 continue;
             }

@@ -51,6 +51,7 @@ use passwright_core::{
 };
 use passwright_ir::{Builder, Context, Function, Global, Inst, Module, Type, Value};
 
+pub(crate) use flatten::retype_images;
 pub(crate) use reach::closure;
 pub use size::LocalSize;
 #[cfg(feature = "semantics")]

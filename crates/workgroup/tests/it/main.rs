@@ -1,5 +1,6 @@
 //! The tests of the public API. They share one binary, to link once.
 
+mod images;
 mod modules;
 mod passes;
 mod results;

@@ -52,6 +52,9 @@ pub fn results(scope: Scope) -> Result<()> {
         let (modules, lab) = (modules(scope, prefix)?, Lab::new()?);
         let launches =
             parallel::check_files(&modules, |module| match lab.library(module, &["-O2"]) {
+                Ok(_) if std::fs::read_to_string(module)?.contains("spirv.Image") => {
+                    Ok(Err("this host has no images, so `opencl-piglit` runs it".to_owned()))
+                }
                 Ok(library) => check(&lab, module, &library).map(Ok),
                 Err(error) => Ok(Err(reason(&error))),
             })?;

@@ -34,7 +34,7 @@ fn number(rest: &mut &str) -> Option<usize> {
     digits.parse().ok()
 }
 
-fn identifier<'t>(rest: &mut &'t str) -> Option<&'t str> {
+pub(super) fn identifier<'t>(rest: &mut &'t str) -> Option<&'t str> {
     let length = number(rest)?;
     let (name, after) = rest.split_at_checked(length)?;
     *rest = after;

@@ -2,6 +2,7 @@
 
 pub(super) mod atomic;
 pub(super) mod geometric;
+mod image;
 mod integer;
 mod mangling;
 pub(super) mod math;
@@ -9,15 +10,13 @@ mod memory;
 mod relational;
 mod work_item;
 
+pub(super) use self::image::SAMPLER;
 pub(super) use self::memory::drop_events;
 use super::emit::{Code, F16, F32, F64, I8, I16, I32, I64, Ty, U8, U16, U32, U64, Val};
 use super::printf;
 use super::refusal::Refusal;
 use super::rounding::{Mode, saturate};
 use super::table::Table;
-
-/// What clang calls to make a sampler from a constant.
-pub(super) const SAMPLER: &str = "__translate_sampler_initializer";
 
 pub(super) static TABLE: Table =
     Table::new(&[work_item::ROWS, math::ROWS, geometric::ROWS, integer::ROWS, relational::ROWS]);
@@ -27,9 +26,14 @@ pub(super) fn expand<'a>(code: &'a Code<'a>, symbol: &str, args: &[Val<'a>]) -> 
     if let ("printf", [format, args @ ..]) = (symbol, args) {
         return Some(printf::opencl(code, *format, args));
     }
+    if let (SAMPLER, &[flags]) = (symbol, args) {
+        return Some(image::constant_sampler(flags));
+    }
     let split = mangling::split(symbol);
-    let defined =
-        split.and_then(|(name, rest)| overload(code, name, &mangling::params(rest)?, args));
+    let defined = split.and_then(|(name, rest)| {
+        image::expand(code, name, rest, args)
+            .or_else(|| overload(code, name, &mangling::params(rest)?, args))
+    });
     defined.or_else(|| Some(code.refuse(unsupported(split.map_or(symbol, |(name, _)| name))?)))
 }
 
@@ -59,7 +63,7 @@ fn overload<'a>(
 /// The feature that the function `name` belongs to, if it is one that CPUs don't get.
 fn unsupported(name: &str) -> Option<Refusal> {
     let has = |parts: &str| parts.split(' ').any(|part| name.contains(part));
-    if has("read_image write_image get_image_") || name == SAMPLER {
+    if has("read_image write_image get_image_") {
         Some(Refusal::Image)
     } else if has("read_pipe write_pipe get_pipe_ is_valid_reserve_id") {
         Some(Refusal::Pipe)
