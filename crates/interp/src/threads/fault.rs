@@ -3,7 +3,7 @@
 use super::launch::WorkItem;
 
 /// A kind of fault that only a launch can have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Hazard {
     /// Two accesses to one byte that nothing orders, of which one writes and one isn't atomic.

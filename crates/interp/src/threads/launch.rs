@@ -29,6 +29,13 @@ pub struct Launch {
     /// warp in step and in a work-group function. If not, code that counts on that has a data race.
     /// LLVM IR runs in step either way, and PTX never does.
     pub warps_in_step: bool,
+    /// Whether a launch of LLVM IR goes on after any undefined behaviour, if its interpreter has
+    /// been told to keep going. A racing access is made, a divergent barrier opens, and any other
+    /// instruction at fault does nothing and gives zero.
+    pub recovers: bool,
+    /// Whether it is a fault for LLVM IR to store a number in global memory that is uninitialised
+    /// in every lane. An optimiser makes such stores out of copies of padding.
+    pub finds_uninitialised_stores: bool,
 }
 
 impl Launch {
@@ -50,6 +57,8 @@ impl Launch {
             allows_early_return: false,
             finds_races: true,
             warps_in_step: false,
+            recovers: false,
+            finds_uninitialised_stores: false,
         }
     }
 

@@ -221,6 +221,16 @@ impl Scheduler {
         self.pending.get_or_insert(fault);
     }
 
+    /// Lets every thread go on that hasn't returned, as if all had met at one barrier. This is for
+    /// a front end that goes on after [`next_turn`](Self::next_turn) has given a fault.
+    pub fn release_all(&mut self) {
+        let is_live = |&thread: &u32| self.pauses[thread as usize] != Pause::Returned;
+        let threads: Vec<u32> = (0..self.pauses.len() as u32).filter(is_live).collect();
+        self.arrivals.iter_mut().for_each(Vec::clear);
+        self.detector.pass_barrier(&threads, &threads, Fences::ALL);
+        self.resume(threads);
+    }
+
     /// Lets those lanes go on whose wait has ended now that one more has paused.
     fn sync_warp(&mut self, index: usize, latest: Pause) {
         let is_settled = |warp: Warp| warp.live & !warp.waiting == 0;
@@ -437,6 +447,13 @@ impl Scheduler {
     #[inline]
     pub fn record_access(&mut self, shared: SharedAccess) -> Result<(), Box<Fault>> {
         self.detector.record_access(self.current, shared)
+    }
+
+    /// Notes an access that is made although it is in a race, so that what it writes is initialised.
+    pub fn record_racing_access(&mut self, shared: SharedAccess) {
+        let finds_races = std::mem::replace(&mut self.detector.launch.finds_races, false);
+        let _ = self.record_access(shared);
+        self.detector.launch.finds_races = finds_races;
     }
 
     /// Gives the fault of a read of uninitialised local memory, without recording the read.

@@ -8,6 +8,7 @@ use super::program::Program;
 use crate::memory::{Allocation, Byte, Kind};
 use crate::ssa::decode::LOCAL;
 use crate::ssa::machine::{Machine, Site, Thread};
+use crate::ssa::shape::Scalar;
 use crate::stop::{Step, Stop, bad_launch};
 use crate::threads::{Argument, Launch, Placed, Scheduler};
 use crate::word::Word;
@@ -45,6 +46,34 @@ impl<'a> Session<'a> {
     /// Puts an argument's value and its buffers in memory.
     pub fn place(&mut self, argument: &Argument) -> Result<Placed, Failure> {
         self.attempt(|machine| argument.place(&mut machine.memory))
+    }
+
+    /// Makes a buffer that holds `bytes`, at the `address` that they have in the host's own memory,
+    /// so that the host's pointers to them are valid. No two such buffers may overlap. Where two
+    /// touch, the address between them belongs to the one that was made first.
+    pub fn mirror(&mut self, address: u64, bytes: &[u8]) -> Result<Word, Failure> {
+        // The interpreter's own objects lie above this.
+        const HOST_ADDRESSES: u64 = 1 << 55;
+        self.attempt(|Machine { memory, .. }| {
+            let size = bytes.len() as u64;
+            if address.saturating_add(size) >= HOST_ADDRESSES {
+                return bad_launch(format!("the address {address:#x} is too high for a buffer"));
+            }
+            let what = Allocation { kind: Kind::Global, size, fill: Byte::ZERO };
+            let buffer = memory.allocate_at(address, what)?;
+            memory.write_over_zeros(buffer, bytes).map(|()| buffer)
+        })
+    }
+
+    /// Makes the 64-bit word `offset` bytes after `start` a pointer, if it holds an address inside
+    /// an object. A plain number gives no access to memory.
+    pub fn make_pointer(&mut self, start: Word, offset: u64) -> Result<(), Failure> {
+        self.attempt(|machine| {
+            let at = start.offset(offset);
+            let number = machine.load_scalar(at, Scalar::int(64))?;
+            let pointer = machine.resolve(number)?;
+            machine.store_scalar(at, 8, pointer)
+        })
     }
 
     /// Makes an array of 64-bit words, which may be pointers, and gives its address.

@@ -160,7 +160,9 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
     pub(super) fn end_copies(&mut self) -> Step {
         self.settle_copies()?;
         let group = &mut self.env;
-        let Some(copy) = group.copies.in_flight.first() else { return Ok(()) };
+        let Some(copy) = std::mem::take(&mut group.copies.in_flight).into_iter().next() else {
+            return Ok(());
+        };
         let action = "starts it, and returns";
         let fault = group.scheduler.fault(Hazard::UnawaitedCopy, copy.thread, copy.place, action);
         Err(Box::new(self.report_fault(fault)))

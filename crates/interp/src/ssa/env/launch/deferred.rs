@@ -74,7 +74,7 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
             self.charge_detector()?;
             // A value from uninitialised memory has its taint already.
             if let Some(race) = outcome.err().filter(|fault| fault.hazard == Hazard::Race) {
-                return Err(Box::new(self.report_fault(race)));
+                self.survive_fault(race)?;
             }
         }
         Ok(())

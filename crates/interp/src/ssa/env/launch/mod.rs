@@ -7,11 +7,13 @@ mod environment;
 mod lockstep;
 mod primitives;
 mod races;
+mod recovery;
 mod signature;
 mod taint;
 
 use std::rc::Rc;
 
+use hashbrown::HashSet;
 use passwright_ir::Function;
 
 use self::copies::Copies;
@@ -50,6 +52,8 @@ pub(super) struct WorkGroup<'a> {
     runs_in_step: bool,
     /// The fault that is being reported.
     fault: Option<Box<Fault>>,
+    /// The faults that have been reported, each with its place.
+    survived: HashSet<(Hazard, Option<u32>)>,
     /// The running thread's atomic and volatile accesses in this turn.
     polls: u32,
     /// Whether the running instruction's access has been recorded as a whole.
@@ -77,6 +81,7 @@ impl<'a> WorkGroup<'a> {
             deferred: Vec::new(),
             runs_in_step: false,
             fault: None,
+            survived: HashSet::new(),
             polls: 0,
             is_recorded: false,
             suspects: Vec::new(),
@@ -125,7 +130,7 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
                 }
                 Ok(Some(Turn::Meet(met))) => {
                     if met.len() == threads.len() {
-                        self.settle_copies()?;
+                        self.settle_copies().or_else(|stop| self.survive(stop))?;
                     }
                     let lanes =
                         met.iter().fold(0, |lanes, id| lanes | 1 << (id % launch.warp_size));
@@ -149,14 +154,17 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
                     spare.push(std::mem::take(&mut self.thread));
                     running -= 1;
                     if running == 0 {
-                        self.end_copies()?;
+                        self.end_copies().or_else(|stop| self.survive(stop))?;
                     }
                 }
                 Err(fault) => {
-                    self.thread = std::mem::take(&mut threads[fault.thread as usize]);
+                    let parked = &mut threads[fault.thread as usize];
+                    self.thread = std::mem::take(parked);
                     self.env.item = fault.participant.item;
                     self.env.program.is_excusable = fault.hazard == Hazard::UninitialisedRead;
-                    return Err(Box::new(self.report_fault(fault)));
+                    self.survive_fault(fault)?;
+                    *parked = std::mem::take(&mut self.thread);
+                    self.env.scheduler.release_all();
                 }
             }
         }
@@ -186,10 +194,17 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
                 frame.pc,
                 &mut monitor,
             );
-            let pc = frame.pc;
+            let (pc, depth) = (frame.pc, self.thread.frames.len());
             match self.act_in_launch(&code, pc) {
                 Ok(Some(_)) => break Pause::Returned,
                 Ok(None) => {}
+                Err(stop) if self.env.scheduler.launch().recovers => {
+                    self.survive(stop)?;
+                    self.pass_over(&code, pc, depth);
+                    if self.thread.frames.is_empty() {
+                        break Pause::Returned;
+                    }
+                }
                 Err(stop) => {
                     let group = &mut self.env;
                     let fault = group.fault.take_if(|f| f.hazard == Hazard::UninitialisedRead);

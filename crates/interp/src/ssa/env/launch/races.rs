@@ -42,7 +42,8 @@ impl Monitor for RaceMonitor<'_, '_> {
 
     #[inline]
     fn may_store(&self, value: Word) -> Option<()> {
-        (!value.tag.is_taint()).then_some(())
+        let is_checked = self.group.scheduler.launch().finds_uninitialised_stores;
+        (!value.tag.is_taint() && (value.undef == 0 || !is_checked)).then_some(())
     }
 
     #[inline]
@@ -61,6 +62,9 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
         let is_global = |object: &Object| object.kind.sharing() == Some(false);
         if intent == Intent::Write && self.memory.object(pointer.tag).is_some_and(is_global) {
             self.env.taints.note_store(pointer, size);
+            if self.env.scheduler.launch().finds_uninitialised_stores {
+                self.require_initialised_value()?;
+            }
         }
         if self.env.is_recorded { Ok(()) } else { self.record_access(pointer, size, plain(intent)) }
     }
@@ -131,7 +135,11 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
                 self.env.suspects.push((fault, pointer, before));
                 self.record_access(pointer, size, AccessKind::Rewrite)
             }
-            Err(fault) if fault.hazard == Hazard::Race => Err(Box::new(self.report_fault(fault))),
+            Err(fault) if fault.hazard == Hazard::Race => {
+                self.survive_fault(fault)?;
+                self.env.scheduler.record_racing_access(shared);
+                Ok(())
+            }
             Err(_) if self.is_updating_a_part() => Ok(()),
             Err(fault) => {
                 let tag = self.taint(fault)?;
@@ -176,7 +184,7 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
     pub(super) fn judge_suspects(&mut self) -> Step {
         for (fault, at, before) in std::mem::take(&mut self.env.suspects) {
             if self.bytes_at(at, before.len() as u64) != before {
-                return Err(Box::new(self.report_fault(fault)));
+                self.survive_fault(fault)?;
             }
         }
         Ok(())

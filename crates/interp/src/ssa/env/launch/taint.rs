@@ -32,6 +32,10 @@ impl Taints {
         }
     }
 
+    pub fn forget_stores(&mut self) {
+        self.stores.clear();
+    }
+
     #[inline]
     pub fn has_stores(&self) -> bool {
         !self.stores.is_empty()
