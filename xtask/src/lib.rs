@@ -10,6 +10,7 @@ pub mod fuzz;
 pub mod interleave;
 pub mod judge;
 pub mod lint;
+pub mod opencl;
 pub mod package;
 pub mod parallel;
 pub mod process;

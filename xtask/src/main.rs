@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use xtask::{api, bench, fuzz, judge, lint, package, test};
+use xtask::{api, bench, fuzz, judge, lint, opencl, package, test};
 
 const VARIABLES: &str = "\
 Environment:
   PASSWRIGHT_BIN          A binary to judge or measure, instead of a new release build
+  PASSWRIGHT_OPENCL_LIB   The same for the OpenCL driver
   PASSWRIGHT_CORPUS       Where the corpora are built [default: target/corpus]
   PASSWRIGHT_CONFORMANCE  Other projects' test files [default: ../shared/conformance]
   PASSWRIGHT_JOBS         How many files a judge handles at once [default: one per core]";
@@ -34,6 +35,8 @@ enum Task {
     Api,
     /// Package the crates, then build, test and install from the packages
     Package,
+    /// Build the OpenCL driver, and install it for this user
+    InstallOpencl(opencl::InstallArguments),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
         Task::Lint => lint::run(),
         Task::Api => api::run(),
         Task::Package => package::run(),
+        Task::InstallOpencl(arguments) => opencl::install(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -23,6 +23,7 @@ tools! {
     BASH = "bash" from "the Debian package bash";
     CARGO_DENY = "cargo-deny" from "the crate or conda-forge package cargo-deny";
     CLANG = "clang-22" from "the Debian package clang-22";
+    CLINFO = "clinfo" from "the Debian package clinfo";
     CSMITH = "csmith" from "the Debian packages csmith and libcsmith-dev";
     GIT = "git" from "the Debian package git";
     LLC = "llc-22" from "the Debian package llvm-22";

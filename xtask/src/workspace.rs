@@ -89,11 +89,16 @@ pub fn passwright() -> Result<Command> {
 }
 
 fn binary() -> Result<PathBuf> {
-    if let Some(path) = std::env::var_os("PASSWRIGHT_BIN") {
-        return std::fs::canonicalize(&path).with_context(|| format!("PASSWRIGHT_BIN={path:?}"));
+    built("PASSWRIGHT_BIN", "passwright", "passwright")
+}
+
+/// The file that `variable` names, or else the `file` that an optimised build of `package` makes.
+pub fn built(variable: &str, package: &str, file: &str) -> Result<PathBuf> {
+    if let Some(path) = std::env::var_os(variable) {
+        return std::fs::canonicalize(&path).with_context(|| format!("{variable}={path:?}"));
     }
-    cargo().args(["build", "--release", "--package", "passwright"]).run()?;
-    Ok(target_dir().join("release/passwright"))
+    cargo().args(["build", "--release", "--package", package]).run()?;
+    Ok(target_dir().join("release").join(file))
 }
 
 /// A new folder that is removed when it is dropped.

@@ -5,6 +5,7 @@ mod flow;
 mod interleave;
 mod interp;
 mod oclgrind;
+mod opencl;
 mod opt;
 mod osr;
 mod ptx;
@@ -31,6 +32,9 @@ const BENCHES: &[Bench] = &[
     Bench { name: "run", about: "the interpreter beside lli's", run: interp::run },
     Bench { name: "oclgrind", about: "run --kernel beside Oclgrind, both looking for races", run: oclgrind::bench },
     Bench { name: "workgroup", about: "five kernels as work-group functions, beside PoCL", run: workgroup::pocl },
+    Bench { name: "opencl", about: "unchanged OpenCL libraries on the driver, beside PoCL", run: opencl::programs },
+    Bench { name: "opencl-check", about: "the same under the driver's checks, beside Oclgrind", run: opencl::check },
+    Bench { name: "opencl-launches", about: "the cost of a launch, two cores and memory over time, beside PoCL", run: opencl::launches },
     Bench { name: "barriers", about: "converting a kernel with many conditional barriers", run: workgroup::barriers },
     Bench { name: "check", about: "checking all of Lua", run: interp::check_lua },
     Bench { name: "ptx", about: "const-prop and remat-shared beside ptxas", run: ptx::passes },

@@ -13,13 +13,14 @@ use crate::tools::TASKSET;
 const RUNS: usize = 3;
 
 /// `command` on the first core that we may use.
-fn pinned(command: &Command) -> Result<Command> {
+pub(super) fn pinned(command: &Command) -> Result<Command> {
     let status = std::fs::read_to_string("/proc/self/status")?;
     let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
     let first = cores.and_then(|list| list.trim().split([',', '-']).next()).unwrap_or("0");
     let mut pinned = TASKSET.command()?;
     pinned.args(["-c", first]).arg(command.get_program()).args(command.get_args());
     command.get_current_dir().into_iter().for_each(|folder| _ = pinned.current_dir(folder));
+    pinned.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     Ok(pinned)
 }
 

@@ -14,6 +14,7 @@ pub(crate) mod interp;
 mod kernels;
 mod mutants;
 mod oclgrind;
+mod opencl;
 pub mod osr;
 mod pipeline;
 mod ptx;
@@ -70,6 +71,12 @@ const JUDGES: &[Judge] = &[
     Judge { name: "cuda", about: "CUDA kernels and device functions give the right results", run: kernels::cuda::judge },
     Judge { name: "cuda-toolkit", about: "NVIDIA's half functions are right, and candle's kernels convert", run: kernels::cuda::toolkit },
     Judge { name: "host-examples", about: "the hosts in C and Rust launch a kernel on all cores", run: kernels::examples::judge },
+    Judge { name: "opencl-driver", about: "the OpenCL driver builds, launches and checks as its manual says", run: opencl::driver },
+    Judge { name: "opencl-images", about: "images give Oclgrind's colours, natively and interpreted", run: opencl::images },
+    Judge { name: "opencl-programs", about: "unchanged OpenCL libraries are right, and checks report nothing false", run: opencl::programs },
+    Judge { name: "opencl-piglit", about: "the driver passes piglit's API and program tests", run: opencl::suites::piglit },
+    Judge { name: "opencl-pyopencl", about: "the driver passes PyOpenCL's tests", run: opencl::suites::pyopencl },
+    Judge { name: "opencl-clblast", about: "the driver passes CLBlast's tests", run: opencl::suites::clblast },
     Judge { name: "ptx-round-trip", about: "ptxas makes the same SASS from our reprint", run: ptx::round_trip },
     Judge { name: "ptx-passes", about: "ptxas accepts the output of every pass", run: ptx::passes },
     Judge { name: "ptx-generated", about: "ptxas accepts generated kernels, before and after the passes", run: ptx::generated },
