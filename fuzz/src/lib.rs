@@ -1,10 +1,12 @@
 //! What the fuzz targets share.
 
+mod bits;
 mod text;
 
 use passwright::testgen::{Dice, Program};
 use passwright::{Form, Fuzzable, Pipeline};
 
+pub use bits::mutate_bits;
 pub use text::mutate_text;
 
 /// Defines the target of a transform. Each input picks one of the pipelines, and a module from its

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::corpus::{conformance, name};
 use crate::process::Run;
+use crate::tools::LLVM_AS;
 use crate::workspace::{cargo, files_under, root, target_dir};
 
 /// The package of the targets.
@@ -22,6 +23,8 @@ const COVERAGE_FLAGS: &str = "--cfg fuzzing -Cpasses=sancov-module \
 
 /// The longest input, in bytes.
 const INPUT_BYTES: usize = 4096;
+/// The same for bitcode, of which LLVM's own tables take 1,500 bytes.
+const BITCODE_BYTES: usize = 8192;
 /// How long a reduction may take, and how long a fuzzer may overrun its time.
 const PATIENCE: Duration = Duration::from_secs(900);
 
@@ -75,7 +78,7 @@ pub fn run(&Arguments { ref targets, seconds, list }: &Arguments) -> Result<()> 
 /// A target that has been built.
 pub struct Fuzzer {
     binary: PathBuf,
-    /// Whether the input is text for a reader, and not choices for a generator.
+    /// Whether the input is a file for a reader, and not choices for a generator.
     reads_text: bool,
 }
 
@@ -116,12 +119,13 @@ impl Fuzzer {
         let corpus = folder.join("corpus");
         if !corpus.exists() {
             fs::create_dir_all(&corpus)?;
-            let extension = match name(&self.binary) {
-                "read-mir" => "mir",
-                "read-ptx" => "ptx",
-                _ => "ll",
+            let inputs = match name(&self.binary) {
+                "read-bitcode" => small_bitcode()?,
+                "read-llvm" => small_modules("ll")?,
+                "read-mir" => small_modules("mir")?,
+                "read-ptx" => small_modules("ptx")?,
+                _ => random_inputs(),
             };
-            let inputs = if self.reads_text { small_modules(extension)? } else { random_inputs() };
             for (index, input) in inputs.iter().enumerate() {
                 fs::write(corpus.join(format!("seed-{index}")), input)?;
             }
@@ -129,7 +133,9 @@ impl Fuzzer {
         let mut command = self.command(if self.reads_text { 10 } else { 60 });
         command.env("PASSWRIGHT_NO_REDUCE", "1");
         command.arg(&corpus).args(["-print_final_stats=1", "-verbosity=0"]);
-        command.args([format!("-max_total_time={seconds}"), format!("-max_len={INPUT_BYTES}")]);
+        let longest =
+            if name(&self.binary) == "read-bitcode" { BITCODE_BYTES } else { INPUT_BYTES };
+        command.args([format!("-max_total_time={seconds}"), format!("-max_len={longest}")]);
         command.args(seed.map(|seed| format!("-seed={seed}")));
         command.arg(format!("-artifact_prefix={}/", folder.display()));
         let limit = Duration::from_secs(seconds) + PATIENCE;
@@ -180,6 +186,18 @@ fn small_modules(extension: &str) -> Result<Vec<Vec<u8>>> {
     }
     texts.retain(|text| text.len() <= INPUT_BYTES);
     Ok(texts)
+}
+
+/// The bitcode among our own tests, and what LLVM makes of the small modules that it takes.
+fn small_bitcode() -> Result<Vec<Vec<u8>>> {
+    let files = files_under(&root().join("crates"), "bc")?;
+    let mut inputs = files.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
+    let texts = files_under(&root().join("crates/llvm/tests/texts"), "ll")?;
+    let texts = texts.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
+    for text in texts.into_iter().chain(small_modules("ll")?) {
+        inputs.extend(LLVM_AS.command()?.pipe(&text).ok());
+    }
+    Ok(inputs)
 }
 
 /// Bytes enough for whole programs, which libFuzzer would take long to grow.

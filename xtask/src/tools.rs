@@ -24,11 +24,14 @@ tools! {
     CARGO_DENY = "cargo-deny" from "the crate or conda-forge package cargo-deny";
     CLANG = "clang-22" from "the Debian package clang-22";
     CLINFO = "clinfo" from "the Debian package clinfo";
+    CLANG_16 = "clang-16" from "the Debian package clang-16";
+    CLANG_19 = "clang-19" from "the Debian package clang-19";
     CSMITH = "csmith" from "the Debian packages csmith and libcsmith-dev";
     GIT = "git" from "the Debian package git";
     LLC = "llc-22" from "the Debian package llvm-22";
     LLD = "ld.lld-22" from "the Debian package lld-22";
     LLI = "lli-22" from "the Debian package llvm-22-runtime";
+    LLVM_AS = "llvm-as-22" from "the Debian package llvm-22";
     LLVM_LINK = "llvm-link-22" from "the Debian package llvm-22";
     LLVM_MCA = "llvm-mca-22" from "the Debian package llvm-22";
     MYPY = "mypy" from "the PyPI package mypy";

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-/// A byte offset in the text that was read. Code that was built by hand has none.
+/// A byte offset in the text or the bitcode that was read. Code that was built by hand has none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Position(u32);
 
@@ -36,7 +36,7 @@ pub enum DiagnosticKind {
     /// Any fault that no other kind names.
     #[default]
     Other,
-    /// The input is another kind of file, such as bitcode or C source.
+    /// The input is another kind of file, such as an object file or C source.
     ForeignFile,
     /// The input ends inside a definition.
     Truncated,

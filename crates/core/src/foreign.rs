@@ -17,8 +17,6 @@ const EXTRACT: &str =
 /// What a file is, what to do with it, and its signs. The first row that fits counts.
 #[rustfmt::skip]
 const KINDS: &[(&str, &str, &[Sign])] = &[
-    ("LLVM bitcode", "run `llvm-dis` on it to get text, or compile with `-S -emit-llvm`",
-        &[Magic(0, b"BC\xC0\xDE"), Magic(0, b"\xDE\xC0\x17\x0B")]),
     ("a CUDA fat binary", EXTRACT, &[Magic(0, b"\x50\xED\x55\xBA")]),
     // `e_machine` of an ELF file.
     ("a cubin", EXTRACT, &[Magic(18, b"\xBE\0")]),
@@ -40,11 +38,11 @@ const KINDS: &[(&str, &str, &[Sign])] = &[
 ];
 
 /// An error that says what a file is, if its first bytes or its lower-case `extension` show that it
-/// is bitcode, a binary, an archive, UTF-16 or source code. The extension may be empty.
+/// is a binary, an archive, UTF-16 or source code. The extension may be empty.
 ///
 /// ```
-/// let fault = passwright_core::name_foreign_file(b"BC\xC0\xDE", "").unwrap();
-/// assert_eq!(fault.message, "this is LLVM bitcode, which passwright can't read");
+/// let fault = passwright_core::name_foreign_file(b"\x1F\x8B", "").unwrap();
+/// assert_eq!(fault.message, "this is a compressed file, which passwright can't read");
 /// ```
 pub fn name_foreign_file(bytes: &[u8], extension: &str) -> Option<Diagnostic> {
     let fits = |sign: &Sign| match *sign {

@@ -26,6 +26,8 @@ pub(crate) enum Refusal {
     NoTarget,
     #[error("the function can't use {unit}; compile with `{flag}`")]
     NoVectorUnit { unit: &'static str, flag: &'static str },
+    #[error("RISC-V's segment intrinsics came with LLVM 21; `--llvm-version` can choose that")]
+    OldLlvm,
     #[error("the function's attributes rule out new vector instructions")]
     VectorsForbidden,
     #[error("the elements are not 8, 16, 32 or 64 bits wide")]

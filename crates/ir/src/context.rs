@@ -10,7 +10,7 @@ use crate::intern::Interner;
 use crate::types::TypeEntry;
 use crate::{
     AttachmentKind, Attachments, AttributeSet, CallInfo, CallSite, ConstantData, DataLayout,
-    Global, Indices, Node, NodeData, Symbol,
+    Global, Indices, LlvmVersion, Node, NodeData, Symbol,
 };
 
 /// Everything in a module but the bodies of its functions: the target, the globals, and the tables
@@ -26,6 +26,7 @@ pub struct Context {
     /// The layout as the module states it. Without one, the triple decides.
     stated_layout: Option<String>,
     layout: DataLayout,
+    pub(crate) llvm_version: LlvmVersion,
     pub(crate) globals: Globals,
     pub(crate) types: Interner<TypeEntry>,
     pub(crate) constants: Interner<ConstantData>,
@@ -49,6 +50,7 @@ impl Context {
             triple: String::new(),
             stated_layout: None,
             layout: DataLayout::default(),
+            llvm_version: LlvmVersion::LATEST,
             globals: Globals::default(),
             types: Interner::new(),
             constants: Interner::new(),
@@ -89,7 +91,8 @@ impl Context {
         &self.layout
     }
 
-    pub(crate) fn stated_layout(&self) -> Option<&str> {
+    /// The data layout in LLVM's notation, if the module states one.
+    pub fn stated_layout(&self) -> Option<&str> {
         self.stated_layout.as_deref()
     }
 

@@ -42,12 +42,14 @@ mod cursor;
 pub mod edit;
 mod effects;
 mod entities;
+mod expression;
 mod form;
 mod function;
 mod gep;
 mod global;
 mod intern;
 mod intrinsic;
+pub mod limits;
 mod metadata;
 mod module;
 mod op;
@@ -55,6 +57,7 @@ mod print;
 mod target;
 mod types;
 mod verify;
+mod version;
 
 pub use attributes::{
     Attr, Attribute, AttributeList, Captured, Captures, MemoryEffects, MemoryKind, MemoryUse,
@@ -85,13 +88,17 @@ pub use types::{
     Align, DataLayout, Packing, Signature, StructName, StructType, TypeData, TypeLayout, VectorType,
 };
 pub use verify::{verify, verify_function, verify_globals};
+pub use version::LlvmVersion;
 
-/// The printer's tables of spellings, for whoever writes a reader.
+/// The printer's tables of spellings, and what else a reader or a writer of another encoding needs.
 pub mod syntax {
-    pub use crate::attributes::{AttrPayload, AttrPlaces, CAPTURE_KEYWORDS, FLOAT_CLASS_KEYWORDS};
-    pub use crate::metadata::FieldClass;
+    pub use crate::attributes::{
+        ALLOCATION_KINDS, AttrPayload, AttrPlaces, CAPTURE_KEYWORDS, FLOAT_CLASS_KEYWORDS,
+    };
+    pub use crate::metadata::{DEBUG_FLAGS, FieldClass, SUBPROGRAM_FLAGS};
     pub use crate::op::FLAG_KEYWORDS;
-    pub use crate::print::{FLOAT_KEYWORDS, is_name_byte};
+    pub use crate::print::{FLOAT_KEYWORDS, in_order, is_name_byte};
+    pub use crate::version::{RetiredAttr, SpelledAttribute, VersionEvidence, present_word};
 }
 
 #[cfg(doctest)]

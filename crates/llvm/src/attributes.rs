@@ -1,6 +1,8 @@
 //! Attributes. Those that LLVM has replaced become their replacements.
 
-use passwright_ir::syntax::{AttrPayload, AttrPlaces, CAPTURE_KEYWORDS, FLOAT_CLASS_KEYWORDS};
+use passwright_ir::syntax::{
+    ALLOCATION_KINDS, AttrPayload, AttrPlaces, CAPTURE_KEYWORDS, FLOAT_CLASS_KEYWORDS, RetiredAttr,
+};
 use passwright_ir::{
     Align, Attr, Attribute, AttributeSet, CallingConvention, Captured, Captures, MemoryEffects,
     MemoryKind, MemoryUse, Type,
@@ -8,25 +10,6 @@ use passwright_ir::{
 
 use crate::lexer::{Result, error_at};
 use crate::parser::Parser;
-
-const ALLOCATION_KINDS: &[&str] =
-    &["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"];
-
-/// What a function attribute from before `memory(...)` allows.
-fn old_memory_attribute(word: &[u8]) -> Option<MemoryEffects> {
-    let only = |kind| MemoryEffects::NONE.with(kind, MemoryUse::ReadWrite);
-    Some(match word {
-        b"readnone" => MemoryEffects::NONE,
-        b"readonly" => MemoryEffects::everywhere(MemoryUse::Read),
-        b"writeonly" => MemoryEffects::everywhere(MemoryUse::Write),
-        b"argmemonly" => only(MemoryKind::Argument),
-        b"inaccessiblememonly" => only(MemoryKind::Inaccessible),
-        b"inaccessiblemem_or_argmemonly" => {
-            only(MemoryKind::Argument) | only(MemoryKind::Inaccessible)
-        }
-        _ => return None,
-    })
-}
 
 impl Parser<'_> {
     #[inline]
@@ -121,19 +104,23 @@ impl Parser<'_> {
         let mut old_memory = MemoryEffects::ANY;
         loop {
             let (start, word) = (self.lex.at, self.lex.word());
-            let attribute = if let Some(effects) =
-                old_memory_attribute(word).filter(|_| on_function)
+            let attribute = if let Some(effects) = RetiredAttr::from_keyword(word)
+                .filter(|_| on_function)
+                .and_then(RetiredAttr::memory_effects)
             {
                 self.lex.advance(word.len());
                 old_memory = old_memory & effects;
+                self.deferred.evidence.is_old = true;
                 continue;
             } else if let Some(kind) = Attr::from_keyword(word) {
                 if !(kind.places().contains(place) || on_function && kind == Attr::Align) {
                     return Err(error_at(start, format!("`{kind}` can't stand here")));
                 }
                 self.lex.advance(word.len());
+                self.deferred.evidence.note_attribute(kind);
                 self.attribute_payload(kind)?
             } else if place == AttrPlaces::PARAM && self.lex.eat_word("nocapture") {
+                self.deferred.evidence.is_old = true;
                 Attribute::Captures(Captures::NONE)
             } else if self.lex.peek() == b'"' && self.lex.clone().block_label()?.is_none() {
                 let key = self.symbol()?;

@@ -307,6 +307,7 @@ impl Parser<'_> {
                 if self.cx.as_vector(ty).is_none_or(|vector| vector.element != self.type_of(lane)) {
                     return Err(self.mismatch(start, "this splat", ty));
                 }
+                self.deferred.evidence.note_splat();
                 Ok(self.cx.splat(ty, lane))
             }
             b"blockaddress" => self.in_parentheses(|p| {

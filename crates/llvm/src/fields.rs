@@ -1,19 +1,11 @@
 //! The labelled fields of debug information.
 
-use passwright_ir::syntax::FieldClass;
+use passwright_ir::syntax::{DEBUG_FLAGS, FieldClass, SUBPROGRAM_FLAGS, present_word};
 use passwright_ir::{Field, Metadata, NodeData, NodeKind};
 
 use crate::lexer::{Result, error_at};
 use crate::parser::Parser;
 use crate::scan::{Pattern, short_number};
-
-/// The flags of `flags:` after `DIFlag`, and of `spFlags:` after `DISPFlag`.
-const FLAGS: &str = "Zero Private Protected Public FwdDecl AppleBlock ReservedBit4 Virtual Artificial \
-    Explicit Prototyped ObjcClassComplete ObjectPointer Vector StaticMember LValueReference \
-    RValueReference ExportSymbols SingleInheritance MultipleInheritance VirtualInheritance \
-    IntroducedVirtual BitField NoReturn TypePassByValue TypePassByReference EnumClass Thunk NonTrivial \
-    BigEndian LittleEndian AllCallsDescribed NameIsSimplified IndirectVirtualBase";
-const SUBPROGRAM_FLAGS: &str = "Zero Virtual PureVirtual LocalToUnit Definition Optimized Pure Elemental Recursive MainSubprogram Deleted ObjCDirect";
 
 fn is_number(word: &[u8]) -> bool {
     let digits = word.strip_prefix(b"-").unwrap_or(word);
@@ -23,13 +15,12 @@ fn is_number(word: &[u8]) -> bool {
 /// Whether `word` is of the family of names that `field` takes.
 fn names_a_value_of(field: Field, word: &[u8]) -> bool {
     let among = |list: &str, word: &[u8]| list.split(' ').any(|known| known.as_bytes() == word);
+    let is_flag = |prefix: &[u8], flags: &[(&str, u32)]| {
+        word.strip_prefix(prefix).is_some_and(|flag| flags.iter().any(|it| it.0.as_bytes() == flag))
+    };
     let prefix = match field {
-        Field::Flags => return word.strip_prefix(b"DIFlag").is_some_and(|flag| among(FLAGS, flag)),
-        Field::SpFlags => {
-            return word
-                .strip_prefix(b"DISPFlag")
-                .is_some_and(|flag| among(SUBPROGRAM_FLAGS, flag));
-        }
+        Field::Flags => return is_flag(b"DIFlag", DEBUG_FLAGS),
+        Field::SpFlags => return is_flag(b"DISPFlag", SUBPROGRAM_FLAGS),
         Field::EmissionKind => {
             return among("NoDebug FullDebug LineTablesOnly DebugDirectivesOnly", word);
         }
@@ -192,7 +183,10 @@ impl Parser<'_> {
                 let small =
                     self.lex.digits_after(0).and_then(|(number, _)| u32::try_from(number).ok());
                 let word = self.field_word(field)?;
-                Ok(small.map_or_else(|| Metadata::Word(cx.symbol(word)), Metadata::Number))
+                Ok(small.map_or_else(
+                    || Metadata::Word(cx.symbol(present_word(word))),
+                    Metadata::Number,
+                ))
             }
         }
     }

@@ -24,6 +24,8 @@ pub mod limits;
 mod metadata;
 mod module;
 mod names;
+mod old_intrinsics;
+mod origin;
 mod outline;
 mod parser;
 mod recent;

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use passwright_core::{Diagnostic, DiagnosticKind, Position, Reader, name_foreign_file};
-use passwright_ir::syntax::AttrPlaces;
+use passwright_ir::syntax::{AttrPlaces, VersionEvidence};
 use passwright_ir::{
     ComdatSelection, Global, GlobalData, Module, Node, NodeData, NodeKind, Symbol, Type,
 };
@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use crate::body::{self, Body, Lifespan, Locals};
 use crate::lexer::{Lexer, Name, Result, error_at};
 use crate::names::Names;
+use crate::origin::Origin;
 use crate::outline::{Bodies, Unread};
 use crate::parser::{Deferred, Parser};
 use crate::split::{self, Item, ItemKind};
-use crate::{limits, type_definitions};
+use crate::{limits, old_intrinsics, type_definitions};
 
 /// About how much text one parallel task reads.
 const BATCH_BYTES: usize = 128 << 10;
@@ -25,7 +26,9 @@ const HEADER_BYTES: usize = 256;
 /// [`passwright_ir::verify`] checks the rest, and must pass before the module is rewritten or printed.
 ///
 /// Typed pointers become `ptr`, calls of `llvm.dbg.*` become debug records, and attributes that
-/// LLVM has replaced become their replacements. [`limits`] lists what is refused for its size.
+/// LLVM has replaced become their replacements. The module gets the
+/// [version](passwright_ir::Context::llvm_version) of the LLVM that printed the text. [`limits`] lists
+/// what is refused for its size.
 pub fn read(text: &[u8]) -> std::result::Result<Module, Diagnostic> {
     let start = start_of(text)?;
     let whole = |items: &[Item]| read_items(text, items, Depth::Whole).map(|(module, _)| module);
@@ -68,6 +71,12 @@ impl Reader for LlvmText {
 /// Where the first item of `text` may start, if it can be LLVM IR at all.
 pub(crate) fn start_of(text: &[u8]) -> std::result::Result<usize, Diagnostic> {
     name_foreign_file(text, "").map_or(Ok(()), Err)?;
+    if text.starts_with(b"BC\xC0\xDE") || text.starts_with(b"\xDE\xC0\x17\x0B") {
+        let fault = Diagnostic::new(Position::at(0), "this is LLVM bitcode, and not text");
+        return Err(fault
+            .with_kind(DiagnosticKind::ForeignFile)
+            .with_help("`passwright-bitcode` reads it"));
+    }
     if text.len() > limits::INPUT_BYTES {
         return Err(Diagnostic::new(
             Position::at(0),
@@ -115,7 +124,7 @@ pub(crate) fn read_items<'a>(
     depth: Depth,
 ) -> Result<(Module, Bodies<'a>)> {
     let mut module = Module::new();
-    let mut names = Names::default();
+    let (mut names, mut evidence) = (Names::default(), VersionEvidence::default());
     let nodes = items.iter().map(|item| item.nodes).sum();
     module.context_mut().reserve_input_nodes(nodes);
     let of_kind =
@@ -127,7 +136,7 @@ pub(crate) fn read_items<'a>(
     type_definitions::define_types(module.context_mut(), &mut names, of_kind(ItemKind::Type))?;
     of_kind(ItemKind::Comdat).try_for_each(|lex| comdat(&mut module, &mut names, lex))?;
     of_kind(ItemKind::AttributeGroup)
-        .try_for_each(|lex| attribute_group(&module, &mut names, lex))?;
+        .try_for_each(|lex| attribute_group(&module, &mut names, &mut evidence, lex))?;
     let tasks = register(&mut module, &mut names, text, items)?;
 
     let mut bytes = 0;
@@ -158,7 +167,16 @@ pub(crate) fn read_items<'a>(
         return Err(error_at(at, "this needs the bodies of the functions"));
     }
     let unread = batches.iter_mut().flat_map(|batch| std::mem::take(&mut batch.unread)).collect();
-    Ok((assemble(module, batches)?, Bodies { names, unread }))
+    let summary = assemble(&mut module, &mut batches)?;
+    for global in old_intrinsics::with_alignment(module.context()) {
+        if depth == Depth::Outline {
+            return Err(error_at(0, "this needs the bodies of the functions"));
+        }
+        old_intrinsics::upgrade(&mut module, global);
+    }
+    let origin = Origin::settle(&mut module, evidence, batches.iter().map(|it| &it.deferred))?;
+    module.set_summary(summary);
+    Ok((module, Bodies { names, unread, origin }))
 }
 
 fn setting(module: &mut Module, mut lex: Lexer<'_>) -> Result<()> {
@@ -203,7 +221,12 @@ fn comdat<'a>(module: &mut Module, names: &mut Names<'a>, mut lex: Lexer<'a>) ->
     Parser::new(module.context(), names, lex).end_of_item()
 }
 
-fn attribute_group(module: &Module, names: &mut Names<'_>, mut lex: Lexer<'_>) -> Result<()> {
+fn attribute_group(
+    module: &Module,
+    names: &mut Names<'_>,
+    evidence: &mut VersionEvidence,
+    mut lex: Lexer<'_>,
+) -> Result<()> {
     let cx = module.context();
     lex.expect_word("attributes")?;
     if lex.peek() != b'#' {
@@ -218,6 +241,7 @@ fn attribute_group(module: &Module, names: &mut Names<'_>, mut lex: Lexer<'_>) -
         return Err(parser.lex.expected("an attribute"));
     }
     parser.end_of_item()?;
+    *evidence = evidence.and(parser.deferred.evidence);
     // A group that is defined again grows.
     let group = names.groups.entry(number).or_default();
     *group = cx.attribute_set(&[cx.attributes(*group), cx.attributes(set)].concat());
@@ -361,13 +385,10 @@ fn named_metadata(parser: &mut Parser<'_>) -> Result<(Symbol, Vec<Node>)> {
     Ok((name, nodes))
 }
 
-fn assemble(mut module: Module, mut batches: Vec<Batch<'_>>) -> Result<Module> {
+/// Moves all that `batches` hold into `module`, but for the summary, which it gives.
+fn assemble(module: &mut Module, batches: &mut [Batch<'_>]) -> Result<Vec<Symbol>> {
     let mut bodies = Vec::new();
-    let mut debug_intrinsics = Vec::new();
     for (global, data, body) in batches.iter_mut().flat_map(|batch| batch.globals.drain(..)) {
-        if body.is_none() && body::record_kind(module.context().global_name(global)).is_some() {
-            debug_intrinsics.push(global);
-        }
         module.context_mut().edit_global(global, |slot| *slot = data);
         bodies.extend(body);
     }
@@ -380,7 +401,6 @@ fn assemble(mut module: Module, mut batches: Vec<Batch<'_>>) -> Result<Module> {
         batches.iter().flat_map(|batch| &batch.deferred.block_addresses),
     )?;
     bodies.into_iter().for_each(|body| module.set_body(body.function));
-    module.remove_globals(&debug_intrinsics);
 
     // A name that is defined again gets more nodes.
     let (mut index_of, mut named) = (HashMap::new(), Vec::new());
@@ -392,6 +412,5 @@ fn assemble(mut module: Module, mut batches: Vec<Batch<'_>>) -> Result<Module> {
         named[index].1.extend(nodes);
     }
     module.set_named_metadata(named);
-    module.set_summary(batches.into_iter().flat_map(|batch| batch.summary).collect());
-    Ok(module)
+    Ok(batches.iter_mut().flat_map(|batch| batch.summary.drain(..)).collect())
 }

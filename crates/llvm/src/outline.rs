@@ -10,6 +10,7 @@ use crate::body::{LINE_BYTES, Lifespan, Locals, ParamNames};
 use crate::lexer::Lexer;
 use crate::module::{Depth, read_items, start_of};
 use crate::names::Names;
+use crate::origin::Origin;
 use crate::parser::Parser;
 use crate::split;
 
@@ -24,6 +25,7 @@ pub(crate) struct Unread<'a> {
 /// The bodies that a module from [`read_outline`] lacks.
 pub struct Bodies<'a> {
     pub(crate) names: Names<'a>,
+    pub(crate) origin: Origin,
     /// In the order of their globals.
     pub(crate) unread: Vec<Unread<'a>>,
 }
@@ -66,8 +68,9 @@ impl Bodies<'_> {
                 return None;
             };
             let deferred = &parser.deferred;
-            let is_sound =
-                deferred.block_addresses.is_empty() && deferred.check_addresses(cx).is_ok();
+            let is_sound = deferred.block_addresses.is_empty()
+                && deferred.check_addresses(cx).is_ok()
+                && self.origin.agrees_with(&body.function, deferred, cx);
             parser.deferred.addresses.clear();
             (is_sound && parser.lex.is_done()).then_some(body.function)
         }

@@ -1,11 +1,10 @@
 //! The state of one parsing task, and the pieces of grammar that everything uses.
 
 use passwright_core::{AddressSpace, Flags};
-use passwright_ir::syntax::AttrPlaces;
-use passwright_ir::syntax::{FLAG_KEYWORDS, is_name_byte};
+use passwright_ir::syntax::{AttrPlaces, FLAG_KEYWORDS, VersionEvidence, is_name_byte};
 use passwright_ir::{
     Align, AttachmentKind, Attachments, Attribute, AttributeSet, Constant, Context, Field, Global,
-    Node, NodeOperand, Op, Symbol, Type,
+    Node, NodeOperand, Op, RecordKind, Symbol, Type,
 };
 
 use crate::lexer::{Error, Lexer, Result, error_at};
@@ -58,9 +57,23 @@ pub(crate) struct Deferred {
     pub addresses: Vec<(Global, Type, u32)>,
     /// Each `blockaddress`: the function, the block's label, and where.
     pub block_addresses: Vec<(Global, Symbol, usize)>,
+    /// What the spelling says about the release of LLVM that printed the text.
+    pub evidence: VersionEvidence,
+    /// The first constant expression that LLVM no longer has, and where.
+    pub old_expression: Option<(Op, usize)>,
+    /// How many of those there are.
+    pub old_expression_count: usize,
 }
 
 impl Deferred {
+    /// Refuses an expression that LLVM no longer has, unless the text is from before LLVM 21, which
+    /// removed the last of them.
+    pub fn check_expressions(&self, release: u32) -> Result<()> {
+        let Some((op, at)) = self.old_expression.filter(|_| release >= 21) else { return Ok(()) };
+        let message = format!("LLVM no longer has `{}` as a constant expression", op.keyword());
+        Err(Box::new(error_at(at, message).with_help("write it as an instruction")))
+    }
+
     /// Checks `addresses`, once each global has its header.
     pub fn check_addresses(&self, cx: &Context) -> Result<()> {
         for &(global, ty, at) in &self.addresses {
@@ -73,7 +86,7 @@ impl Deferred {
                 ));
             }
             if data.as_function().is_some()
-                && crate::body::record_kind(cx.global_name(global)).is_some()
+                && RecordKind::of_intrinsic(cx.global_name(global)).is_some()
             {
                 return Err(error_at(at as usize, format!("`@{}` can only be called", name())));
             }

@@ -150,6 +150,7 @@ impl Parser<'_> {
                         format!("nothing points to `{}`; write `ptr`", self.cx.display_type(ty)),
                     ));
                 }
+                self.deferred.evidence.has_typed_pointers = true;
                 ty = self.cx.pointer_type(space);
             } else {
                 return Ok(ty);

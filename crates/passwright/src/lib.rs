@@ -22,7 +22,7 @@
 //! | Features | Give |
 //! |---|---|
 //! | `flow`, `alias`, `machine` | analyses for an IR of your own |
-//! | `ir`, `llvm` | the SSA form, and the reader of its text |
+//! | `ir`, `llvm`, `bitcode` | the SSA form, the reader of its text, and the reader and writer of its bitcode |
 //! | `scalar`, `interleave`, `workgroup` | passes on the SSA form |
 //! | `ptx`, `hexagon` | that form and its passes, without building the SSA form |
 //! | `tune` | `ptx`, with the tuner and its driver of `ptxas` |
@@ -43,6 +43,8 @@ mod semantics;
 
 #[cfg(feature = "alias")]
 pub use passwright_alias as alias;
+#[cfg(feature = "bitcode")]
+pub use passwright_bitcode as bitcode;
 pub use passwright_core as core;
 #[cfg(feature = "flow")]
 pub use passwright_flow as flow;
@@ -67,10 +69,12 @@ pub use passwright_testgen as testgen;
 #[cfg(feature = "workgroup")]
 pub use passwright_workgroup as workgroup;
 
-#[cfg(feature = "llvm")]
-pub use pipeline::Streamed;
+#[cfg(feature = "bitcode")]
+pub use pipeline::TextOrBitcode;
 #[cfg(feature = "interp")]
 pub use pipeline::{CheckRequest, Checkable};
+#[cfg(feature = "llvm")]
+pub use pipeline::{Encoding, OutputOptions, Streamed};
 #[cfg(any(feature = "ir", feature = "hexagon", feature = "ptx"))]
 pub use pipeline::{
     Form, FunctionReport, ParsePipelineError, PassArguments, PassDefinition, PassInfo, PassOption,

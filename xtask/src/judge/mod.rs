@@ -2,6 +2,7 @@
 
 mod alias;
 mod alias_runs;
+mod bitcode;
 mod docs;
 mod expected;
 mod faults;
@@ -35,6 +36,8 @@ type Judge = Entry<fn(Scope) -> Result<()>>;
 const JUDGES: &[Judge] = &[
     Judge { name: "round-trip", about: "LLVM prints the same for our reprint of real modules", run: round_trip::corpus },
     Judge { name: "conformance", about: "LLVM's own test files are kept or refused", run: round_trip::conformance },
+    Judge { name: "bitcode", about: "text to bitcode and back through us is as through LLVM", run: bitcode::round_trip },
+    Judge { name: "toolchains", about: "programs go back to the clang or rustc that they came from", run: bitcode::toolchains },
     Judge { name: "flow", about: "dominators, post-dominators, loops and regions equal opt's", run: flow::judge },
     Judge { name: "alias", about: "alias answers are as precise as opt's, and never contradict them", run: alias::judge },
     Judge { name: "alias-runs", about: "alias answers hold when real and generated programs run", run: alias_runs::judge },

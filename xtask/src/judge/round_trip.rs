@@ -17,7 +17,7 @@ const LIMIT: Duration = Duration::from_secs(120);
 /// Real modules, our own test files, and what clang prints for many targets and options.
 pub fn corpus(scope: Scope) -> Result<()> {
     let folder = scratch()?;
-    let (real, dialects) = (corpus::ir_modules(scope)?, dialects(folder.path())?);
+    let (real, dialects) = (corpus::ir_modules(scope)?, dialects(folder.path(), |lines| lines)?);
     let files =
         [&real[..], &dialects, &files_under(&root().join("crates/llvm/tests/texts"), "ll")?]
             .concat();
@@ -75,10 +75,14 @@ fn reprint(text: &[u8]) -> Result<Result<Vec<u8>, String>> {
 
 fn same_to_llvm(input: &[u8], ours: &[u8]) -> Result<()> {
     let [wanted, found] = [input, ours].map(|text| OPT.command()?.arg("-S").pipe(text));
-    let (wanted, found) = (wanted?, found?);
+    same_text(&wanted?, &found?)
+}
+
+/// Fails with the first line in which what LLVM prints for our output differs.
+pub(super) fn same_text(wanted: &[u8], found: &[u8]) -> Result<()> {
     let lines = |text| <[u8]>::split(text, |&byte| byte == b'\n');
     if let Some((wanted, found)) =
-        lines(&wanted).zip(lines(&found)).find(|(wanted, found)| wanted != found)
+        lines(wanted).zip(lines(found)).find(|(wanted, found)| wanted != found)
     {
         bail!(
             "LLVM prints\n  {}\nfor the input, and for our text\n  {}",
@@ -90,8 +94,11 @@ fn same_to_llvm(input: &[u8], ours: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Compiles each line of `flags.txt` into `folder`.
-fn dialects(folder: &Path) -> Result<Vec<PathBuf>> {
+/// Compiles the numbered lines of `flags.txt` that `choose` keeps into `folder`.
+pub(super) fn dialects(
+    folder: &Path,
+    choose: impl FnOnce(Vec<(usize, &str)>) -> Vec<(usize, &str)>,
+) -> Result<Vec<PathBuf>> {
     let sources = root().join("xtask/fixtures/dialects");
     let flags = std::fs::read_to_string(sources.join("flags.txt"))?;
     let compile = |&(number, flags): &(usize, &str)| {
@@ -105,5 +112,5 @@ fn dialects(folder: &Path) -> Result<Vec<PathBuf>> {
             .run()?;
         Ok(module)
     };
-    parallel::map(&(1..).zip(flags.lines()).collect::<Vec<_>>(), compile).into_iter().collect()
+    parallel::map(&choose((1..).zip(flags.lines()).collect()), compile).into_iter().collect()
 }

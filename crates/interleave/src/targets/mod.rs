@@ -77,6 +77,7 @@ pub(crate) fn lowering_for(cx: &Context, function: Global) -> Result<Box<dyn Low
     Ok(match target.arch() {
         Arch::AArch64 => Box::new(neon::Neon::of_aarch64(target)?),
         Arch::Arm => Box::new(neon::Neon::of_arm(target)?),
+        Arch::RiscV if cx.llvm_version().major() < 21 => return Err(Refusal::OldLlvm),
         Arch::RiscV => Box::new(riscv::RiscV::new(target)?),
         Arch::X86 | Arch::X86_64 => Box::new(x86::X86::new(
             target,

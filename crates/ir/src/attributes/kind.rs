@@ -195,3 +195,7 @@ pub const FLOAT_CLASS_KEYWORDS: &[(&str, u64)] = &[
     ("nnorm", 0x008),
     ("pnorm", 0x100),
 ];
+
+/// What `allockind` can list, in the order of LLVM's bits for them.
+pub const ALLOCATION_KINDS: &[&str] =
+    &["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"];

@@ -6,7 +6,7 @@ mod memory;
 use smallvec::SmallVec;
 
 pub(crate) use kind::Describes;
-pub use kind::{Attr, AttrPayload, AttrPlaces, FLOAT_CLASS_KEYWORDS};
+pub use kind::{ALLOCATION_KINDS, Attr, AttrPayload, AttrPlaces, FLOAT_CLASS_KEYWORDS};
 pub use memory::{CAPTURE_KEYWORDS, Captured, Captures, MemoryEffects, MemoryKind, MemoryUse};
 
 use crate::{AttributeSet, Constant, Context, Symbol, Type};
@@ -104,7 +104,9 @@ impl AttributeList {
         }
     }
 
-    pub(crate) fn params(&self) -> &[AttributeSet] {
+    /// The attributes of the parameters or arguments, up to the last that has any.
+    #[inline]
+    pub fn params(&self) -> &[AttributeSet] {
         &self.params
     }
 }

@@ -317,6 +317,11 @@ impl Function {
         }
     }
 
+    /// Whether any value has ever had a name.
+    pub fn has_names(&self) -> bool {
+        !self.names.ends.is_empty()
+    }
+
     pub(crate) fn names_may_clash(&self) -> bool {
         self.names.may_clash
     }

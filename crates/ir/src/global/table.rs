@@ -133,6 +133,11 @@ impl Context {
         }
     }
 
+    /// Whether [`Context::declare_intrinsic`] added `global`.
+    pub fn is_declared_on_demand(&self, global: Global) -> bool {
+        self.entry(global).state == State::OnDemand
+    }
+
     pub(crate) fn is_removed(&self, global: Global) -> bool {
         self.entry(global).state == State::Removed
     }

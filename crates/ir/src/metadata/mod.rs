@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use passwright_core::Position;
 
 pub use attachments::AttachmentKind;
-pub use schema::{Field, FieldClass, NodeKind};
+pub use schema::{DEBUG_FLAGS, Field, FieldClass, NodeKind, SUBPROGRAM_FLAGS};
 
 use crate::{Constant, Context, Node, Symbol};
 
@@ -132,7 +132,7 @@ impl Context {
     }
 
     /// Where the input defines `node`.
-    pub(crate) fn node_position(&self, node: Node) -> Position {
+    pub fn node_position(&self, node: Node) -> Position {
         self.input_nodes.get(node.0 as usize).map_or(Position::UNKNOWN, |&(_, position)| position)
     }
 

@@ -239,3 +239,28 @@ impl Field {
             )
     }
 }
+
+/// The flags of `flags:` after `DIFlag`, with their bits, in the order of printing. A flag whose
+/// bits an earlier one has taken is left out.
+#[rustfmt::skip]
+pub const DEBUG_FLAGS: &[(&str, u32)] = &[
+    ("Public", 3), ("Private", 1), ("Protected", 2), ("VirtualInheritance", 3 << 16),
+    ("SingleInheritance", 1 << 16), ("MultipleInheritance", 2 << 16),
+    ("IndirectVirtualBase", 1 << 2 | 1 << 5), ("FwdDecl", 1 << 2), ("AppleBlock", 1 << 3),
+    ("ReservedBit4", 1 << 4), ("Virtual", 1 << 5), ("Artificial", 1 << 6), ("Explicit", 1 << 7),
+    ("Prototyped", 1 << 8), ("ObjcClassComplete", 1 << 9), ("ObjectPointer", 1 << 10),
+    ("Vector", 1 << 11), ("StaticMember", 1 << 12), ("LValueReference", 1 << 13),
+    ("RValueReference", 1 << 14), ("ExportSymbols", 1 << 15), ("IntroducedVirtual", 1 << 18),
+    ("BitField", 1 << 19), ("NoReturn", 1 << 20), ("TypePassByValue", 1 << 22),
+    ("TypePassByReference", 1 << 23), ("EnumClass", 1 << 24), ("Thunk", 1 << 25),
+    ("NonTrivial", 1 << 26), ("BigEndian", 1 << 27), ("LittleEndian", 1 << 28),
+    ("AllCallsDescribed", 1 << 29), ("NameIsSimplified", 1 << 30), ("Zero", 0),
+];
+
+/// Like [`DEBUG_FLAGS`], for those of `spFlags:` after `DISPFlag`.
+#[rustfmt::skip]
+pub const SUBPROGRAM_FLAGS: &[(&str, u32)] = &[
+    ("Virtual", 1), ("PureVirtual", 2), ("LocalToUnit", 1 << 2), ("Definition", 1 << 3),
+    ("Optimized", 1 << 4), ("Pure", 1 << 5), ("Elemental", 1 << 6), ("Recursive", 1 << 7),
+    ("MainSubprogram", 1 << 8), ("Deleted", 1 << 9), ("ObjCDirect", 1 << 11), ("Zero", 0),
+];

@@ -3,8 +3,10 @@
 use super::Printer;
 use super::text::Text;
 use crate::attributes::{CAPTURE_KEYWORDS, FLOAT_CLASS_KEYWORDS};
+use crate::version::SpelledAttribute;
 use crate::{
-    Attr, Attribute, AttributeSet, Captured, Captures, MemoryEffects, MemoryKind, MemoryUse,
+    Attr, Attribute, AttributeSet, Captured, Captures, LlvmVersion, MemoryEffects, MemoryKind,
+    MemoryUse,
 };
 
 impl Printer<'_> {
@@ -14,16 +16,32 @@ impl Printer<'_> {
         if set == AttributeSet::EMPTY {
             return;
         }
-        for &attribute in self.cx.attributes(set) {
-            self.out.char(b' ');
-            self.attribute(attribute);
+        self.attribute_list(set, Self::attribute);
+    }
+
+    /// Each attribute that the module's version has, after a space.
+    #[inline]
+    fn attribute_list(&mut self, set: AttributeSet, print: impl Fn(&mut Self, Attribute)) {
+        let one = |printer: &mut Self, spelled| {
+            printer.out.char(b' ');
+            match spelled {
+                SpelledAttribute::Current(attribute) => print(printer, attribute),
+                SpelledAttribute::Retired(retired) => _ = printer.out.str(retired.keyword()),
+            }
+        };
+        let cx = self.cx;
+        if cx.llvm_version == LlvmVersion::LATEST {
+            cx.attributes(set).iter().for_each(|&it| one(self, SpelledAttribute::Current(it)));
+        } else {
+            cx.spelled_attributes(set).into_iter().for_each(|it| one(self, it));
         }
     }
 
     /// ` #N`, unless `set` is empty.
     #[inline]
     pub(super) fn group_reference(&mut self, set: AttributeSet) {
-        if set == AttributeSet::EMPTY {
+        let is_older = self.cx.llvm_version != LlvmVersion::LATEST;
+        if set == AttributeSet::EMPTY || is_older && self.cx.spelled_attributes(set).is_empty() {
             return;
         }
         if let Some(holes) = &mut self.holes {
@@ -36,15 +54,12 @@ impl Printer<'_> {
     pub(super) fn attribute_groups(&mut self) {
         for (number, &set) in self.numbering.groups().iter().enumerate() {
             self.out.when(number == 0, "\n").str("attributes #").number(number).str(" = {");
-            for &attribute in self.cx.attributes(set) {
-                self.out.char(b' ');
-                match attribute {
-                    Attribute::Number(kind @ (Attr::Align | Attr::AlignStack), bytes) => {
-                        self.out.str(kind.keyword()).char(b'=').number(bytes);
-                    }
-                    _ => self.attribute(attribute),
+            self.attribute_list(set, |printer, attribute| match attribute {
+                Attribute::Number(kind @ (Attr::Align | Attr::AlignStack), bytes) => {
+                    printer.out.str(kind.keyword()).char(b'=').number(bytes);
                 }
-            }
+                _ => printer.attribute(attribute),
+            });
             self.out.str(" }\n");
         }
     }

@@ -45,7 +45,7 @@ impl Printer<'_> {
             ConstantKind::Undef => self.out.str("undef"),
             ConstantKind::Poison => self.out.str("poison"),
             ConstantKind::Bytes(bytes) => self.out.char(b'c').quoted(bytes),
-            &ConstantKind::Splat(lane) => self.enclosed("splat (", &[lane], ")"),
+            &ConstantKind::Splat(lane) => self.splat(data.ty, lane),
             ConstantKind::Aggregate(members) => match self.cx.type_data(data.ty) {
                 TypeData::Struct(data) if data.is_packed() => self.enclosed("<{ ", members, " }>"),
                 TypeData::Struct(_) => self.enclosed("{ ", members, " }"),
@@ -68,6 +68,16 @@ impl Printer<'_> {
             ConstantKind::Expr(expr) => self.expression(expr, data.ty),
             ConstantKind::InlineAsm(asm) => self.inline_asm(asm),
             &ConstantKind::Metadata(metadata) => self.metadata(metadata),
+        }
+    }
+
+    fn splat(&mut self, ty: Type, lane: Constant) -> &mut Text {
+        if self.cx.llvm_version.has_splats() {
+            return self.enclosed("splat (", &[lane], ")");
+        }
+        match self.cx.member_count(ty) {
+            Some(lanes) => self.enclosed("<", &vec![lane; lanes as usize], ">"),
+            None => self.constant(self.cx.splat_expression(ty, lane)),
         }
     }
 
@@ -99,15 +109,25 @@ impl Printer<'_> {
     }
 
     fn expression(&mut self, expr: &ConstantExpr, ty: Type) -> &mut Text {
-        self.out.str(expr.op.keyword()).flags(expr.flags);
-        if let Some((start, end)) = expr.in_range {
-            self.out.str(" inrange(").number(start).str(", ").number(end).char(b')');
+        let cx = self.cx;
+        self.out.str(expr.op.keyword()).flags(cx.spelled_flags(expr.op, ty, expr.flags));
+        let mut marked = None;
+        match (expr.op, expr.in_range) {
+            (Op::ICmp(predicate), _) => _ = self.out.char(b' ').str(predicate.keyword()),
+            (Op::FCmp(predicate), _) => _ = self.out.char(b' ').str(predicate.keyword()),
+            (_, Some((start, end))) if cx.llvm_version.has_inrange_offsets() => {
+                self.out.str(" inrange(").number(start).str(", ").number(end).char(b')');
+            }
+            _ => marked = cx.index_in_range(expr).map(|index| 1 + index),
         }
         self.out.str(" (");
         if let Op::GetElementPtr(source) = expr.op {
             self.ty(source).str(", ");
         }
-        self.constant_list(&expr.operands);
+        for (index, &operand) in expr.operands.iter().enumerate() {
+            self.out.comma(index).when(marked == Some(index), "inrange ");
+            self.typed_constant(operand);
+        }
         match expr.op {
             Op::Cast(_) => {
                 self.out.str(" to ");

@@ -128,8 +128,17 @@ impl BodyPrinter<'_, '_> {
         self.value(value)
     }
 
+    /// A debug record, or for an older release the call that stands for it.
     fn record(&mut self, record: &RecordData) {
-        self.out().str("    #").str(record.kind.keyword()).char(b'(');
+        let cx = self.printer.cx;
+        let is_call = !cx.llvm_version.has_debug_records();
+        if is_call {
+            self.out().str("  call void ");
+            self.printer.global_name(cx.debug_intrinsic(record.kind)).str("(metadata ");
+        } else {
+            self.out().str("    #").str(record.kind.keyword()).char(b'(');
+        }
+        let next = |out: &mut Text| _ = out.str(", ").when(is_call, "metadata ");
         if let Some(expression) = record.expression {
             if record.is_list {
                 self.out().str("!DIArgList(");
@@ -137,21 +146,23 @@ impl BodyPrinter<'_, '_> {
                     self.out().comma(index);
                     self.described(Some(value));
                 }
-                self.out().str("), ");
+                next(self.out().char(b')'));
             } else {
-                self.described(record.values().first().copied()).str(", ");
+                next(self.described(record.values().first().copied()));
             }
-            self.printer.node(record.subject).str(", ");
-            self.printer.expression_node(expression).str(", ");
+            next(self.printer.node(record.subject));
+            self.printer.expression_node(expression);
         } else {
-            self.printer.node(record.subject).str(", ");
+            self.printer.node(record.subject);
         }
         if let Some(assignment) = record.assignment {
-            self.printer.node(assignment.id).str(", ");
-            self.described(assignment.address).str(", ");
-            self.printer.expression_node(assignment.address_expression).str(", ");
+            next(self.out());
+            next(self.printer.node(assignment.id));
+            next(self.described(assignment.address));
+            self.printer.expression_node(assignment.address_expression);
         }
-        self.printer.node(record.location).str(")\n");
+        self.out().when(is_call, ")").str(", ").when(is_call, "!dbg ");
+        self.printer.node(record.location).when(!is_call, ")").char(b'\n');
     }
 
     /// A value in a debug record.

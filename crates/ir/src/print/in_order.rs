@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 /// Runs the jobs from 0 up to `count` on rayon's current pool, each thread with a `worker` of its
 /// own. The calling thread works too, and alone calls `take`. No job starts after an error.
-pub(super) fn in_order<T: Send, E, W: FnMut(usize) -> T>(
+pub fn in_order<T: Send, E, W: FnMut(usize) -> T>(
     count: usize,
     worker: impl Fn() -> W + Sync,
     mut take: impl FnMut(T) -> Result<(), E>,

@@ -18,7 +18,7 @@ impl BodyPrinter<'_, '_> {
         if let Some(tail) = call.and_then(|call| call.info().tail) {
             self.out().str(tail.keyword()).char(b' ');
         }
-        self.out().str(data.op.keyword()).flags(data.flags);
+        self.out().str(data.op.keyword()).flags(cx.spelled_flags(data.op, data.ty, data.flags));
         match call {
             Some(call) => self.call(call, data.op, function.operands(inst)),
             None => self.operation(data.op, data.ty, function.operands(inst)),

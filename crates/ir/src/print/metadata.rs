@@ -30,7 +30,7 @@ impl Printer<'_> {
 
     pub(super) fn node_definition(&mut self, node: Node) {
         self.node(node).str(" = ");
-        self.node_body(self.cx.node_data(node)).char(b'\n');
+        self.node_body(&self.cx.spelled_node(node)).char(b'\n');
     }
 
     /// Each attachment, after `separator`.

@@ -15,6 +15,7 @@ mod types;
 
 use std::fmt::{self, Display};
 
+pub use in_order::in_order;
 pub use names::LocalNames;
 pub use text::is_name_byte;
 pub use types::FLOAT_KEYWORDS;

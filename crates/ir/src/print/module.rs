@@ -17,7 +17,8 @@ use crate::{Context, Function, Global, Module};
 const PIECE_LINES: usize = 1024;
 
 impl Module {
-    /// Writes the module as LLVM text. The module must verify.
+    /// Writes the module as text for its [version](Context::llvm_version) of LLVM. The module
+    /// must verify, and [fit](Module::fit_to_version) that version.
     pub fn write_to(&self, out: &mut (impl io::Write + ?Sized)) -> io::Result<()> {
         let lines = |global| self.function(global).map_or(0, Function::inst_bound);
         self.write_with(out, lines, || |global| self.function(global))
@@ -41,15 +42,15 @@ impl Module {
         writer.print(|printer| printer.preamble(self))?;
 
         // Making the bodies may declare intrinsics, which come last.
-        let mut printed = 0;
-        for _ in 0..2 {
-            let globals = globals_in_order(cx);
+        for on_demand in [false, true] {
+            let mut globals = globals_in_order(cx);
+            globals.retain(|&global| cx.is_declared_on_demand(global) == on_demand);
             let mut total = 0;
             let is_last_of_run = |&global: &Global| {
                 total += 4 + lines(global);
                 total >= PIECE_LINES && std::mem::take(&mut total) > 0
             };
-            let runs: Vec<&[Global]> = globals[printed..].split_inclusive(is_last_of_run).collect();
+            let runs: Vec<&[Global]> = globals.split_inclusive(is_last_of_run).collect();
             let worker = || {
                 let (mut source, runs, fixed) = (bodies(), &runs, &fixed);
                 move |run: usize| self.print_run(runs[run], fixed, &mut source)
@@ -58,7 +59,6 @@ impl Module {
                 let (text, holes) = piece.ok_or(io::ErrorKind::Interrupted)?;
                 writer.fill(&text, &holes)
             })?;
-            printed = globals.len();
         }
 
         writer.print(|printer| {
@@ -97,7 +97,8 @@ impl Module {
 }
 
 fn globals_in_order(cx: &Context) -> Vec<Global> {
-    let mut globals: Vec<Global> = cx.globals().collect();
+    let mut globals: Vec<Global> =
+        cx.globals().filter(|&it| !cx.is_spare_debug_intrinsic(it)).collect();
     globals.sort_by_key(|&global| section_of(cx, global));
     // Text may call an intrinsic by one name with several signatures, if it declares none.
     let name_of = |global: &Global| cx.global_name(*global);

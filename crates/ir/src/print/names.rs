@@ -90,6 +90,12 @@ impl<'a> LocalNames<'a> {
         self.spelling(value.into()).map_or_else(distinct_name, |number| number.to_string())
     }
 
+    /// The name that `value` is printed with, which no other value has. Empty if it has a number.
+    #[inline]
+    pub fn name(&self, value: impl Into<Value>) -> &[u8] {
+        self.spelling(value.into()).err().unwrap_or_default()
+    }
+
     pub(super) fn operand(&self, value: Value) -> String {
         let mut out = Text::default();
         self.write(out.char(b'%'), value);

@@ -39,6 +39,10 @@ fn compound_constant(cx: &Context, kind: &ConstantKind) -> Check {
                 "`dso_local_equivalent` needs a function"
             );
         }
+        ConstantKind::Expr(ref expr) if !expr.op.is_constant_expression() => {
+            let name = expr.op.keyword();
+            return Err(format!("LLVM no longer has `{name}` as a constant expression").into());
+        }
         ConstantKind::InlineAsm(_) => return Err("inline assembly can only be called".into()),
         _ => kind.operands().iter().try_for_each(|&operand| constant(cx, operand))?,
     }

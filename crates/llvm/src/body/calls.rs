@@ -3,12 +3,12 @@
 use passwright_core::Flags;
 use passwright_ir::syntax::AttrPlaces;
 use passwright_ir::{
-    AttributeList, Block, CallInfo, ConstantKind, InlineAsm, InstData, Metadata, Op, Symbol,
-    TailCall, Type,
+    AttributeList, Block, CallInfo, ConstantKind, InlineAsm, InstData, Metadata, Op, RecordKind,
+    Symbol, TailCall, Type,
 };
 
 use super::instructions::flagged;
-use super::{BodyParser, PLACEHOLDER, record_kind};
+use super::{BodyParser, PLACEHOLDER};
 use crate::lexer::{Name, Result, error_at};
 use crate::types::TypeList;
 
@@ -41,7 +41,7 @@ impl BodyParser<'_, '_> {
             let mut after = self.p.lex;
             let name = after.name()?;
             if let Name::Text(text) = &name {
-                if let (Some(record), CallKind::Call(_)) = (record_kind(text), kind) {
+                if let (Some(record), CallKind::Call(_)) = (RecordKind::of_intrinsic(text), kind) {
                     self.p.lex = after;
                     return self.debug_intrinsic(record, text, block).map(|()| None);
                 }

@@ -1,8 +1,8 @@
 //! Debug records, and the calls of `llvm.dbg.*` that older text has in their place.
 
 use passwright_ir::{
-    Assignment, Block, InsertPoint, InstData, Metadata, Node, NodeData, NodeKind, Op, Record,
-    RecordData, RecordKind, Type, Value,
+    Assignment, Block, InsertPoint, InstData, Node, NodeData, NodeKind, Op, Record, RecordData,
+    RecordKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -11,17 +11,6 @@ use crate::lexer::{Result, error_at};
 
 /// A value in a record that is defined further down: an index into the values, or the address.
 pub(super) type RecordForward<'a> = (Record, Option<usize>, Forward<'a>);
-
-/// The record that a call of the function `name` stands for.
-pub(crate) fn record_kind(name: &[u8]) -> Option<RecordKind> {
-    match name.strip_prefix(b"llvm.dbg.")? {
-        b"value" | b"addr" => Some(RecordKind::Value),
-        b"declare" => Some(RecordKind::Declare),
-        b"assign" => Some(RecordKind::Assign),
-        b"label" => Some(RecordKind::Label),
-        _ => None,
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Syntax {
@@ -43,6 +32,7 @@ impl<'a> BodyParser<'_, 'a> {
         let kind =
             RecordKind::from_keyword(word).ok_or_else(|| self.p.lex.expected("a debug record"))?;
         self.p.lex.advance(1 + word.len());
+        self.p.deferred.evidence.note_debug_record();
         let mut draft = self.record_operands(kind, Syntax::Record)?;
         draft.data.location = self.next_node(Syntax::Record)?;
         self.p.lex.expect(b')')?;
@@ -58,6 +48,7 @@ impl<'a> BodyParser<'_, 'a> {
         block: Block,
     ) -> Result<()> {
         let (cx, start) = (self.p.cx, self.p.lex.at);
+        self.p.deferred.evidence.is_old = true;
         let mut draft = self.record_operands(kind, Syntax::Intrinsic)?;
         self.p.lex.expect(b')')?;
         self.p.function_attributes()?;
@@ -68,15 +59,14 @@ impl<'a> BodyParser<'_, 'a> {
             .ok_or_else(|| error_at(start, "a debug intrinsic needs a `!dbg` location"))?;
         if name.ends_with(b"addr") {
             // The variable is what the address points to. The expression must be known to say so.
-            let deref = (None, Metadata::Word(cx.symbol("DW_OP_deref")));
             let empty = NodeData { kind: NodeKind::Expression, ..NodeData::tuple([]) };
-            if draft.data.expression != Some(cx.node(empty.clone())) {
+            if draft.data.expression != Some(cx.node(empty)) {
                 return Err(error_at(
                     start,
                     "`llvm.dbg.addr` is only read with an empty expression",
                 ));
             }
-            draft.data.expression = Some(cx.node(NodeData { operands: [deref].into(), ..empty }));
+            draft.data.expression = Some(cx.dereference_expression());
         }
         self.add_record(draft, block);
         Ok(())

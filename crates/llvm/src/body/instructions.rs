@@ -198,7 +198,8 @@ impl BodyParser<'_, '_> {
             _ => {
                 self.p.lex.expect(b',')?;
                 let (start, mask) = (self.p.lex.at, self.p.typed_constant()?);
-                let (mask, shape) = self.p.shuffle_mask(mask, start)?;
+                let (mask, shape) =
+                    self.p.cx.shuffle_mask(mask).map_err(|why| error_at(start, why))?;
                 InstData::new(
                     Op::ShuffleVector(mask),
                     cx.intern_type(TypeData::Vector(VectorType {

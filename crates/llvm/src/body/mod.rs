@@ -15,7 +15,6 @@ use passwright_ir::{
     Value,
 };
 
-pub(crate) use debug::record_kind;
 pub(crate) use instructions::is_opcode;
 pub(crate) use labels::{bind_labels, label};
 
@@ -110,6 +109,7 @@ impl<'a> Parser<'a> {
         for (index, (name, at)) in param_names.into_iter().enumerate() {
             body.define(name, body.function.param(index), params[index], at)?;
         }
+        let old_expressions = body.p.deferred.old_expression_count;
         body.p.lex.expect(b'{')?;
         loop {
             body.block()?;
@@ -118,6 +118,9 @@ impl<'a> Parser<'a> {
             }
         }
         body.resolve_forwards()?;
+        if body.p.deferred.old_expression_count != old_expressions {
+            body.function.expand_old_expressions(body.p.cx);
+        }
         body.use_list_orders()?;
         body.p.lex.expect(b'}')?;
         Ok(Body { function: body.function, block_numbers: body.block_numbers })

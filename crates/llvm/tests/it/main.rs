@@ -4,6 +4,7 @@ mod editing;
 mod inverse;
 mod refusals;
 mod texts;
+mod versions;
 
 use passwright_core::Diagnostic;
 use passwright_ir::Module;

@@ -21,7 +21,7 @@ fn faults_are_named_and_placed() {
 #[test]
 fn other_formats_say_what_to_do() {
     let error = load(b"BC\xc0\xde\x35\x14").err().unwrap();
-    assert!(error.help.unwrap().contains("llvm-dis"));
+    assert!(error.help.unwrap().contains("passwright-bitcode"));
     assert!(load(b"\xff\xfe;\0").err().unwrap().message.contains("UTF-16"));
 }
 

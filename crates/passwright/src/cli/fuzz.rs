@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use passwright::core::Reader;
 use passwright::ir::Module;
 use passwright::testgen::{Dice, Fault, Property, Verdict};
-use passwright::{Form, Fuzzable, Pipeline};
+use passwright::{Encoding, Form, Fuzzable, Pipeline, TextOrBitcode};
 
 use super::progress::Progress;
 use super::reduce::size;
-use super::report::{Error, Result, say, warn};
-use super::{output, shell};
+use super::report::{Error, Result, printable_lines, say, warn};
+use super::{bitcode, output, shell};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -36,7 +36,7 @@ pub struct Arguments {
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
     /// Write a finding to this file
-    #[arg(short, long, value_name = "OUT", value_parser = output::text_file())]
+    #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Write each generated program into this folder, as a file named by its number
     #[arg(long, value_name = "FOLDER")]
@@ -90,6 +90,8 @@ fn search<'a, M: Fuzzable>(
     pipeline: &Pipeline,
     property_on: impl Fn(u32) -> Property<'a, M>,
 ) -> Result {
+    let out = arguments.output.as_deref();
+    bitcode::require_encoding::<M>(out)?;
     let property = property_on(M::FUZZ_RUNS);
     let (start, status, mut tally, mut seed) =
         (Instant::now(), Progress::new("fuzzing"), Tally::default(), arguments.seed);
@@ -114,7 +116,13 @@ fn search<'a, M: Fuzzable>(
                     status.show(format_args!("reducing: {} instructions left", size(module)));
                 });
                 drop(status);
-                output::write(arguments.output.as_deref(), |out| write!(out, "{finding}"))?;
+                if bitcode::encoding_of(out) == Encoding::Text {
+                    output::write(out, |out| write!(out, "{finding}"))?;
+                } else {
+                    // Bitcode has no comments for what went wrong.
+                    bitcode::save(&finding.before, out, Error::bug)?;
+                    say(printable_lines(&finding.fault.to_string(), ""));
+                }
                 say(format_args!(
                     "program {} fails; `--seed {seed}` starts with it\n",
                     tally.programs
@@ -164,7 +172,7 @@ fn pipe(command: &str, module: &mut Module) -> std::result::Result<(), Fault> {
     if !ran.succeeded() {
         return Err(Fault::Crashes(ran.ending()));
     }
-    *module = passwright::llvm::read(&ran.stdout).map_err(|fault| Fault::Invalid(fault.message))?;
+    *module = TextOrBitcode::read(&ran.stdout).map_err(|fault| Fault::Invalid(fault.message))?;
     Ok(())
 }
 

@@ -6,13 +6,14 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use memmap2::{Mmap, MmapOptions};
+use passwright::bitcode::Bitcode;
 use passwright::core::{Diagnostic, LineColumn, LineIndex, Position, Reader};
 use passwright::hexagon::MirText;
 use passwright::ir::Module;
-use passwright::llvm::LlvmText;
 use passwright::ptx::PtxText;
-use passwright::{Form, Pipeline, RunError, RunOptions};
+use passwright::{Form, Pipeline, RunError, RunOptions, TextOrBitcode};
 
+use super::bitcode::Listing;
 use super::foreign;
 use super::report::{Error, GREEN, Place, Result, printable, warn};
 
@@ -23,12 +24,14 @@ const WORTH_MAPPING: u64 = 1 << 20;
 /// How many bytes of a source line are shown on each side of a position.
 const EXCERPT_REACH: usize = 100;
 
-/// The text of one input.
+/// The text or the bitcode of one input.
 pub struct Input {
     name: String,
     form: Form,
     text: Bytes,
+    is_bitcode: bool,
     lines: OnceLock<LineIndex>,
+    listing: OnceLock<Option<Listing>>,
 }
 
 enum Bytes {
@@ -112,7 +115,7 @@ impl Input {
         let limit = format!("the limit of {} GiB on an input's size", LARGEST >> 30);
         let text = text.map_err(|why| match why.kind() {
             _ if path.is_dir() => Error::new(format!("`{name}` is a folder"))
-                .with_help("name one `.ll`, `.ptx` or `.mir` file"),
+                .with_help("name one `.ll`, `.bc`, `.ptx` or `.mir` file"),
             ErrorKind::FileTooLarge => Error::new(format!("`{name}` is over {limit}")),
             ErrorKind::OutOfMemory => {
                 Error::new(format!("`{name}` doesn't fit in memory, and may be over {limit}"))
@@ -120,7 +123,7 @@ impl Input {
             _ => Error::new(format!("can't read `{name}`: {why}")),
         })?;
         let input = Self::of_bytes(name, text);
-        if input.text.is_empty() && input.form == Form::Llvm {
+        if input.text.is_empty() && input.form == Form::Llvm && !input.is_bitcode {
             warn(format_args!("`{}` is empty", input.name));
         }
         Ok(input)
@@ -132,7 +135,11 @@ impl Input {
     }
 
     fn of_bytes(name: String, text: Bytes) -> Self {
+        // A `.bc` that is not text is bitcode whose first bytes are damaged.
+        let is_bitcode = Bitcode::recognises(&text)
+            || extension(&name) == "bc" && foreign::form_of(&text).is_none();
         let form = match &extension(&name)[..] {
+            _ if is_bitcode => Form::Llvm,
             "ll" => Form::Llvm,
             "ptx" => Form::Ptx,
             "mir" => Form::Mir,
@@ -141,11 +148,15 @@ impl Input {
         // MIR is YAML, which must be UTF-8.
         let is_mir = form == Form::Mir && foreign::form_of(&text) == Some(Form::Mir);
         let text = if is_mir { Bytes::Owned(escape_raw_bytes(&text)) } else { text };
-        Self { name, form, text, lines: OnceLock::new() }
+        Self { name, form, text, is_bitcode, lines: OnceLock::new(), listing: OnceLock::new() }
     }
 
     pub fn text(&self) -> &[u8] {
         &self.text
+    }
+
+    pub fn is_bitcode(&self) -> bool {
+        self.is_bitcode
     }
 
     /// The form that the extension names, or else the one that the text starts like.
@@ -165,7 +176,7 @@ impl Input {
 
     /// The LLVM IR that the text holds, verified.
     pub fn module(&self) -> Result<Module> {
-        self.read::<LlvmText>()
+        self.read::<TextOrBitcode>()
     }
 
     /// What `R` makes of the text, verified.
@@ -182,13 +193,18 @@ impl Input {
     /// What `R` makes of the text, for a pipeline, which verifies it.
     pub fn read_unverified<R: Reader>(&self) -> Result<R::Module> {
         let form = Form::of::<R::Module>();
-        if self.form != form && foreign::form_of(&self.text) == Some(self.form) {
+        if self.form != form && (self.is_bitcode || foreign::form_of(&self.text) == Some(self.form))
+        {
             let (name, own) = (&self.name, self.form);
             let error = Error::new(format!("`{name}` is {own}, and this command needs {form}"));
             return Err(error.with_help(how_to_get(form)));
         }
-        R::read(&self.text).map_err(|fault| {
-            self.error(foreign::explain(fault, &self.text, &extension(&self.name), form))
+        if self.is_bitcode && !Bitcode::recognises(&self.text) {
+            Bitcode::read(&self.text).map_err(|fault| self.error(fault))?;
+        }
+        R::read(&self.text).map_err(|fault| match self.is_bitcode {
+            true => self.error(fault),
+            false => self.error(foreign::explain(fault, &self.text, &extension(&self.name), form)),
         })
     }
 
@@ -228,21 +244,28 @@ impl Input {
         }
     }
 
+    /// Bitcode has no lines.
     pub fn locate(&self, position: Position) -> Option<LineColumn> {
-        self.lines().locate(position)
+        if self.is_bitcode { None } else { self.lines().locate(position) }
     }
 
-    /// `FILE:LINE:COLUMN`, or `FILE` for an unknown position.
+    /// `FILE:LINE:COLUMN`, `FILE: offset N` in bitcode, or `FILE` for an unknown position.
     pub fn label(&self, position: Position) -> String {
-        match self.locate(position) {
-            Some(LineColumn { line, column }) => format!("{}:{line}:{column}", self.name),
-            None => self.name.clone(),
+        match (self.locate(position), position.offset()) {
+            (Some(LineColumn { line, column }), _) => format!("{}:{line}:{column}", self.name),
+            (None, Some(offset)) if self.is_bitcode => format!("{}: offset {offset}", self.name),
+            _ => self.name.clone(),
         }
     }
 
     pub fn place(&self, position: Position) -> Place {
-        let excerpt = self.locate(position).map(|at| self.excerpt(at)).unwrap_or_default();
-        Place { label: self.label(position), excerpt }
+        let excerpt = if self.is_bitcode && position != Position::UNKNOWN {
+            let listing = self.listing.get_or_init(|| Listing::of(&self.text));
+            listing.as_ref().and_then(|listing| listing.excerpt(position))
+        } else {
+            self.locate(position).map(|at| self.excerpt(at))
+        };
+        Place { label: self.label(position), excerpt: excerpt.unwrap_or_default() }
     }
 
     fn lines(&self) -> &LineIndex {

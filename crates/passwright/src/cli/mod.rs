@@ -31,12 +31,13 @@ macro_rules! for_form {
         match $form {
             passwright::Form::Ptx => $function::<passwright::ptx::PtxText>($($argument),*),
             passwright::Form::Mir => $function::<passwright::hexagon::MirText>($($argument),*),
-            _ => $function::<passwright::llvm::LlvmText>($($argument),*),
+            _ => $function::<passwright::TextOrBitcode>($($argument),*),
         }
     };
 }
 
 mod analyze;
+mod bitcode;
 mod check;
 mod completions;
 mod demo;

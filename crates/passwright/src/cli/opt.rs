@@ -4,32 +4,38 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use passwright::core::Reader;
-use passwright::llvm::LlvmText;
-use passwright::{Checkable, Form, FunctionReport, PassReport, Pipeline, RunOptions, ir};
+use passwright::core::{Diagnostic, Reader};
+use passwright::ir::LlvmVersion;
+use passwright::{
+    Checkable, Form, FunctionReport, OutputOptions, PassReport, Pipeline, RunOptions,
+    TextOrBitcode, ir,
+};
 
 use super::input::Input;
 use super::remarks::{self, RemarkFormat};
 use super::report::{Error, Result, say, say_exactly, warn};
 use super::target::TargetOptions;
 use super::threads::Threads;
-use super::{check, diff, output};
+use super::{bitcode, check, diff, output};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct Arguments {
-    /// The LLVM IR, PTX or Hexagon MIR to read, or `-` for standard input
+    /// The LLVM IR (text or bitcode), PTX or Hexagon MIR to read, or `-` for standard input
     file: PathBuf,
     /// The passes to run, such as `mem2reg,sccp`; see `passwright passes`
     #[arg(short, long, value_name = "PIPELINE")]
     passes: Option<Pipeline>,
-    /// Write to this file, which is replaced only on success
-    #[arg(short, long, value_name = "OUT", value_parser = output::text_file())]
+    /// Write to this file, which is replaced only on success; `.bc` makes it bitcode
+    #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// Write for this release of LLVM, from 15 to 22 [default: the one that wrote the input]
+    #[arg(long, value_name = "N")]
+    llvm_version: Option<LlvmVersion>,
     /// Don't print the module
     #[arg(long, conflicts_with = "output")]
     disable_output: bool,
-    /// Accepted as in LLVM; the output is always text
+    /// Accepted as in LLVM; the name of the output decides whether it is text
     #[arg(short = 'S')]
     _text: bool,
     /// Optimise functions that are marked `optnone` too
@@ -64,6 +70,7 @@ pub struct Arguments {
 const EXAMPLES: &str = "\
 Examples:
   passwright opt in.ll -p mem2reg,sccp,adce,simplifycfg -o out.ll
+  passwright opt in.bc -p mem2reg --llvm-version 19 -o out.bc
   passwright opt in.ll -p sccp --diff --remarks
   passwright opt in.ptx -p const-prop,remat-shared -o out.ptx
   passwright opt in.mir -p gen-mux --check -o out.mir
@@ -96,13 +103,32 @@ pub fn run(arguments: &Arguments) -> Result {
     // A diff or a check uses the module as it was, which is only possible if that is valid.
     let is_verified = arguments.diff || arguments.check;
     let mut module =
-        if is_verified { input.module()? } else { input.read_unverified::<LlvmText>()? };
+        if is_verified { input.module()? } else { input.read_unverified::<TextOrBitcode>()? };
+    if let Some(version) = arguments.llvm_version {
+        module.context_mut().set_llvm_version(version);
+    }
     let retarget = |module: &mut ir::Module| arguments.target.with(|it| module.apply_target(it));
     if !arguments.passes.as_ref().is_some_and(Pipeline::changes_target) {
         retarget(&mut module);
     }
-    optimise(module, input, arguments, start, retarget)
+    optimise(module, input, arguments, start, retarget, |module| fit(module, arguments))
 }
+
+/// Prepares `module` for the release that it is written for. Gives a warning if the user chose one
+/// that lacks some of its hints.
+fn fit(module: &mut ir::Module, arguments: &Arguments) -> Fitted {
+    let hints = module.fit_to_version().map_err(|fault| {
+        let help = fault.help.clone().unwrap_or_default();
+        fault.with_help(format!("{help}, with --llvm-version"))
+    })?;
+    let version = arguments.llvm_version.filter(|_| !hints.is_empty());
+    Ok(version.map(|version| {
+        format!("left out hints that LLVM {version} lacks: `{}`", hints.join("`, `"))
+    }))
+}
+
+/// A warning about the last step before writing, or why the module can't be written.
+type Fitted = std::result::Result<Option<String>, Diagnostic>;
 
 /// `opt` on a form whose target is not ours to change.
 fn optimise_for_own_target<R: Reader<Module: Checkable>>(
@@ -115,17 +141,26 @@ fn optimise_for_own_target<R: Reader<Module: Checkable>>(
         return Err(Error::new(format!("the target of {} can't be changed", input.form()))
             .with_help(format!("give it to {tools}")));
     }
+    if arguments.llvm_version.is_some() {
+        return Err(Error::new(format!(
+            "--llvm-version is for LLVM IR, and this is {}",
+            input.form()
+        )));
+    }
+    bitcode::require_encoding::<R::Module>(arguments.output.as_deref())?;
     arguments.passes.iter().try_for_each(|passes| input.require(passes))?;
-    optimise(input.read::<R>()?, input, arguments, start, |_| {})
+    optimise(input.read::<R>()?, input, arguments, start, |_| {}, |_| Ok(None))
 }
 
-/// Everything after reading, which began at `start`. `retarget` follows each change of target.
+/// Everything after reading, which began at `start`. `retarget` follows each change of target, and
+/// `fit` comes before writing.
 fn optimise<M: Checkable>(
     mut module: M,
     input: Input,
     arguments: &Arguments,
     start: Instant,
     retarget: impl Fn(&mut M),
+    fit: impl FnOnce(&mut M) -> Fitted,
 ) -> Result {
     let read = start.elapsed();
     let before = arguments.diff.then(|| diff::Texts::of(&module));
@@ -137,10 +172,13 @@ fn optimise<M: Checkable>(
     let transformed = start.elapsed();
     let skipped = reports.iter().filter(|report| report.skipped).count();
     warnings.extend(optnone_warning(skipped, reports.len()));
+    if arguments.prints_module() {
+        warnings.extend(fit(&mut module).map_err(|fault| input.error(fault))?);
+    }
     explain(&module, &reports, &input, arguments.remarks, &warnings);
 
     if arguments.prints_module() {
-        output::write(arguments.output.as_deref(), |out| module.print(out))?;
+        bitcode::save(&module, arguments.output.as_deref(), |fault| input.error(fault))?;
     }
     if let Some(before) = before {
         output::print(before.diff(&module))?;
@@ -164,13 +202,19 @@ fn stream(arguments: &Arguments, input: &Input) -> Result<bool> {
         || verify_each
         || time_passes
         || arguments.remarks.is_some();
-    if needs_whole || !arguments.prints_module() {
+    // An empty file is a module as text, but not as bitcode.
+    if needs_whole || !arguments.prints_module() || input.is_bitcode() && input.text().is_empty() {
         return Ok(false);
     }
     let (pipeline, options) =
         (arguments.passes.clone().unwrap_or_default(), arguments.run_options());
+    let mut output = OutputOptions::default();
+    output.encoding = bitcode::encoding_of(arguments.output.as_deref());
+    output.llvm_version = arguments.llvm_version;
     let streamed = output::write_or_give_up(arguments.output.as_deref(), |out| {
-        arguments.target.with(|target| pipeline.stream(input.text(), target, options, out))
+        arguments
+            .target
+            .with(|target| pipeline.stream_as(input.text(), target, options, output, out))
     })?;
     let Some(streamed) = streamed else { return Ok(false) };
     optnone_warning(streamed.skipped, streamed.functions).into_iter().for_each(warn);

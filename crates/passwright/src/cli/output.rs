@@ -5,8 +5,6 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PathBufValueParser, TypedValueParser};
-
 use super::report::{Error, Result};
 
 /// Prints `text` on standard output, in colour only on a terminal.
@@ -57,16 +55,6 @@ pub fn is_replaced(path: &Path) -> bool {
     path != Path::new("-")
         && path.metadata().map_or(true, |it| it.is_file())
         && !matches!(behind_links(path), Ok(Destination::Descriptor(_)))
-}
-
-/// Reads the name of a file that will hold code. We write text, which no tool expects in a `.bc`.
-pub fn text_file() -> impl TypedValueParser<Value = PathBuf> {
-    PathBufValueParser::new().try_map(|path| {
-        if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("bc")) {
-            return Err("passwright doesn't write bitcode; write `.ll`, and run `llvm-as` on that");
-        }
-        Ok(path)
-    })
 }
 
 fn unwritable(path: &Path, why: &io::Error) -> Error {

@@ -13,7 +13,7 @@ use super::input::Input;
 use super::progress::Progress;
 use super::report::{Error, Result, printable_lines, say};
 use super::threads::Threads;
-use super::{output, scratch, shell};
+use super::{bitcode, output, scratch, shell};
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "PIPELINE", group = "interest")]
     passes: Option<Pipeline>,
     /// Write to this file, which holds the smallest module so far if you interrupt
-    #[arg(short, long, value_name = "OUT", value_parser = output::text_file())]
+    #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
@@ -50,9 +50,10 @@ pub fn run(arguments: &Arguments) -> Result {
 
 /// Shrinks the input while the pipeline fails on it, or without one, while it passes the test.
 fn shrink<R: Reader<Module: Fuzzable>>(arguments: &Arguments, input: &Input) -> Result {
+    bitcode::require_encoding::<R::Module>(arguments.output.as_deref())?;
     let module = input.read::<R>()?;
     let (before, out) = (size(&module), arguments.output.as_deref());
-    let save = |module: &R::Module| output::write(out, |out| write!(out, "{module}"));
+    let save = |module: &R::Module| bitcode::save(module, out, |fault| input.error(fault));
     let keeps_drafts = out.is_some_and(output::is_replaced);
     let status = Progress::new(format_args!("reducing {before} instructions"));
     let progress = |module: &R::Module| {
@@ -94,17 +95,23 @@ fn while_test_passes<P: Fuzzable>(
     command: &str,
     progress: impl Fn(&P),
 ) -> Result<P> {
+    // The test is written for the input, so a candidate has the same encoding.
+    let extension = if input.is_bitcode() { "bc" } else { P::EXTENSION };
+    let encode = |module: &P| match input.is_bitcode() {
+        true => bitcode::encode(module).map_err(|fault| input.error(fault)),
+        false => Ok(module.to_string().into_bytes()),
+    };
     let test = |text: &[u8], limit| {
         let folder = scratch::folder()?;
         let attempt = || {
-            let path = folder.path().join(format!("candidate.{}", P::EXTENSION));
+            let path = folder.path().join(format!("candidate.{extension}"));
             std::fs::File::create(&path)?.write_all(text)?;
             shell::test(command, &path, limit)
         };
         attempt().map_err(|why| Error::new(format!("can't run the test: {why}")))
     };
     let start = Instant::now();
-    let first = test(module.to_string().as_bytes(), Duration::MAX)?;
+    let first = test(&encode(&module)?, Duration::MAX)?;
     // An edit can make a program run for ever.
     let limit = 10 * start.elapsed() + Duration::from_secs(2);
     if !first.succeeded() {
@@ -117,7 +124,7 @@ fn while_test_passes<P: Fuzzable>(
     }
     let mut reducer = Reducer::new(module);
     while let Some(candidate) = reducer.propose() {
-        if test(candidate.to_string().as_bytes(), limit)?.succeeded() {
+        if test(&encode(&candidate)?, limit)?.succeeded() {
             progress(&candidate);
             reducer.accept(candidate);
         }

@@ -19,7 +19,9 @@ impl Threads {
     /// Starts the threads that will work on `input`. The calling thread is one of them.
     pub fn start(&self, input: &Input) -> Result<()> {
         let one_per_core = 0;
-        let default = if input.text().len() < WORTH_THREADS { 1 } else { one_per_core };
+        // Bitcode says as much in about a quarter of the bytes.
+        let size = input.text().len() * if input.is_bitcode() { 4 } else { 1 };
+        let default = if size < WORTH_THREADS { 1 } else { one_per_core };
         start(self.jobs, default)
     }
 }

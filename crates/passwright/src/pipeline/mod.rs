@@ -3,6 +3,8 @@
 #[cfg(feature = "interp")]
 mod check;
 mod definition;
+#[cfg(feature = "llvm")]
+mod encoding;
 mod form;
 #[cfg(feature = "testgen")]
 mod fuzz;
@@ -24,6 +26,10 @@ use passwright_core::{self as core, Diagnostic};
 pub use check::{CheckRequest, Checkable};
 use definition::Configured;
 pub use definition::{PassDefinition, PassInfo, Precondition};
+#[cfg(feature = "bitcode")]
+pub use encoding::TextOrBitcode;
+#[cfg(feature = "llvm")]
+pub use encoding::{Encoding, OutputOptions};
 pub use form::Form;
 #[cfg(feature = "testgen")]
 pub use fuzz::{Fuzzable, show_one_panic};

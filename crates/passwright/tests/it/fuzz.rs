@@ -38,6 +38,37 @@ proptest! {
         verify(&again)?;
         prop_assert_eq!(again.to_string(), text);
     }
+
+    #[test]
+    fn writing_and_reading_bitcode_are_inverses(
+        mut module in strategy(|dice| Recipe::default().generate(dice)),
+        major in 15..=22u32,
+    ) {
+        module.context_mut().set_llvm_version(passwright::ir::LlvmVersion::new(major).unwrap());
+        if module.fit_to_version().is_err() {
+            module.context_mut().set_llvm_version(Default::default());
+        }
+        let again = passwright::bitcode::read(&passwright::bitcode::write(&module)?)?;
+        verify(&again)?;
+        prop_assert_eq!(lines_and_fields(&again), lines_and_fields(&module));
+    }
+}
+
+/// The text of `module`. Bitcode doesn't know in which order text gave the fields of debug
+/// information, nor whether it gave those that have their default.
+fn lines_and_fields(module: &passwright::ir::Module) -> Vec<Vec<String>> {
+    let parts = |line: &str| {
+        if !line.starts_with('!') || !line.contains("!DI") {
+            return vec![line.to_owned()];
+        }
+        let is_default =
+            |part: &&str| [": false", ": 0", ": null"].iter().any(|it| part.ends_with(it));
+        let parts = line.split(['(', ',', ')']).map(str::trim).filter(|part| !is_default(part));
+        let mut parts: Vec<_> = parts.map(str::to_owned).collect();
+        parts.sort();
+        parts
+    };
+    module.to_string().lines().map(parts).collect()
 }
 
 /// Each crate tests its own passes alone.

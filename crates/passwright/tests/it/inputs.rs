@@ -131,8 +131,7 @@ fn utf_16(mark: &str) -> Vec<u8> {
 fn another_kind_of_file_is_named_with_the_next_step() {
     let elf = |machine| [&b"\x7FELF"[..], &[1; 14], &[machine, 0], &[0xff; 40]].concat();
     let listing = format!("\nFatbin ptx code:\n================\narch = sm_80\n\n{PTX}");
-    let files: [(Vec<u8>, &str, &str); 7] = [
-        (b"BC\xC0\xDE5\x14\0\0".into(), "LLVM bitcode", "llvm-dis"),
+    let files: [(Vec<u8>, &str, &str); 6] = [
         (elf(190), "a cubin", "nvcc -ptx"),
         (elf(62), "compiled code", "-emit-llvm"),
         (b"\x50\xED\x55\xBA\x01\0\x10\0".into(), "a CUDA fat binary", "cuobjdump -xptx"),

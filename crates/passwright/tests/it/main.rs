@@ -2,6 +2,7 @@
 
 mod alias;
 mod analyze;
+mod bitcode;
 mod cli;
 mod fuzz;
 mod hazards;

@@ -41,16 +41,6 @@ fn a_stream_that_goes_to_a_log_adds_to_it() {
 }
 
 #[test]
-fn text_is_never_written_as_bitcode() {
-    let folder = tempfile::tempdir().unwrap();
-    for job in ["opt in.ll", "reduce in.ll --test true", "fuzz -p sccp --programs 1"] {
-        let ran = shell(folder.path(), &format!("\"$0\" {job} -o out.bc"));
-        assert!(ran.status == 2 && ran.stderr.contains("llvm-as"), "{ran:?}");
-        assert!(!folder.path().join("out.bc").exists());
-    }
-}
-
-#[test]
 fn a_transform_that_never_stops_printing_is_stopped() {
     let ran = passwright(&["fuzz", "--transform", "yes"], "");
     assert!(ran.status == 2 && ran.stderr.contains("printed over 64 MiB"), "{ran:?}");

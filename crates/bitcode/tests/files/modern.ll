@@ -1,0 +1,1 @@
+../../../llvm/tests/texts/modern.ll

@@ -1,0 +1,92 @@
+//! Which release of LLVM a text is from, and what is printed for each.
+
+use passwright_core::Diagnostic;
+use passwright_ir::{LlvmVersion, verify};
+
+use crate::{load, reprint};
+
+/// `text` for the release `major`, after a comment with the hints that were left out.
+fn for_release(text: &str, major: u32) -> Result<String, Diagnostic> {
+    let mut module = load(text)?;
+    module.context_mut().set_llvm_version(LlvmVersion::new(major).unwrap());
+    let hints = module.fit_to_version()?;
+    verify(&module).map(|()| format!("; {}\n{module}", hints.join(", ")))
+}
+
+#[test]
+fn older_releases_get_their_own_spelling() {
+    for major in [15, 19] {
+        let text = for_release(include_str!("../texts/releases.ll"), major).unwrap();
+        assert_eq!(load(&text).unwrap().context().llvm_version().major(), major);
+        insta::assert_snapshot!(format!("llvm-{major}"), text);
+    }
+}
+
+#[test]
+fn what_a_release_cannot_say_is_named() {
+    let body = |inst| format!("define void @f(ptr %p, i8 %x) {{\n  {inst}\n  ret void\n}}");
+    let cases = [
+        (body("%a = ptrtoaddr ptr %p to i64"), "ptrtoaddr", 22),
+        (body("%a = atomicrmw usub_sat ptr %p, i8 1 seq_cst"), "usub_sat", 20),
+        (body("%a = call i8 @llvm.scmp.i8.i8(i8 %x, i8 1)"), "llvm.scmp.i8.i8", 19),
+        (body("call preserve_nonecc void %p()"), "preserve_nonecc", 19),
+        ("declare target(\"a\") @f()".into(), "target(\"a\")", 16),
+        ("!n = !{!0}\n!0 = !DISubrangeType()".into(), "DISubrangeType", 21),
+    ];
+    for (text, name, since) in cases {
+        let wanted =
+            format!("LLVM {} can't express `{name}`, which came with LLVM {since}", since - 1);
+        assert_eq!(for_release(&text, since - 1).unwrap_err().message, wanted);
+        assert!(for_release(&text, since).is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn the_producer_decides_and_else_the_spelling() {
+    let by = |producer| format!("!llvm.ident = !{{!0}}\n!0 = !{{!\"{producer}\"}}\n");
+    let cases = [
+        (by("Debian clang version 16.0.6"), 16),
+        (by("rustc version 1.85.0"), 19),
+        (by("clang version 14.0.6"), 22),
+        // A newer `opt` has been at these.
+        (by("clang version 16.0.6") + "declare void @f(ptr captures(none))", 21),
+        (by("clang version 16.0.6") + "declare void @f(ptr writable)", 18),
+        ("declare void @f(ptr)".into(), 22),
+        ("declare void @f(ptr nocapture)".into(), 15),
+        ("declare void @f(ptr nocapture) memory(none)".into(), 16),
+        ("declare void @llvm.lifetime.end.p0(i64, ptr)\ndeclare range(i8 0, 2) i8 @f()".into(), 19),
+        ("declare void @f(i8* nocapture)".into(), 22),
+    ];
+    for (text, major) in cases {
+        assert_eq!(load(&text).unwrap().context().llvm_version().major(), major, "{text}");
+    }
+}
+
+#[test]
+fn expressions_that_llvm_has_lost_become_instructions() {
+    let text = "@g = extern_weak global i8
+        define i32 @f(i1 %c) readnone {
+        entry:
+          switch i1 %c, label %done [ i1 true, label %done ]
+        done:
+          %x = phi i32 [ zext (i1 icmp ne (ptr @g, ptr null) to i32), %entry ],
+                       [ zext (i1 icmp ne (ptr @g, ptr null) to i32), %entry ]
+          ret i32 %x
+        }";
+    let printed = reprint(text);
+    assert!(
+        printed.contains("entry:\n  %0 = icmp ne ptr @g, null\n  %1 = zext i1 %0 to i32\n"),
+        "{printed}"
+    );
+    assert!(printed.contains("phi i32 [ %1, %entry ], [ %1, %entry ]"), "{printed}");
+}
+
+#[test]
+fn the_alignment_of_an_old_memcpy_moves_to_its_pointers() {
+    let text = "declare void @llvm.memcpy.p0i8.p0i8.i64(i8*, i8*, i64, i32, i1)
+        define void @f(i8* %a, i8* %b) {
+          call void @llvm.memcpy.p0i8.p0i8.i64(i8* %a, i8* %b, i64 9, i32 4, i1 true)
+          ret void
+        }";
+    assert!(reprint(text).contains("(ptr align 4 %a, ptr align 4 %b, i64 9, i1 true)"));
+}
