@@ -112,6 +112,12 @@ impl Shape {
         lanes.flat_map(|lane| lane.widths().map(move |width| (lane, width)))
     }
 
+    /// A value whose first words are `words`, cut to their widths, and whose others are zero.
+    pub fn holding(&self, words: &[Word]) -> Words {
+        let word = |at: usize| words.get(at).copied().unwrap_or(Word::new(0));
+        self.word_kinds().enumerate().map(|(at, (_, width))| word(at).field(0, width)).collect()
+    }
+
     pub fn filled(&self, word: impl Fn(u32) -> Word) -> Words {
         self.word_kinds().map(|(_, width)| word(width)).collect()
     }

@@ -240,3 +240,58 @@ define <8 x i16> @target_intrinsic_with_wrong_types() {
   ret <8 x i16> %r
 }
 declare <8 x i16> @llvm.x86.sse2.pavg.w(<8 x i16>, <2 x i16>)
+
+@_ZTIi = external constant ptr
+@_ZTId = external constant ptr
+declare ptr @__cxa_allocate_exception(i64)
+declare void @__cxa_throw(ptr, ptr, ptr)
+declare ptr @__cxa_begin_catch(ptr)
+declare i32 @__gxx_personality_v0(...)
+declare void @qsort(ptr, i64, i64, ptr)
+
+define i32 @throw_seven(ptr %a, ptr %b) {
+  %exception = call ptr @__cxa_allocate_exception(i64 4)
+  store i32 7, ptr %exception
+  call void @__cxa_throw(ptr %exception, ptr @_ZTIi, ptr null)
+  unreachable
+}
+
+define void @catch_doubles(ptr %pair) personality ptr @__gxx_personality_v0 {
+  invoke void @qsort(ptr %pair, i64 2, i64 1, ptr @throw_seven) to label %never unwind label %pad
+pad:
+  %caught = landingpad { ptr, i32 } catch ptr @_ZTId
+  br label %never
+never:
+  unreachable
+}
+
+; => 7
+define i32 @exception_passes_a_callback_and_another_handler() personality ptr @__gxx_personality_v0 {
+  %pair = alloca i16
+  invoke void @catch_doubles(ptr %pair) to label %never unwind label %pad
+pad:
+  %caught = landingpad { ptr, i32 } catch ptr @_ZTIi
+  %exception = extractvalue { ptr, i32 } %caught, 0
+  %object = call ptr @__cxa_begin_catch(ptr %exception)
+  %value = load i32, ptr %object
+  ret i32 %value
+never:
+  unreachable
+}
+
+; => the program aborted
+define void @uncaught_exception_runs_no_cleanup() personality ptr @__gxx_personality_v0 {
+  %result = invoke i32 @throw_seven(ptr null, ptr null) to label %never unwind label %pad
+pad:
+  %caught = landingpad { ptr, i32 } cleanup
+  br label %never
+never:
+  unreachable
+}
+
+; => the limit on call depth
+define i32 @endless_callbacks() {
+  %pair = alloca i16
+  call void @qsort(ptr %pair, i64 2, i64 1, ptr @endless_callbacks)
+  ret i32 0
+}

@@ -105,7 +105,7 @@ impl<'a> Interpreter<'a> {
         Self { warn: Some(warn), ..self }
     }
 
-    /// Runs the constructors, `main` and the destructors, and gives the exit status. The first of
+    /// Runs the constructors, `main`, the exit handlers and the destructors, and gives the exit status. The first of
     /// `arguments` is the program's name.
     pub fn main(self, arguments: &[impl AsRef<[u8]>]) -> Result<i32, Failure> {
         let module = self.module;
@@ -116,8 +116,11 @@ impl<'a> Interpreter<'a> {
             let vector = machine.argument_vector(arguments)?;
             let empty = vector.offset(arguments.len() as u64 * machine.pointer_bytes);
             let words = [Word::new(arguments.len() as u64), vector, empty];
-            machine.run_list("llvm.global_ctors", false)?;
-            let status = match machine.run_function(main, &words[..main.params().len().min(3)]) {
+            let started = machine
+                .run_init_arrays(&words)
+                .and_then(|()| machine.run_list("llvm.global_ctors", false));
+            let arguments = &words[..main.params().len().min(3)];
+            let status = match started.and_then(|()| machine.run_function(main, arguments)) {
                 Ok(result) => result
                     .first()
                     .map_or(Ok(0), |&word| machine.demand(word, "the result of `main`"))?
@@ -130,8 +133,14 @@ impl<'a> Interpreter<'a> {
                     }
                 }
             };
+            if machine.env.runtime.has_quit {
+                return Ok(status);
+            }
             machine.thread.frames.clear();
-            match machine.run_list("llvm.global_dtors", true).map_err(|stop| *stop) {
+            let ended = machine
+                .run_exit_handlers()
+                .and_then(|()| machine.run_list("llvm.global_dtors", true));
+            match ended.map_err(|stop| *stop) {
                 Ok(()) => Ok(status),
                 Err(Stop::Exit(status)) => Ok(status),
                 Err(stop) => Err(Box::new(stop)),
@@ -195,11 +204,30 @@ impl<'a> Machine<'a, Program<'a>> {
             ));
         }
         self.push_frame(index, None)?;
-        for ((register, word), width) in self.thread.registers.iter_mut().zip(arguments).zip(widths)
+        let base = self.frame().base;
+        for ((register, word), width) in
+            self.thread.registers[base..].iter_mut().zip(arguments).zip(widths)
         {
             *register = word.field(0, width);
         }
         self.execute()
+    }
+
+    /// Runs the functions that variables in the `.init_array` sections hold, by priority.
+    fn run_init_arrays(&mut self, arguments: &[Word]) -> Step {
+        let cx = self.image.cx;
+        let entry = |global| {
+            let priority = cx.text(cx.global(global).section?).strip_prefix(b".init_array")?;
+            Some(((priority.is_empty(), priority), cx.global(global).as_variable()?.initializer?))
+        };
+        let mut entries: Vec<_> = cx.globals().filter_map(entry).collect();
+        entries.sort_by_key(|&(priority, _)| priority);
+        for (_, functions) in entries {
+            for function in self.constant(functions)?.words {
+                self.call_pointer(function, arguments)?;
+            }
+        }
+        Ok(())
     }
 
     /// Runs the functions in `llvm.global_ctors` or `llvm.global_dtors`, by priority.

@@ -1,26 +1,32 @@
 //! The environment of a whole program: one thread, the C library, and nothing made up.
 
 use hashbrown::HashSet;
-use passwright_ir::{Global, Op};
+use passwright_ir::{Function, Global, Inst, Op, Type};
 
 use super::failure::Failure;
-use super::library::{Host, Hosted, Library, Routine, Rows};
+use super::library::{Host, Hosted, Library, Routine, Rows, Runtime};
 use super::observer::{ObservedAccess, Observer};
 use crate::ssa::code::{Code, Hook};
 use crate::ssa::decode::Options;
 use crate::ssa::machine::{
     CallSite, Completion, Environment, ExternalCall, Frame, Machine, Site, Symbols,
 };
+use crate::ssa::shape::{Shape, Words};
 use crate::ssa::value::{Nondeterminism, Role};
 use crate::stop::{Step, Stop, undefined, unsupported};
-use crate::word::Word;
+use crate::word::{Tag, Word};
 
 pub(super) type Warn<'a> = dyn FnMut(&Failure) + 'a;
+
+/// The numbers of the calls that no routine runs.
+const RUNTIME: usize = usize::MAX;
+const EMPTY_ASSEMBLY: usize = usize::MAX - 1;
 
 pub(crate) struct Program<'a> {
     pub(super) symbols: Symbols,
     pub(super) nondeterminism: Nondeterminism,
     pub(super) host: Host<'a>,
+    pub(super) runtime: Runtime,
     observer: Option<&'a mut dyn Observer>,
     /// Who is told of the faults that the run goes on after. Without this, it stops at them.
     keep_going: Option<&'a mut Warn<'a>>,
@@ -42,6 +48,7 @@ impl<'a> Program<'a> {
             symbols: Symbols::default(),
             nondeterminism: Nondeterminism::default(),
             host,
+            runtime: Runtime::default(),
             observer,
             keep_going,
             warned: HashSet::new(),
@@ -105,11 +112,40 @@ impl<'a> Environment<'a> for Program<'a> {
     }
 
     fn place_variable(machine: &mut Machine<'a, Self>, global: Global, start: Word) -> Step<bool> {
-        machine.place_if_external(global, start)
+        let is_declared = machine
+            .image
+            .cx
+            .global(global)
+            .as_variable()
+            .is_some_and(|it| it.initializer.is_none());
+        Ok(is_declared && machine.place_runtime_variable(start.tag)?
+            || machine.place_if_external(global, start)?)
+    }
+
+    fn identify(machine: &mut Machine<'a, Self>, global: Global, _align: &mut u64) -> Step<u64> {
+        machine.identify_in_program(global)
+    }
+
+    fn materialise_foreign(machine: &mut Machine<'a, Self>, tag: Tag) -> Step {
+        if machine.place_runtime_variable(tag)? {
+            return Ok(());
+        }
+        let name = machine.env.symbols.get(tag).map_or("", |(name, _)| name);
+        unsupported(format!("the external variable {name}"))
     }
 
     fn bind(machine: &mut Machine<'a, Self>, site: CallSite<'a>) -> Step<usize> {
-        machine.bind_routine(site)
+        match site.call.inline_asm() {
+            // It only keeps a compiler from moving code.
+            Some(asm)
+                if machine.image.cx.text(asm.template).is_empty()
+                    && site.call.signature().result() == Type::VOID =>
+            {
+                Ok(EMPTY_ASSEMBLY)
+            }
+            None if machine.find_routine(site).is_none() => Ok(RUNTIME),
+            _ => machine.bind_routine(site),
+        }
     }
 
     fn call(
@@ -117,7 +153,29 @@ impl<'a> Environment<'a> for Program<'a> {
         number: usize,
         call: ExternalCall<'_>,
     ) -> Step<Completion> {
-        machine.call_routine(number, call)
+        match number {
+            EMPTY_ASSEMBLY => Ok(Completion::Returns(Words::new())),
+            RUNTIME => match machine.call_runtime(call) {
+                Err(stop) if *stop == Stop::Unwind => Ok(Completion::Throws),
+                result => result.map(Completion::Returns),
+            },
+            _ => machine.call_routine(number, call),
+        }
+    }
+
+    fn enters_pad(machine: &mut Machine<'a, Self>, function: &Function, pad: Inst) -> Step<bool> {
+        machine.enters_pad(function, pad)
+    }
+
+    fn caught_exception(machine: &mut Machine<'a, Self>, shape: &Shape) -> Step<Words> {
+        let Runtime { in_flight: Some(exception), selector, .. } = machine.env.runtime else {
+            return unsupported("a landing pad without an exception");
+        };
+        Ok(shape.holding(&[exception, Word::new(selector)]))
+    }
+
+    fn resume(&mut self, exception: Option<Word>) {
+        self.runtime.in_flight = exception;
     }
 
     fn leave(&mut self, activation: u64) {

@@ -162,10 +162,12 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
         let global = match (self.owner(tag), self.env.symbols().get(tag)) {
             (Some(Owner::Global(global)), _) => global,
             // It came from a table that the other side of a check laid out.
-            (None, Some((name, _))) => match name.get(1..).and_then(|name| cx.find_global(name)) {
-                Some(global) => global,
-                None => return unsupported("a call to a function that only one side has"),
-            },
+            (None, Some((name, _))) if self.role() != Role::Program => {
+                match name.get(1..).and_then(|name| cx.find_global(name)) {
+                    Some(global) => global,
+                    None => return unsupported("a call to a function that only one side has"),
+                }
+            }
             (Some(Owner::Label(_)), _) => return undefined("a call to a label"),
             _ => return Ok(None),
         };
@@ -357,32 +359,40 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
     }
 
     /// `resume`.
-    pub fn unwind(&mut self) -> Step {
+    pub fn unwind(&mut self, value: &[Word]) -> Step {
+        self.env.resume(value.first().copied());
         self.throw(false)
     }
 
-    /// Takes an exception from the running instruction to the nearest `invoke`.
+    /// Takes an exception from the running instruction to the nearest landing pad that it enters.
     fn throw(&mut self, mut forbidden: bool) -> Step {
+        let mut is_out = false;
         loop {
             if forbidden {
                 return undefined("an exception left a `nounwind` function");
             }
-            let Some(frame) = self.thread.frames.last() else { return E::unwind_out(self) };
-            let (code, pc) = (Rc::clone(&frame.code), frame.pc);
-            if matches!(code.function.op(code.details[pc].inst), Op::Invoke(_)) {
+            if is_out {
+                return E::unwind_out(self);
+            }
+            let (code, pc) = (Rc::clone(&self.frame().code), self.frame().pc);
+            if let Some(pad) = self.frame().landing_pad()
+                && E::enters_pad(self, code.function, pad)?
+            {
                 return self.take_edge(&code, code.details[pc].edge + 1);
             }
             let own = self.image.cx.function_has(code.function.global(), Attr::NoUnwind);
-            forbidden = self.pop_frame().binding.map_or(own, |binding| binding.never_throws);
+            let binding = self.pop_frame().binding;
+            is_out = binding.is_none();
+            forbidden = binding.map_or(own, |binding| binding.never_throws);
         }
     }
 }
 
-/// Whether a check gives an intrinsic its meaning, as it does to any other callee.
+/// Whether the environment gives an intrinsic its meaning, as it does to any other callee.
 fn is_plain_intrinsic(name: &str, role: Role) -> bool {
     let constrained =
         name.strip_prefix("llvm.experimental.constrained.").and_then(|it| it.get(..5));
     let is_arithmetic =
         matches!(constrained, Some("fadd." | "fsub." | "fmul." | "fdiv." | "frem."));
-    role != Role::Program && (is_arithmetic || name.starts_with("llvm.eh.typeid.for"))
+    role != Role::Program && is_arithmetic || name.starts_with("llvm.eh.typeid.for")
 }

@@ -206,12 +206,24 @@ pub(crate) trait Environment<'a>: Sized + 'a {
         Err(Box::new(Stop::Abort))
     }
 
+    /// Whether the exception in flight stops at `pad`, or passes it by.
+    fn enters_pad(
+        _machine: &mut Machine<'a, Self>,
+        _function: &Function,
+        _pad: Inst,
+    ) -> Step<bool> {
+        Ok(true)
+    }
+
+    /// Sees the first word of the value of a `resume`.
+    fn resume(&mut self, _exception: Option<Word>) {}
+
     /// The value of a `landingpad`.
     fn caught_exception(_machine: &mut Machine<'a, Self>, _shape: &Shape) -> Step<Words> {
         unsupported("exceptions")
     }
 
-    /// Ends a run whose first function has thrown.
+    /// Ends a run, or a call from the environment, whose first function has thrown.
     fn unwind_out(_machine: &mut Machine<'a, Self>) -> Step {
         Err(Box::new(Stop::Unwind))
     }

@@ -136,7 +136,7 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
             operands.first().map_or_else(Words::new, |slot| Words::from_slice(self.words(slot)));
         let edge = match op {
             Op::Ret => return self.return_value(value),
-            Op::Resume => return self.unwind().map(|()| None),
+            Op::Resume => return self.unwind(&value).map(|()| None),
             Op::Unreachable => return undefined("control reached `unreachable`"),
             Op::Jump => 0,
             Op::Branch => 1 - self.demand(value[0], "the condition of a branch")? as usize,

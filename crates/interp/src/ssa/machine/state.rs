@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use passwright_ir::{Context, Function, Global, Inst, Module};
+use passwright_ir::{Context, Function, Global, Inst, Module, Op};
 
 use super::globals::Owner;
 use crate::ssa::code::{Binding, Code};
@@ -90,6 +90,13 @@ impl Frame<'_> {
     /// The number of the running action among those of all functions.
     pub fn place(&self) -> u32 {
         self.code.first_place + self.pc as u32
+    }
+
+    /// Where an exception goes, if the running action is an `invoke`.
+    pub fn landing_pad(&self) -> Option<Inst> {
+        let (function, details) = (self.code.function, &self.code.details[self.pc]);
+        let is_invoke = matches!(function.op(details.inst), Op::Invoke(_));
+        function.first_non_phi(is_invoke.then(|| self.code.edges[details.edge as usize + 1].block)?)
     }
 
     pub fn site(&self) -> Site {

@@ -1,4 +1,4 @@
-//! The arguments of `printf`.
+//! The arguments of `printf` and `scanf`.
 
 use passwright_ir::Type;
 
@@ -19,24 +19,30 @@ struct Call<'m, 'a, 'w, E>(&'m mut Machine<'a, E>, Arguments<'w>);
 
 impl<'a, E: Library<'a>> Machine<'a, E> {
     pub(super) fn format(&mut self, text: Word, arguments: Arguments<'_>) -> Step<Vec<u8>> {
-        let (text, long_bits) = (self.string(text)?, self.pointer_bits());
-        let out = format(&text, long_bits, &mut Call(self, arguments))?;
+        let text = self.string(text)?;
+        self.format_bytes(&text, arguments)
+    }
+
+    pub(super) fn format_bytes(&mut self, text: &[u8], arguments: Arguments<'_>) -> Step<Vec<u8>> {
+        let out = format(text, self.pointer_bits(), &mut Call(self, arguments))?;
         self.spend(out.len() as u64).map(|()| out)
+    }
+
+    pub(super) fn next_argument(&mut self, arguments: &mut Arguments<'_>, ty: Type) -> Step<Word> {
+        let word = match arguments {
+            Arguments::Words(words) => words.split_off_first().copied(),
+            Arguments::List(list) => {
+                let shape = self.shape(ty)?;
+                Some(self.next_vararg(*list, &shape)?[0])
+            }
+        };
+        word.map_or_else(|| undefined("a format has more conversions than arguments"), Ok)
     }
 }
 
 impl<'a, E: Library<'a>> Call<'_, 'a, '_, E> {
     fn next(&mut self, ty: Type) -> Step<Word> {
-        let word = match &mut self.1 {
-            Arguments::Words(words) => words.split_off_first().copied(),
-            Arguments::List(list) => {
-                let shape = self.0.shape(ty)?;
-                Some(self.0.next_vararg(*list, &shape)?[0])
-            }
-        };
-        let Some(word) = word else {
-            return undefined("a format has more conversions than arguments");
-        };
+        let word = self.0.next_argument(&mut self.1, ty)?;
         self.0.demand(word, "a value that is printed").map(|_| word)
     }
 }

@@ -1,5 +1,6 @@
 //! The state that a program's C library keeps, and the functions that only reveal it.
 
+use std::collections::VecDeque;
 use std::io::{ErrorKind, Read, Write};
 
 use hashbrown::{HashMap, HashSet};
@@ -21,14 +22,17 @@ pub(super) enum InputState {
 pub(crate) struct Host<'a> {
     input: Option<&'a mut dyn Read>,
     pub(super) input_state: InputState,
+    /// What has been put back into `stdin`, the next byte last.
+    unread: Vec<u8>,
+    last_read: Option<u8>,
     streams: Option<[&'a mut dyn Write; 2]>,
     /// The library's own objects, by name.
-    objects: HashMap<&'static str, Word>,
+    objects: HashMap<String, Word>,
     /// The activation and the action of each `setjmp` that may still be jumped to.
     pub(super) jump_points: HashSet<(u64, usize)>,
     /// A `longjmp` that is under way.
     pub jump: Option<LongJump>,
-    random: u32,
+    random: Random,
 }
 
 impl<'a> Host<'a> {
@@ -40,12 +44,38 @@ impl<'a> Host<'a> {
             objects: HashMap::new(),
             jump_points: HashSet::new(),
             jump: None,
-            random: 1,
+            random: Random::new(1),
+            unread: Vec::new(),
+            last_read: None,
         }
     }
 
     /// The next byte of `stdin`.
     pub(super) fn read(&mut self) -> Option<u8> {
+        self.last_read = self.unread.pop().or_else(|| self.fetch());
+        self.last_read
+    }
+
+    pub(super) fn peek(&mut self) -> Option<u8> {
+        if self.unread.is_empty() {
+            let next = self.fetch();
+            self.unread.extend(next);
+        }
+        self.unread.last().copied()
+    }
+
+    pub(super) fn unread(&mut self, byte: u8) {
+        self.unread.push(byte);
+        if self.input_state == InputState::Ended {
+            self.input_state = InputState::Open;
+        }
+    }
+
+    pub(super) fn unread_last(&mut self) {
+        self.last_read.take().into_iter().for_each(|byte| self.unread(byte));
+    }
+
+    fn fetch(&mut self) -> Option<u8> {
         let mut byte = [0];
         let input = self.input.as_mut().filter(|_| self.input_state == InputState::Open);
         match input.map(|input| input.read_exact(&mut byte)) {
@@ -67,28 +97,66 @@ impl<'a> Host<'a> {
     }
 }
 
+/// The additive generator whose numbers `rand` gives on Linux and the BSDs.
+struct Random(VecDeque<u32>);
+
+impl Random {
+    fn new(seed: u32) -> Self {
+        let next = |&last: &i64| Some((last * 16807).rem_euclid(i32::MAX.into()));
+        let first = std::iter::successors(Some((seed.max(1) as i32).into()), next);
+        let mut random = Self(first.take(31).map(|value| value as u32).collect());
+        random.0.rotate_left(3);
+        (0..310).for_each(|_| _ = random.next());
+        random
+    }
+
+    fn next(&mut self) -> u32 {
+        let sum = self.0[0].wrapping_add(self.0[28]);
+        self.0[0] = sum;
+        self.0.rotate_left(1);
+        sum >> 1
+    }
+}
+
+pub(super) const EPERM: i32 = 1;
+pub(super) const EIO: i32 = 5;
+pub(super) const EBADF: i32 = 9;
+pub(super) const EINVAL: i32 = 22;
+pub(super) const ERANGE: i32 = 34;
+
+pub(super) fn error_text(number: i32) -> &'static str {
+    match number {
+        0 => "Success",
+        EPERM => "Operation not permitted",
+        2 => "No such file or directory",
+        EIO => "Input/output error",
+        EBADF => "Bad file descriptor",
+        12 => "Cannot allocate memory",
+        13 => "Permission denied",
+        EINVAL => "Invalid argument",
+        33 => "Numerical argument out of domain",
+        ERANGE => "Numerical result out of range",
+        _ => "Unknown error",
+    }
+}
+
 pub(super) const STREAMS: [&str; 3] = ["stdout", "stderr", "stdin"];
 
 impl<'a, E: Hosted<'a>> Machine<'a, E> {
     pub(super) const HOST: Rows<'a, E> = &[
-        ("__errno_location", "p", |m, _| m.own_object("errno", || vec![0; 4])),
+        ("__errno_location", "p", |m, _| m.errno()),
         ("getenv", "pp", |_, _| Ok(NULL)),
         ("clock", "l", |_, _| Ok(NULL)),
         ("time", "lp", |m, a| {
             if a[0] == NULL { Ok(NULL) } else { m.fill(a[0], NULL, m.pointer_bytes).map(|()| NULL) }
         }),
         ("srand", "vi", |m, a| {
-            m.host().random = a[0].bits as u32;
+            m.host().random = Random::new(a[0].bits as u32);
             Ok(NULL)
         }),
-        ("rand", "i", |m, _| {
-            m.host().random = m.host().random.wrapping_mul(1_103_515_245).wrapping_add(12_345);
-            Ok(int((m.host().random >> 1).into()))
-        }),
-        ("strerror", "pi", |m, _| {
-            m.own_object("message", || b"Operation not permitted\0".to_vec())
-        }),
-        ("setlocale", "pip", |m, _| m.own_object("locale name", || b"C\0".to_vec())),
+        ("rand", "i", |m, _| Ok(int(m.host().random.next().into()))),
+        ("strerror", "pi", |m, a| m.own_text(error_text(a[0].bits as i32))),
+        ("setlocale", "pip", |m, _| m.own_text("C")),
         ("localeconv", "p", |m, _| {
             let (point, locale) = (
                 m.own_object("point", || b".\0".to_vec())?,
@@ -172,7 +240,23 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
         self.env.host()
     }
 
-    fn new_object(&mut self, bytes: &[u8]) -> Step<Word> {
+    pub(super) fn errno(&mut self) -> Step<Word> {
+        self.own_object("errno", || vec![0; 4])
+    }
+
+    /// Sets `errno`, and gives `result`.
+    pub(super) fn fail(&mut self, error: i32, result: Word) -> Step<Word> {
+        let errno = self.errno()?;
+        self.store_scalar(errno, 4, int(error.into())).map(|()| result)
+    }
+
+    /// A C string that lives for ever.
+    pub(super) fn own_text(&mut self, text: &str) -> Step<Word> {
+        let text = format!("{text}\0");
+        self.own_object(&text, || text.clone().into_bytes())
+    }
+
+    pub(super) fn new_object(&mut self, bytes: &[u8]) -> Step<Word> {
         let what = Allocation { kind: Kind::Heap, size: bytes.len() as u64, fill: Byte::ZERO };
         let pointer = self.memory.allocate(what, self.pointer_bits(), 16)?;
         self.memory
@@ -183,14 +267,14 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
     /// One of the library's own objects, which is made on first use.
     pub(super) fn own_object(
         &mut self,
-        name: &'static str,
+        name: &str,
         contents: impl FnOnce() -> Vec<u8>,
     ) -> Step<Word> {
         if let Some(&pointer) = self.host().objects.get(name) {
             return Ok(pointer);
         }
         let pointer = self.new_object(&contents())?;
-        self.host().objects.insert(name, pointer);
+        self.host().objects.insert(name.to_owned(), pointer);
         Ok(pointer)
     }
 

@@ -4,6 +4,8 @@
 mod format;
 mod host;
 mod numbers;
+mod runtime;
+mod scan;
 mod special;
 mod stdio;
 mod stdlib;
@@ -14,6 +16,7 @@ use passwright_ir::{Call, Context, Intrinsic, Op, Type};
 use smallvec::SmallVec;
 
 pub(crate) use self::host::Host;
+pub(crate) use self::runtime::Runtime;
 use crate::ssa::machine::{CallSite, Environment, ExternalCall, Machine};
 use crate::ssa::shape::Words;
 use crate::stop::Step;
@@ -25,7 +28,8 @@ type Body<'a, E> = fn(&mut Machine<'a, E>, &[Word]) -> Step<Word>;
 /// The names of a function, its signature and its body.
 ///
 /// A signature has a letter for the result and then for each parameter: `v` for nothing, `p` for a
-/// pointer, `i` for `int`, `l` for any wider or pointer-sized integer, and `d` for `double`.
+/// pointer, `i` for `int`, `l` for any wider or pointer-sized integer, `f` for `float` and `d` for
+/// `double`.
 type Row<'a, E> = (&'static str, &'static str, Body<'a, E>);
 pub(crate) type Rows<'a, E> = &'a [Row<'a, E>];
 
@@ -74,11 +78,12 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
         Self::NUMBERS,
         Self::SPECIAL,
         Self::HOST,
+        Self::MORE_STRING,
     ];
 }
 
 /// More functions whose meaning LLVM knows, so that it may replace or remove their calls.
-const KNOWN_TO_LLVM: &str = "access aligned_alloc atof atol atoll bcopy bzero cabs cabsf cbrt cbrtf erf expm1 fdim \
+const KNOWN_TO_LLVM: &str = "_exit _Exit access aligned_alloc atof atol atoll bcopy bzero cabs cabsf cbrt cbrtf erf expm1 fdim \
     fgetc_unlocked fgets fgets_unlocked fiprintf fls flsl flsll fputc_unlocked fputs_unlocked fread_unlocked fstat \
     fwrite_unlocked getenv htonl htons ilogb iprintf log1p logb memalign memccpy memrchr modf nan nanf ntohl ntohs open \
     posix_memalign qsort read reallocf remainder remquo scalbn siprintf sscanf stat stpncpy strcasecmp strlcat strlcpy \
@@ -127,6 +132,7 @@ fn find<'a, E: Library<'a>>(cx: &Context, name: &str, call: Call<'_>) -> Option<
         b'p' => ty == Type::PTR,
         b'i' => ty == Type::I32,
         b'l' => ty == Type::I32 || ty == Type::I64,
+        b'f' => ty == Type::FLOAT,
         _ => ty == Type::DOUBLE,
     };
     let (&returned, wanted) = signature.as_bytes().split_first()?;
@@ -197,6 +203,10 @@ const NULL: Word = Word::new(0);
 
 fn int(value: i64) -> Word {
     Word::new(value as u64)
+}
+
+fn float(value: f32) -> Word {
+    Word::tagged(value.to_bits().into(), if value.is_nan() { Tag::NAN } else { Tag::NONE })
 }
 
 fn double(value: f64) -> Word {

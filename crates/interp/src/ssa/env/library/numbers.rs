@@ -2,7 +2,8 @@
 
 use passwright_core::{Float, word};
 
-use super::{Hosted, Library, NULL, Rows, double, int};
+use super::host::ERANGE;
+use super::{Hosted, Library, NULL, Rows, double, float, int};
 use crate::ssa::machine::Machine;
 use crate::stop::{Step, undefined};
 use crate::word::Word;
@@ -35,14 +36,34 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
         ("strtod", "dpp", |m, a| {
             m.parse(a[0], a[1], |text| parse_float(text).map(|(value, used)| (double(value), used)))
         }),
+        ("strtof", "fpp", |m, a| {
+            m.parse(a[0], a[1], |text| {
+                parse_float(text).map(|(value, used)| (single(&text[..used], value), used))
+            })
+        }),
+        ("div", "lii", |_, a| {
+            let (a, b) = (a[0].bits as i32, a[1].bits as i32);
+            let Some(quotient) = a.checked_div(b) else { return undefined("`div` has no result") };
+            Ok(int(i64::from(quotient as u32) | i64::from(a % b) << 32))
+        }),
+        ("lround llround", "ld", |_, a| Ok(int(f64::from_bits(a[0].bits).round() as i64))),
+        ("lrint llrint", "ld", |_, a| Ok(int(f64::from_bits(a[0].bits).round_ties_even() as i64))),
         ("atof", "dp", |m, a| {
             m.parse(a[0], NULL, |text| parse_float(text).map(|(value, used)| (double(value), used)))
         }),
         ("atoi atol atoll", "lp", |m, a| m.parse_integer(a[0], NULL, 10, 64, true)),
-        ("strtol", "lppi", |m, a| m.parse_integer(a[0], a[1], a[2].bits, m.pointer_bits(), true)),
-        ("strtoul", "lppi", |m, a| m.parse_integer(a[0], a[1], a[2].bits, m.pointer_bits(), false)),
-        ("strtoll", "lppi", |m, a| m.parse_integer(a[0], a[1], a[2].bits, 64, true)),
-        ("strtoull", "lppi", |m, a| m.parse_integer(a[0], a[1], a[2].bits, 64, false)),
+        ("strtol __isoc23_strtol", "lppi", |m, a| {
+            m.parse_integer(a[0], a[1], a[2].bits, m.pointer_bits(), true)
+        }),
+        ("strtoul __isoc23_strtoul", "lppi", |m, a| {
+            m.parse_integer(a[0], a[1], a[2].bits, m.pointer_bits(), false)
+        }),
+        ("strtoll __isoc23_strtoll", "lppi", |m, a| {
+            m.parse_integer(a[0], a[1], a[2].bits, 64, true)
+        }),
+        ("strtoull __isoc23_strtoull", "lppi", |m, a| {
+            m.parse_integer(a[0], a[1], a[2].bits, 64, false)
+        }),
     ];
 }
 
@@ -53,7 +74,7 @@ fn magnitude(width: u32, value: Word) -> Step<Word> {
     Ok(int(word::signed(width, value.bits).abs()))
 }
 
-impl<'a, E: Library<'a>> Machine<'a, E> {
+impl<'a, E: Hosted<'a>> Machine<'a, E> {
     /// Reads a number after white space, and stores its end through `end` unless that is null.
     fn parse(
         &mut self,
@@ -62,8 +83,7 @@ impl<'a, E: Library<'a>> Machine<'a, E> {
         read: impl FnOnce(&[u8]) -> Option<(Word, usize)>,
     ) -> Step<Word> {
         let text = self.string(start)?;
-        let blank =
-            text.iter().take_while(|&&byte| byte == b' ' || (9..=13).contains(&byte)).count();
+        let blank = text.iter().take_while(|&&byte| is_space(byte)).count();
         let (value, used) =
             read(&text[blank..]).map_or((NULL, 0), |(value, used)| (value, blank + used));
         if end != NULL {
@@ -80,40 +100,55 @@ impl<'a, E: Library<'a>> Machine<'a, E> {
         width: u32,
         signed: bool,
     ) -> Step<Word> {
-        self.parse(start, end, |text| {
-            let (negative, mut used) = sign(text);
-            let is_hex = matches!(base, 0 | 16)
-                && has_hex_prefix(&text[used..])
-                && text.get(used + 2).is_some_and(u8::is_ascii_hexdigit);
-            let base = match base {
-                _ if is_hex => 16,
-                0 => {
-                    if text.get(used) == Some(&b'0') {
-                        8
-                    } else {
-                        10
-                    }
-                }
-                2..=36 => base as u32,
-                _ => return None,
-            };
-            used += if is_hex { 2 } else { 0 };
-            let digits: Vec<u32> =
-                text[used..].iter().map_while(|&byte| char::from(byte).to_digit(base)).collect();
-            let size = digits.iter().fold(0i128, |size, &digit| {
-                (size * i128::from(base) + i128::from(digit)).min(1 << 65)
-            });
-            let (value, top) = (if negative { -size } else { size }, i128::from(word::mask(width)));
-            let value = if signed {
-                value.clamp(-top / 2 - 1, top / 2)
-            } else if size > top {
-                top
-            } else {
-                value
-            };
-            (!digits.is_empty()).then_some((Word::new(value as u64), used + digits.len()))
-        })
+        let mut overflows = false;
+        let result = self.parse(start, end, |text| {
+            let (value, used) = parse_integer(text, base as u32)?;
+            let kept = saturate(value, width, signed);
+            overflows = kept != value;
+            Some((Word::new(kept as u64), used))
+        })?;
+        if overflows { self.fail(ERANGE, result) } else { Ok(result) }
     }
+}
+
+/// `value`, or the bound that it is beyond. A negative one may stand for an unsigned one.
+pub(super) fn saturate(value: i128, width: u32, signed: bool) -> i128 {
+    match i128::from(word::mask(width)) {
+        top if signed => value.clamp(-top / 2 - 1, top / 2),
+        top if value.abs() > top => top,
+        _ => value,
+    }
+}
+
+pub(super) fn is_space(byte: u8) -> bool {
+    byte == b' ' || (9..=13).contains(&byte)
+}
+
+/// The integer at the start of `text`, and its length. It saturates beyond 64 bits.
+pub(super) fn parse_integer(text: &[u8], base: u32) -> Option<(i128, usize)> {
+    let (negative, mut used) = sign(text);
+    let is_hex = matches!(base, 0 | 16)
+        && has_hex_prefix(&text[used..])
+        && text.get(used + 2).is_some_and(u8::is_ascii_hexdigit);
+    let base = match base {
+        _ if is_hex => 16,
+        0 if text.get(used) == Some(&b'0') => 8,
+        0 => 10,
+        2..=36 => base,
+        _ => return None,
+    };
+    used += if is_hex { 2 } else { 0 };
+    let digits: Vec<u32> =
+        text[used..].iter().map_while(|&byte| char::from(byte).to_digit(base)).collect();
+    let size = digits
+        .iter()
+        .fold(0i128, |size, &digit| (size * i128::from(base) + i128::from(digit)).min(1 << 65));
+    (!digits.is_empty()).then_some((if negative { -size } else { size }, used + digits.len()))
+}
+
+/// The `float` that `text` spells, given its value as a `double`. Decimals are rounded only once.
+pub(super) fn single(text: &[u8], value: f64) -> Word {
+    float(String::from_utf8_lossy(text).parse().unwrap_or(value as f32))
 }
 
 /// Whether `text` starts with a minus sign, and the length of its sign.
@@ -126,7 +161,7 @@ fn has_hex_prefix(text: &[u8]) -> bool {
 }
 
 /// The float at the start of `text`, and its length.
-fn parse_float(text: &[u8]) -> Option<(f64, usize)> {
+pub(super) fn parse_float(text: &[u8]) -> Option<(f64, usize)> {
     let (negative, start) = sign(text);
     let rest = &text[start..];
     let starts_with = |word: &str| {

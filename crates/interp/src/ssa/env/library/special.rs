@@ -1,6 +1,6 @@
-//! The functions of `math.h` on doubles that have no intrinsic.
+//! The functions of `math.h` that have no intrinsic.
 
-use super::{Hosted, Rows, double, int};
+use super::{Hosted, Rows, double, float, int};
 use crate::ssa::machine::{Environment, Machine};
 use crate::stop::Step;
 use crate::word::Word;
@@ -28,6 +28,9 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
         unary!(y0),
         unary!(y1),
         ("remainder", "ddd", |_, a| Ok(double(libm::remainder(number(a[0]), number(a[1]))))),
+        ("hypot", "ddd", |_, a| Ok(double(libm::hypot(number(a[0]), number(a[1]))))),
+        ("hypotf", "fff", |_, a| Ok(float(libm::hypotf(single(a[0]), single(a[1]))))),
+        ("cbrtf", "ff", |_, a| Ok(float(libm::cbrtf(single(a[0]))))),
         ("jn", "did", |m, a| bessel(m, libm::jn, a)),
         ("yn", "did", |m, a| bessel(m, libm::yn, a)),
         ("lgamma_r", "ddp", |m, a| {
@@ -35,6 +38,10 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
             m.store_scalar(a[1], 4, int(sign.into())).map(|()| double(value))
         }),
     ];
+}
+
+fn single(word: Word) -> f32 {
+    f32::from_bits(word.bits as u32)
 }
 
 fn number(word: Word) -> f64 {

@@ -1,9 +1,9 @@
 //! `stdio.h`. There are the three standard streams, and no file can be opened.
 
 use super::format::Arguments;
-use super::host::{InputState, STREAMS};
+use super::host::{EPERM, InputState, STREAMS, error_text};
+use super::scan::Input;
 use super::{Hosted, NULL, Rows, int};
-use crate::memory::{Byte, Intent};
 use crate::ssa::machine::Machine;
 use crate::stop::{Step, undefined};
 use crate::word::Word;
@@ -32,10 +32,50 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
         ("fputc putc", "iip", |m, a| m.put(Some(a[1]), &[a[0].bits as u8], a[0].field(0, 8))),
         ("fwrite", "lpllp", |m, a| {
             let size = a[1].bits.saturating_mul(a[2].bits);
-            let bytes =
-                (0..size).map(|offset| m.byte(a[0].offset(offset))).collect::<Step<Vec<u8>>>()?;
+            let bytes = m.bytes(a[0], size)?;
             Ok(if m.put(Some(a[3]), &bytes, NULL)? == EOF || size == 0 { NULL } else { a[2] })
         }),
+        ("perror", "vp", |m, a| {
+            let (prefix, errno) =
+                (if a[0] == NULL { Vec::new() } else { m.string(a[0])? }, m.errno()?);
+            let text = error_text(m.number_at(errno, 4)? as i32).as_bytes();
+            m.host().write(
+                1,
+                &[&prefix[..], if prefix.is_empty() { &[] } else { &b": "[..] }, text, b"\n"]
+                    .concat(),
+            );
+            Ok(NULL)
+        }),
+        ("scanf __isoc99_scanf __isoc23_scanf", "ip", |m, a| {
+            m.scan(Input::STDIN, a[0], Arguments::Words(&a[1..]))
+        }),
+        ("vscanf __isoc99_vscanf __isoc23_vscanf", "ipp", |m, a| {
+            m.scan(Input::STDIN, a[0], Arguments::List(a[1]))
+        }),
+        ("fscanf __isoc99_fscanf __isoc23_fscanf", "ipp", |m, a| {
+            m.scan_file(a, Arguments::Words(&a[2..]))
+        }),
+        ("vfscanf __isoc99_vfscanf __isoc23_vfscanf", "ippp", |m, a| {
+            m.scan_file(a, Arguments::List(a[2]))
+        }),
+        ("sscanf __isoc99_sscanf __isoc23_sscanf", "ipp", |m, a| {
+            m.scan_text(a, Arguments::Words(&a[2..]))
+        }),
+        ("vsscanf __isoc99_vsscanf __isoc23_vsscanf", "ippp", |m, a| {
+            m.scan_text(a, Arguments::List(a[2]))
+        }),
+        ("ungetc", "iip", |m, a| {
+            if a[0].bits as i32 == -1 || !m.is_stdin(a[1])? {
+                return Ok(EOF);
+            }
+            m.memory.charge(1)?;
+            m.host().unread(a[0].bits as u8);
+            Ok(a[0].field(0, 8))
+        }),
+        ("getline", "lppp", |m, a| m.get_delimited(a[0], a[1], b'\n', a[2])),
+        ("getdelim __getdelim", "lppip", |m, a| m.get_delimited(a[0], a[1], a[2].bits as u8, a[3])),
+        ("setvbuf", "ippil", |_, _| Ok(NULL)),
+        ("setbuf", "vpp", |_, _| Ok(NULL)),
         ("fflush fclose", "ip", |_, _| Ok(NULL)),
         ("feof", "ip", |m, a| m.input_is(a[0], InputState::Ended)),
         ("ferror", "ip", |m, a| m.input_is(a[0], InputState::Failed)),
@@ -52,18 +92,12 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
             }
             Ok(Word::new(got / a[1].bits.max(1)))
         }),
-        ("fopen fopen64", "ppp", |m, _| m.refuse_file()),
-        ("freopen freopen64", "pppp", |m, _| m.refuse_file()),
+        ("fopen fopen64", "ppp", |m, _| m.fail(EPERM, NULL)),
+        ("freopen freopen64", "pppp", |m, _| m.fail(EPERM, NULL)),
     ];
 }
 
 impl<'a, E: Hosted<'a>> Machine<'a, E> {
-    fn refuse_file(&mut self) -> Step<Word> {
-        const EPERM: Word = Word::new(1);
-        let errno = self.own_object("errno", || vec![0; 4])?;
-        self.store_scalar(errno, 4, EPERM).map(|()| NULL)
-    }
-
     fn is_stdin(&mut self, file: Word) -> Step<bool> {
         Ok(file == self.own_object("stdin", || vec![0])?)
     }
@@ -74,10 +108,46 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
 
     /// The next byte of `file` or else of `stdin`.
     fn get(&mut self, file: Option<Word>) -> Step<Option<u8>> {
-        if !file.map_or(Ok(true), |file| self.is_stdin(file))? {
+        file.map_or(Ok(()), |file| self.check_readable(file))?;
+        self.spend(1).map(|()| self.host().read())
+    }
+
+    fn check_readable(&mut self, file: Word) -> Step {
+        if !self.is_stdin(file)? {
             return undefined("a read from something that is not open for reading");
         }
-        self.spend(1).map(|()| self.host().read())
+        Ok(())
+    }
+
+    fn scan_file(&mut self, a: &[Word], arguments: Arguments<'_>) -> Step<Word> {
+        self.check_readable(a[0])?;
+        self.scan(Input::STDIN, a[1], arguments)
+    }
+
+    fn scan_text(&mut self, a: &[Word], arguments: Arguments<'_>) -> Step<Word> {
+        let length = self.string(a[0])?.len() as u64;
+        self.scan(Input::text(a[0], length), a[1], arguments)
+    }
+
+    /// `getdelim`, which keeps a buffer and its size in the program's two variables.
+    fn get_delimited(&mut self, holder: Word, room: Word, last: u8, file: Word) -> Step<Word> {
+        let mut line = Vec::new();
+        while line.last() != Some(&last)
+            && let Some(byte) = self.get(Some(file))?
+        {
+            line.push(byte);
+        }
+        if line.is_empty() {
+            return Ok(EOF);
+        }
+        let (mut buffer, size, needed) =
+            (self.pointer_at(holder)?, self.pointer_bytes, line.len() as u64 + 1);
+        if buffer == NULL || self.number_at(room, size as u32)? < needed {
+            buffer = self.reallocate(buffer, needed)?;
+            self.store_scalar(holder, size, buffer)?;
+            self.store_scalar(room, size, Word::new(needed))?;
+        }
+        self.store_prefix(buffer, needed, &line).map(|()| Word::new(needed - 1))
     }
 
     /// `fgets`.
@@ -123,12 +193,6 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
         arguments: Arguments<'_>,
     ) -> Step<Word> {
         let text = self.format(format, arguments)?;
-        if let Some(room) = size.checked_sub(1) {
-            let kept = &text[..room.min(text.len() as u64) as usize];
-            self.permit(buffer, kept.len() as u64 + 1, 1, Intent::Write)?;
-            self.memory
-                .write(buffer, kept.iter().chain(&[0]).map(|&bits| Byte { bits, ..Byte::ZERO }))?;
-        }
-        Ok(int(text.len() as i64))
+        self.store_prefix(buffer, size, &text).map(|()| int(text.len() as i64))
     }
 }

@@ -4,7 +4,7 @@ use super::{Hosted, Library, NULL, Rows};
 use crate::memory::{Allocation, Byte, Kind};
 use crate::ssa::machine::{LongJump, Machine};
 use crate::ssa::shape::Scalar;
-use crate::stop::{Step, Stop, undefined};
+use crate::stop::{Step, Stop, undefined, unsupported};
 use crate::word::Word;
 
 impl<'a, E: Library<'a>> Machine<'a, E> {
@@ -34,7 +34,7 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
             m.copy(copy, a[0], size).map(|()| copy)
         }),
         ("strcoll", "ipp", |m, a| m.compare_strings(a[0], a[1], u64::MAX)),
-        ("exit _exit _Exit", "vi", |_, a| Err(Box::new(Stop::Exit(a[0].bits as i32)))),
+        ("exit", "vi", |_, a| Err(Box::new(Stop::Exit(a[0].bits as i32)))),
         ("abort", "v", |_, _| Err(Box::new(Stop::Abort))),
         ("__assert_fail", "vppip", |m, a| {
             let message = [b"assertion failed: ", &m.string(a[0])?[..], b"\n"].concat();
@@ -50,8 +50,12 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
 const HEAP_ALIGN: u64 = 16;
 
 impl<'a, E: Library<'a>> Machine<'a, E> {
+    pub(super) fn heap_refuses(&self, size: u64) -> bool {
+        size >> (self.pointer_bits().min(50) - 4) != 0
+    }
+
     pub(super) fn allocate_heap(&mut self, size: u64, fill: Byte, align: u64) -> Step<Word> {
-        if size >> (self.pointer_bits().min(50) - 4) != 0 {
+        if self.heap_refuses(size) {
             self.doubt("an allocation fails, and a pass may remove it");
             return Ok(NULL);
         }
@@ -86,7 +90,7 @@ impl<'a, E: Library<'a>> Machine<'a, E> {
         }
     }
 
-    fn free(&mut self, pointer: Word) -> Step {
+    pub(super) fn free(&mut self, pointer: Word) -> Step {
         if pointer.bits != 0 {
             self.heap_size(pointer)?;
             E::before_free(self, pointer.tag)?;
@@ -95,7 +99,7 @@ impl<'a, E: Library<'a>> Machine<'a, E> {
         Ok(())
     }
 
-    fn reallocate(&mut self, old: Word, size: u64) -> Step<Word> {
+    pub(super) fn reallocate(&mut self, old: Word, size: u64) -> Step<Word> {
         let kept = if old.bits == 0 { 0 } else { self.heap_size(old)?.min(size) };
         if let Some(new) = E::reallocate_foreign(self, old, size)? {
             return Ok(new);
@@ -135,6 +139,9 @@ impl<'a, E: Hosted<'a>> Machine<'a, E> {
         else {
             return undefined("a `longjmp` goes to a function that has returned");
         };
+        if self.thread.frames[frame + 1..].iter().any(|frame| frame.binding.is_none()) {
+            return unsupported("a `longjmp` out of a function that the library called");
+        }
         if !self.host().jump_points.contains(&(activation, pc)) {
             return undefined("the buffer of a `longjmp` was not filled by `setjmp`");
         }

@@ -1,7 +1,7 @@
 //! `string.h`.
 
-use super::{Library, NULL, Rows, int};
-use crate::memory::Intent;
+use super::{Hosted, Library, NULL, Rows, int};
+use crate::memory::{Byte, Intent};
 use crate::ssa::machine::Machine;
 use crate::ssa::shape::{Class, Scalar};
 use crate::ssa::value::Role;
@@ -53,7 +53,87 @@ impl<'a, E: Library<'a>> Machine<'a, E> {
     ];
 }
 
+impl<'a, E: Hosted<'a>> Machine<'a, E> {
+    /// The functions that a check doesn't model.
+    pub(super) const MORE_STRING: Rows<'a, E> = &[
+        ("strcasecmp", "ipp", |m, a| m.compare_caseless(a[0], a[1], u64::MAX)),
+        ("strncasecmp", "ippl", |m, a| m.compare_caseless(a[0], a[1], a[2].bits)),
+        ("strncat", "pppl", |m, a| {
+            let (end, text) = (m.string(a[0])?.len() as u64, m.string_prefix(a[1], a[2].bits)?);
+            m.store_prefix(a[0].offset(end), u64::MAX, &text).map(|()| a[0])
+        }),
+        ("strndup", "ppl", |m, a| {
+            let text = m.string_prefix(a[0], a[1].bits)?;
+            m.new_object(&[&text, &b"\0"[..]].concat())
+        }),
+        ("strtok", "ppp", |m, a| {
+            let rest = m.own_object("token", || vec![0; 8])?;
+            m.next_token(a[0], a[1], rest)
+        }),
+        ("strtok_r", "pppp", |m, a| m.next_token(a[0], a[1], a[2])),
+    ];
+
+    fn compare_caseless(&mut self, a: Word, b: Word, longest: u64) -> Step<Word> {
+        let (a, b) = (self.string_prefix(a, longest)?, self.string_prefix(b, longest)?);
+        Ok(int(a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase()) as i64))
+    }
+
+    /// `strtok_r`. `rest` holds where the next search starts.
+    fn next_token(&mut self, text: Word, delimiters: Word, rest: Word) -> Step<Word> {
+        let mut start = if text == NULL { self.pointer_at(rest)? } else { text };
+        let delimiters = self.string(delimiters)?;
+        while delimiters.contains(&self.byte(start)?) {
+            start = start.offset(1);
+        }
+        let mut end = start;
+        while let byte @ 1.. = self.byte(end)? {
+            end = end.offset(1);
+            if delimiters.contains(&byte) {
+                self.store_scalar(end.offset(u64::MAX), 1, NULL)?;
+                break;
+            }
+        }
+        self.store_scalar(rest, self.pointer_bytes, end)?;
+        Ok(if end == start { NULL } else { start })
+    }
+}
+
 impl<'a, E: Library<'a>> Machine<'a, E> {
+    pub(super) fn number_at(&mut self, address: Word, size: u32) -> Step<u64> {
+        self.field(address, Scalar::int(8 * size)).map(|word| word.bits)
+    }
+
+    pub(super) fn pointer_at(&mut self, address: Word) -> Step<Word> {
+        self.field(address, Scalar { class: Class::Pointer, bits: self.pointer_bits() })
+    }
+
+    fn field(&mut self, address: Word, scalar: Scalar) -> Step<Word> {
+        self.spend(1)?;
+        let word = self.load_scalar(address, scalar)?;
+        if !word.tag.is_object() {
+            self.demand(word, "a field that a library function reads")?;
+        }
+        Ok(word)
+    }
+
+    pub(super) fn bytes(&mut self, start: Word, size: u64) -> Step<Vec<u8>> {
+        (0..size).map(|offset| self.byte(start.offset(offset))).collect()
+    }
+
+    pub(super) fn store_text(&mut self, to: Word, text: &[u8]) -> Step {
+        if text.is_empty() {
+            return Ok(());
+        }
+        self.permit(to, text.len() as u64, 1, Intent::Write)?;
+        self.memory.write(to, text.iter().map(|&bits| Byte { bits, ..Byte::ZERO }))
+    }
+
+    /// Stores as much of `text` as fits in `size` bytes with a terminator.
+    pub(super) fn store_prefix(&mut self, to: Word, size: u64, text: &[u8]) -> Step {
+        let Some(room) = size.checked_sub(1) else { return Ok(()) };
+        self.store_text(to, &[&text[..room.min(text.len() as u64) as usize], b"\0"].concat())
+    }
+
     fn character(&mut self, pointer: Word) -> Step<Word> {
         self.spend(1)?;
         let fast = self.memory.try_load::<1>(pointer, 1);
