@@ -147,6 +147,20 @@ impl<N: Node> FrontierSearch<'_, N> {
         &self.found
     }
 
+    /// Like [`iterated_where`](Self::iterated_where), for a series of searches in which a node that
+    /// `keep` rejects would be rejected by every later one too. No later search meets its edges
+    /// again, so many rejected nodes cost time only once. `keep` may be asked twice about a node.
+    pub fn iterated_narrowing(
+        &mut self,
+        nodes: impl IntoIterator<Item = N>,
+        keep: impl Fn(N) -> bool,
+    ) -> &[N] {
+        self.iterated_where(nodes, &keep);
+        // `clear` puts back only the edges that stay in this list.
+        self.used_edges.retain(|&edge| keep(self.frontiers.targets[edge as usize]));
+        &self.found
+    }
+
     /// The part of the frontier of `node` that has not been met since [`clear`](Self::clear).
     ///
     /// Any series of calls takes near-linear time in all. Dead-code elimination calls this on

@@ -169,18 +169,29 @@ impl Definitions {
         let reached = written.filter(|&(_, block)| self.dominators.is_reachable(block));
         let written = Rows::grouped(self.listing.units, &reached.collect::<Vec<_>>());
         let frontiers = Frontiers::new(&self.listing, &self.dominators);
-        let (mut search, mut joins) = (frontiers.search(), Vec::new());
-        for unit in (0..self.listing.units).filter(|&unit| !written.row(unit).is_empty()) {
-            // Without this limit, the counter of each loop would have a join in every outer one.
-            let start = match self.writes[unit].first().map(|first| self.origin(first)) {
-                Some(Origin::Write(inst)) => self.listing.block(inst as usize),
-                _ => self.listing.entry(),
-            };
-            let may_be_live = |block| self.dominators.strictly_dominates(start, block);
-            for &block in search.iterated_where(written.row(unit).iter().copied(), may_be_live) {
-                joins.push((block.0, Value(self.values.len() as u32)));
-                self.values.push((Unit(unit as u32), Origin::Join(block)));
-            }
+        // A unit has joins only below its first write. Without that limit, the counter of each loop
+        // would have one in every outer loop. All its writes are below the first, so a block in their
+        // frontier is too if it is deeper in the dominator tree.
+        let depth = |block| self.dominators.depth(block).unwrap_or_default();
+        let floor = |unit: usize| match self.writes[unit].first().map(|first| self.origin(first)) {
+            Some(Origin::Write(inst)) => depth(self.listing.block(inst as usize)),
+            _ => 0,
+        };
+        let units = (0..self.listing.units).filter(|&unit| !written.row(unit).is_empty());
+        let mut units: Vec<_> = units.map(|unit| (floor(unit), unit)).collect();
+        // In this order, the search passes the edges to each outer loop once, and not once per unit.
+        units.sort_unstable();
+        let (mut search, mut found) = (frontiers.search(), Vec::new());
+        for (floor, unit) in units {
+            let writes = written.row(unit).iter().copied();
+            let blocks = search.iterated_narrowing(writes, |block| depth(block) > floor);
+            found.extend(blocks.iter().map(|&block| (Unit(unit as u32), block)));
+        }
+        found.sort_by_key(|&(unit, _)| unit.0);
+        let mut joins = Vec::with_capacity(found.len());
+        for (unit, block) in found {
+            joins.push((block.0, Value(self.values.len() as u32)));
+            self.values.push((unit, Origin::Join(block)));
         }
         self.joins = Rows::grouped(self.listing.node_bound(), &joins);
     }

@@ -93,3 +93,27 @@ proptest! {
         }
     }
 }
+
+/// A search that met the edges to every outer loop for each counter would take minutes here.
+#[test]
+fn the_counters_of_deeply_nested_loops_have_one_join_each() {
+    const DEPTH: u32 = 20_000;
+    let mut listing = Listing::new(DEPTH as usize);
+    for counter in 0..DEPTH {
+        listing.push(&[], &[Unit(counter)]);
+        listing.end_block(&[BlockId(counter + 1)]);
+    }
+    listing.end_block(&[BlockId(DEPTH + 1)]);
+    for (counter, next) in (0..DEPTH).rev().zip(DEPTH + 2..) {
+        listing.push(&[Unit(counter)], &[Unit(counter)]);
+        listing.end_block(&[BlockId(counter + 1), BlockId(next)]);
+    }
+    listing.end_block(&[]);
+
+    let definitions = Definitions::new(listing);
+    for counter in 0..DEPTH {
+        let joined =
+            definitions.joins(BlockId(counter + 1)).iter().map(|&join| definitions.unit(join));
+        assert!(joined.eq([Unit(counter)]));
+    }
+}
