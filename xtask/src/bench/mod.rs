@@ -22,6 +22,7 @@ type Bench = Entry<fn() -> Result<()>>;
 #[rustfmt::skip]
 const BENCHES: &[Bench] = &[
     Bench { name: "opt", about: "mem2reg, sccp, adce and simplifycfg from file to file", run: opt::end_to_end },
+    Bench { name: "bitcode", about: "the same from bitcode to bitcode", run: opt::bitcode },
     Bench { name: "passes", about: "the same passes alone", run: opt::passes },
     Bench { name: "stress", about: "growth on extreme function shapes", run: stress::bench },
     Bench { name: "stages", about: "each reader, printer, analysis and pass alone, by criterion", run: flow::stages },

@@ -1,6 +1,6 @@
 //! `passwright opt` beside `opt-22`, with the same four passes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::corpus;
 use crate::judge::CLEAN_UP;
 use crate::process::{Run, excerpt};
 use crate::timing::{compare, geometric_mean, median};
-use crate::tools::OPT;
+use crate::tools::{LLVM_AS, OPT};
 use crate::workspace::{passwright, scratch};
 
 const MODULES: [&str; 4] = ["sqlite-O0", "sqlite-O2", "sqlite-O2-g", "regex-syntax-debug"];
@@ -38,21 +38,45 @@ done:
   ret i32 %v }
 ";
 
+/// A file in `folder` that is text or bitcode, as `input` is.
+fn output_for(input: &Path, folder: &Path, name: &str) -> PathBuf {
+    folder.join(name).with_extension(input.extension().unwrap_or_default())
+}
+
 fn theirs(input: &Path, folder: &Path) -> Result<Command> {
     let mut command = OPT.command()?;
-    command.args(["-S", "-passes", CLEAN_UP]).arg(input).arg("-o").arg(folder.join("theirs.ll"));
+    command.args(input.extension().is_some_and(|it| it == "ll").then_some("-S"));
+    command
+        .args(["-passes", CLEAN_UP])
+        .arg(input)
+        .arg("-o")
+        .arg(output_for(input, folder, "theirs"));
     Ok(command)
 }
 
 fn ours(input: &Path, folder: &Path, options: &[&str]) -> Result<Command> {
     let mut command = passwright()?;
     command.args(["opt", "-p", CLEAN_UP]).args(options);
-    command.arg(input).arg("-o").arg(folder.join("ours.ll"));
+    command.arg(input).arg("-o").arg(output_for(input, folder, "ours"));
     Ok(command)
 }
 
 /// Read, verify, transform, verify and print, from file to file.
 pub fn end_to_end() -> Result<()> {
+    file_to_file(|text, _| Ok(text.to_owned()))
+}
+
+/// The same from bitcode to bitcode.
+pub fn bitcode() -> Result<()> {
+    file_to_file(|text, folder| {
+        let bitcode = folder.join("input.bc");
+        LLVM_AS.command()?.arg(text).arg("-o").arg(&bitcode).text()?;
+        Ok(bitcode)
+    })
+}
+
+/// `encode` makes the input from a file of text, and is given a folder to put it in.
+fn file_to_file(encode: fn(&Path, &Path) -> Result<PathBuf>) -> Result<()> {
     let (corpus, folder) = (corpus::ir()?, scratch()?);
     let folder = folder.path();
     let threads = std::thread::available_parallelism()?;
@@ -64,7 +88,7 @@ pub fn end_to_end() -> Result<()> {
     ]);
     let (mut parallel, mut serial) = (Vec::new(), Vec::new());
     for name in MODULES {
-        let input = &corpus.join(name).with_extension("ll");
+        let input = &encode(&corpus.join(name).with_extension("ll"), folder)?;
         let commands =
             [theirs(input, folder)?, ours(input, folder, &[])?, ours(input, folder, &["-j1"])?];
         let [llvm, all, one] = compare(commands, RUNS)?;
@@ -84,8 +108,9 @@ pub fn end_to_end() -> Result<()> {
     let [fast, slow] = [parallel, serial].map(|ratios| geometric_mean(&ratios));
     println!("| Geometric mean | | | {fast:.1} | | {slow:.1} | | | |");
 
-    let input = &folder.join("ten-lines.ll");
-    std::fs::write(input, TEN_LINES)?;
+    let text = folder.join("ten-lines.ll");
+    std::fs::write(&text, TEN_LINES)?;
+    let input = &encode(&text, folder)?;
     let [llvm, us] = compare([theirs(input, folder)?, ours(input, folder, &[])?], 10 * RUNS)?;
     let [llvm, us] = [llvm, us].map(|cost| cost.wall_ms());
     println!("| Ten lines | {llvm:.1} | {us:.1} | {:.1} | | | | | |", llvm / us);
