@@ -15,19 +15,19 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 mkdir -p sources/{lua,stl,zlib} src
 
-# written FILE: the text that ir.sh writes into FILE.
-written() { sed -n "/^cat >$1 <<'END'\$/,/^END\$/p" "$ir" | sed '1d;$d'; }
+# copy_written FILE TO: copies the text that ir.sh writes into FILE.
+copy_written() { sed -n "/^cat >$1 <<'END'\$/,/^END\$/p" "$ir" | sed '1d;$d' >"$2"; }
 
 touch src/lib.rs
-written Cargo.toml >Cargo.toml
+copy_written Cargo.toml Cargo.toml
 cargo vendor --quiet vendor >/dev/null
 
-written lua_main.c >sources/lua/main.c
+copy_written lua_main.c sources/lua/main.c
 cp vendor/lua-src/lua-5.4.7/*.h sources/lua
 cp vendor/lua-src/lua-5.4.7/l{api,auxlib,baselib,code,corolib,ctype,debug,do,dump,func,gc,lex,mathlib}.c \
   vendor/lua-src/lua-5.4.7/l{mem,object,opcodes,parser,state,string,strlib,table,tablib,tm,undump,vm,zio}.c sources/lua
-written stl.cpp >sources/stl/main.cpp
-written zlib_main.c >sources/zlib/main.c
+copy_written stl.cpp sources/stl/main.cpp
+copy_written zlib_main.c sources/zlib/main.c
 cp vendor/libz-sys/src/zlib/*.h sources/zlib
 cp vendor/libz-sys/src/zlib/{adler32,compress,crc32,deflate,inffast,inflate,inftrees,trees,uncompr,zutil}.c sources/zlib
 

@@ -58,10 +58,14 @@ fn both_ways(file: &Path) -> Result<()> {
     let text = fs::read(file)?;
     let theirs = LLVM_AS.command()?.pipe(&text)?;
     let wanted = as_llvm_prints(&theirs)?;
-    let ours = to_bitcode(&text, &[]).and_then(|ours| same_text(&wanted, &as_llvm_prints(&ours)?));
+    // LLVM's reader of text loses a little, such as the fast-math flags of a phi with metadata. So where
+    // the two sides differ, the one that has not been through that reader is sent through it.
+    let ours = to_bitcode(&text).and_then(|ours| {
+        let found = as_llvm_prints(&ours)?;
+        same_text(&wanted, &found).or_else(|_| same_text(&wanted, &as_llvm_prints(&found)?))
+    });
     ours.map_err(|why| why.context("from text to bitcode"))?;
     let back = passwright()?.args(["opt", "-"]).pipe(&theirs).and_then(|ours| {
-        // LLVM's reader of text loses a little, such as the fast-math flags of a phi with metadata.
         let found = as_llvm_prints(&ours)?;
         same_text(&wanted, &found).or_else(|_| same_text(&as_llvm_prints(&wanted)?, &found))
     });
@@ -80,11 +84,11 @@ fn as_llvm_prints(module: &[u8]) -> Result<Vec<u8>> {
     Ok(lines.collect::<Vec<_>>().join(&b'\n').trim_ascii_end().to_vec())
 }
 
-/// The bitcode that `passwright opt ARGUMENTS` makes of `module`.
-fn to_bitcode(module: &[u8], arguments: &[&str]) -> Result<Vec<u8>> {
+/// The bitcode that `passwright opt` makes of `module`.
+fn to_bitcode(module: &[u8]) -> Result<Vec<u8>> {
     let folder = scratch()?;
     let output = folder.path().join("out.bc");
-    passwright()?.args(["opt", "-", "-o"]).arg(&output).args(arguments).pipe(module)?;
+    passwright()?.args(["opt", "-", "-o"]).arg(&output).pipe(module)?;
     let bytes = fs::read(output)?;
     if !bytes.starts_with(b"BC\xC0\xDE") {
         bail!("the output is not bitcode");

@@ -15,7 +15,7 @@ use crate::workspace::{files_under, passwright, root, scratch};
 use crate::{corpus, parallel};
 
 /// Inlining adds lifetime markers, which older releases spell differently.
-const INLINE: &str = "inline";
+const INLINE: &str = "inline<recursion=keep>";
 
 pub fn judge(scope: Scope) -> Result<()> {
     let sources = corpus::build("sources", &[])?;
