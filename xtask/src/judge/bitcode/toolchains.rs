@@ -14,8 +14,11 @@ use crate::tools::{CLANG, CLANG_16, CLANG_19, LLD, RUSTC, Tool};
 use crate::workspace::{files_under, passwright, root, scratch};
 use crate::{corpus, parallel};
 
-/// Inlining adds lifetime markers, which older releases spell differently.
-const INLINE: &str = "inline<recursion=keep>";
+/// Inlining adds lifetime markers, which older releases spell differently. Only the smaller programs
+/// get it, since it has no limit on size, and makes Lua 14 times as large.
+fn with_inlining() -> String {
+    format!("{CLEAN_UP},inline<recursion=keep>,{CLEAN_UP}")
+}
 
 pub fn judge(scope: Scope) -> Result<()> {
     let sources = corpus::build("sources", &[])?;
@@ -64,12 +67,16 @@ fn emit(
 }
 
 /// Optimises each of `modules` into a file beside it with the `extension`.
-fn optimise(modules: &[PathBuf], extension: &str, options: &[&str]) -> Result<Vec<PathBuf>> {
-    let pipeline = format!("{CLEAN_UP},{INLINE},{CLEAN_UP}");
+fn optimise(
+    modules: &[PathBuf],
+    extension: &str,
+    pipeline: &str,
+    options: &[&str],
+) -> Result<Vec<PathBuf>> {
     let optimise = |module: &PathBuf| {
         let output = module.with_extension(format!("ours.{extension}"));
         passwright()?
-            .args(["opt", "-p", &pipeline])
+            .args(["opt", "-p", pipeline])
             .args(options)
             .arg(module)
             .arg("-o")
@@ -95,22 +102,26 @@ fn printed(clang: Tool, modules: &[PathBuf], flags: &[&str]) -> Result<String> {
 /// The front end's output for `-O1`, which has lifetime markers and alias information.
 const FRONT_END: [&str; 3] = ["-O1", "-Xclang", "-disable-llvm-passes"];
 
+/// What is judged is that the linker takes our bitcode, so it spends no time on optimising it.
+const NO_LTO_PASSES: &str = "-Wl,--lto-O0,--lto-CGO0";
+
 fn same_clang(clang: Tool, program: &Path) -> Result<()> {
     let name = format!("{} by {}", corpus::name(program), corpus::name(&clang.path()?));
     let (folder, mut wanted) = (scratch()?, None);
+    let pipeline = if corpus::name(program) == "zlib" { &with_inlining() } else { CLEAN_UP };
     for extension in ["ll", "bc"] {
         let modules = emit(clang, program, &FRONT_END, extension, folder.path())?;
         let wanted = match &wanted {
             Some(known) => known,
             None => wanted.insert(printed(clang, &modules, &[])?),
         };
-        let ours = optimise(&modules, extension, &[])?;
+        let ours = optimise(&modules, extension, pipeline, &[])?;
         let found =
             printed(clang, &ours, &[]).with_context(|| format!("{name}, as .{extension}"))?;
         ensure!(found == *wanted, "{name}, as .{extension}, prints\n{found}");
         if extension == "bc" && clang.path()? == CLANG.path()? {
             let linker = format!("--ld-path={}", LLD.path()?.display());
-            let found = printed(clang, &ours, &["-flto", "-Wl,--lto-O0", &linker])?;
+            let found = printed(clang, &ours, &["-flto", NO_LTO_PASSES, &linker])?;
             ensure!(found == *wanted, "{name}, linked with -flto, prints\n{found}");
         }
     }
@@ -124,8 +135,8 @@ fn older_clang(program: &Path) -> Result<()> {
     let modules = emit(CLANG, program, &["-O1"], "bc", folder.path())?;
     let wanted = printed(CLANG, &modules, &[])?;
     for extension in ["ll", "bc"] {
-        let found =
-            printed(CLANG_16, &optimise(&modules, extension, &["--llvm-version", "16"])?, &[])?;
+        let ours = optimise(&modules, extension, &with_inlining(), &["--llvm-version", "16"])?;
+        let found = printed(CLANG_16, &ours, &[])?;
         ensure!(
             found == wanted,
             "written for LLVM 16 as .{extension}, the program prints\n{found}"
@@ -150,9 +161,10 @@ fn rust() -> Result<()> {
     let mut standard = files_under(&libraries, "so")?;
     standard.retain(|library| corpus::name(library).starts_with("libstd-"));
     let mut link = CLANG.command()?;
-    link.args(["-flto", "-Wl,--lto-O0", "-Wno-override-module"])
+    link.args(["-flto", NO_LTO_PASSES, "-Wno-override-module"])
         .arg(format!("--ld-path={}", LLD.path()?.display()));
-    quietly(link.args(optimise(&[module], "bc", &[])?).args(standard).arg("-o").arg(&ours))?;
+    let modules = optimise(&[module], "bc", &with_inlining(), &[])?;
+    quietly(link.args(modules).args(standard).arg("-o").arg(&ours))?;
     let [wanted, found] =
         [theirs, ours].map(|it| Command::new(it).env("LD_LIBRARY_PATH", &libraries).text());
     let (wanted, found) = (wanted?, found?);
