@@ -100,8 +100,8 @@ fn insert_param(list: &mut AttributeList, place: usize) {
 
 impl Module {
     /// Prepares the module for being written for its [version](Context::llvm_version): intrinsics
-    /// that the release has in another form get that form. The result is that of
-    /// [`check_version`](Self::check_version).
+    /// that the release has in another form get that form, and a variable whose location it can't
+    /// compute is optimised out there. The result is that of [`check_version`](Self::check_version).
     ///
     /// ```
     /// use passwright_ir::{Builder, LlvmVersion, Module, Type};
@@ -141,6 +141,10 @@ impl Module {
                 }
             }
             self.remove_globals(&unused);
+        }
+        let (functions, cx) = self.functions_mut();
+        for function in functions {
+            function.give_up_newer_locations(cx);
         }
         self.check_version()
     }

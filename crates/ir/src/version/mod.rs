@@ -9,12 +9,14 @@
 //! | spelled differently | `captures(none)`, a debug record | It is written in the older way. |
 //! | a hint | `nneg`, `range`, `atomGroup` | It is left out, which is always correct. |
 //! | an intrinsic with an older form | `llvm.lifetime.start` | [`Module::fit_to_version`] rewrites it. |
+//! | an operation in a variable's location | `DW_OP_eq` | [`Module::fit_to_version`] gives up the location. |
 //! | anything else | `ptrtoaddr`, `llvm.scmp` | It is an error. |
 //!
 //! [`Module::fit_to_version`]: crate::Module::fit_to_version
 
 mod evidence;
 mod intrinsics;
+mod locations;
 mod since;
 mod spelling;
 mod survey;

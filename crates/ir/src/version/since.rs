@@ -130,19 +130,30 @@ impl Field {
     }
 }
 
-/// Words in debug information.
+/// The first release whose verifier allows the operation `word` in a `DIExpression`.
+#[inline]
+pub(super) fn dwarf_operation(word: &[u8]) -> u32 {
+    match word.strip_prefix(b"DW_OP_").unwrap_or_default() {
+        b"eq" | b"ne" | b"lt" | b"le" | b"gt" | b"ge" | b"LLVM_user" => 17,
+        b"LLVM_extract_bits_sext" | b"LLVM_extract_bits_zext" => 19,
+        b"GNU_implicit_pointer" => 21,
+        b"abs" | b"neg" | b"rot" => 22,
+        _ => 0,
+    }
+}
+
+/// Other words in debug information.
 #[rustfmt::skip]
 pub(super) const WORDS: &[(u32, &str)] = &[
     (16, "DW_TAG_LLVM_ptrauth_type DW_LANG_Kotlin DW_LANG_Zig DW_LANG_Crystal DW_LANG_C17 \
           DW_LANG_C_plus_plus_17 DW_LANG_C_plus_plus_20 DW_LANG_Fortran18 DW_LANG_Ada2005 DW_LANG_Ada2012"),
-    (17, "DW_LANG_Mojo DW_OP_LLVM_user"),
+    (17, "DW_LANG_Mojo"),
     (18, "DW_CC_LLVM_M68kRTD"),
     (19, "DW_CC_LLVM_PreserveNone DW_CC_LLVM_RISCVVectorCall DW_CC_LLVM_SwiftTail DW_LANG_HIP \
           DW_LANG_Assembly DW_LANG_C_sharp DW_LANG_GLSL DW_LANG_GLSL_ES DW_LANG_HLSL DW_LANG_OpenCL_CPP \
-          DW_LANG_CPP_for_OpenCL DW_LANG_SYCL DW_LANG_Ruby DW_LANG_Move DW_LANG_Hylo \
-          DW_OP_LLVM_extract_bits_sext DW_OP_LLVM_extract_bits_zext"),
+          DW_LANG_CPP_for_OpenCL DW_LANG_SYCL DW_LANG_Ruby DW_LANG_Move DW_LANG_Hylo"),
     (20, "DW_LANG_Metal"),
-    (21, "DW_CC_LLVM_RISCVVLSCall DW_OP_GNU_implicit_pointer"),
+    (21, "DW_CC_LLVM_RISCVVLSCall"),
 ];
 
 /// Intrinsics, without `llvm.` and their types. Of a target's own, only those that our passes call

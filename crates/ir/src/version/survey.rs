@@ -89,8 +89,12 @@ impl<'a> Survey<'a> {
             let data = function.inst(inst);
             self.operation(data.op, data.ty, data.flags, data.position);
             for record in function.records_before(inst) {
-                let kind = function.record(record).kind;
-                self.note(since::record(kind), kind, data.position);
+                let record = function.record(record);
+                self.note(since::record(record.kind), record.kind, data.position);
+                let address = record.assignment.map(|it| it.address_expression);
+                for expression in record.expression.into_iter().chain(address) {
+                    self.expression(expression, needs, data.position);
+                }
             }
             let Some(call) = function.call(self.cx, inst) else { continue };
             self.convention(call.info().convention, data.position);
@@ -115,6 +119,13 @@ impl<'a> Survey<'a> {
         let (new, major) = self.cx.newer_flags(op, ty, flags);
         if let Some((flag, _)) = FLAG_KEYWORDS.iter().find(|(_, set)| new.contains(*set)) {
             self.note(hint(major), format_args!("{} {flag}", op.keyword()), position);
+        }
+    }
+
+    #[inline]
+    fn expression(&mut self, node: Node, since: fn(u32) -> Since, position: Position) {
+        if let Some((word, major)) = self.cx.newer_operation(node, self.version) {
+            self.note(since(major), self.cx.text(word).escape_ascii(), position);
         }
     }
 
@@ -181,9 +192,14 @@ impl<'a> Survey<'a> {
         for node in (0..cx.node_bound() as u32).map(Node) {
             let (data, position) = (cx.node_data(node), cx.node_position(node));
             self.note(since::node(data.kind), data.kind, position);
+            // An expression is a fault only where it is still in use.
+            self.expression(node, hint, position);
             for (index, &operand) in data.operands.iter().enumerate() {
                 let (name, since) = cx.newer_operand(data, index, operand);
                 self.note(since, name, position);
+                if let Metadata::Node(used) = operand.1 {
+                    self.expression(used, needs, position);
+                }
                 if let Metadata::Word(word) = operand.1
                     && let Some(&(word, major)) = words.get(&word)
                 {

@@ -42,6 +42,31 @@ fn what_a_release_cannot_say_is_named() {
 }
 
 #[test]
+fn a_location_that_a_release_cannot_compute_is_given_up() {
+    let operations = "DW_OP_LLVM_arg, 0, DW_OP_LLVM_arg, 1, DW_OP_eq, DW_OP_stack_value";
+    let text = format!(
+        "define void @f(i8 %x, i8 %y) !dbg !1 {{
+           #dbg_value(!DIArgList(i8 %x, i8 %y), !0, !DIExpression({operations}, DW_OP_LLVM_fragment, 8, 8), !2)
+           ret void
+         }}
+         !0 = !DILocalVariable(name: \"same\", scope: !1)
+         !1 = distinct !DISubprogram(name: \"f\")
+         !2 = !DILocation(line: 1, scope: !1)
+         "
+    );
+    assert!(for_release(&text, 17).unwrap().contains(operations));
+    let older = for_release(&text, 16).unwrap();
+    assert!(older.starts_with("; DW_OP_eq\n") && !older.contains(operations), "{older}");
+    assert!(older.contains("@llvm.dbg.value(metadata ptr poison, "), "{older}");
+    assert!(older.contains("metadata !DIExpression(DW_OP_LLVM_fragment, 8, 8))"), "{older}");
+
+    // A bound is no location, and can't be given up.
+    let bound = "!n = !{!0}\n!0 = !DISubrange(count: !DIExpression(DW_OP_constu, 1, DW_OP_neg))";
+    let refusal = for_release(bound, 21).unwrap_err().message;
+    assert_eq!(refusal, "LLVM 21 can't express `DW_OP_neg`, which came with LLVM 22");
+}
+
+#[test]
 fn the_producer_decides_and_else_the_spelling() {
     let by = |producer| format!("!llvm.ident = !{{!0}}\n!0 = !{{!\"{producer}\"}}\n");
     let cases = [
