@@ -4,6 +4,7 @@ mod copies;
 mod deferred;
 mod entry;
 mod environment;
+mod lanes;
 mod lockstep;
 mod primitives;
 mod races;
@@ -18,6 +19,7 @@ use passwright_ir::Function;
 
 use self::copies::Copies;
 use self::deferred::DeferredRead;
+use self::lanes::Shortcut;
 use self::races::RaceMonitor;
 use self::taint::Taints;
 use super::program::Program;
@@ -63,6 +65,8 @@ pub(super) struct WorkGroup<'a> {
     /// The bytes of the detector that have been counted against the limit.
     charged: u64,
     scratch: Option<Word>,
+    /// One for each place that the inner loop has left out.
+    shortcuts: Vec<Shortcut>,
     /// The objects of the arguments, for reports.
     names: Vec<(Tag, String)>,
 }
@@ -87,6 +91,7 @@ impl<'a> WorkGroup<'a> {
             suspects: Vec::new(),
             charged: 0,
             scratch: None,
+            shortcuts: Vec::new(),
             names: Vec::new(),
         }
     }
@@ -186,14 +191,15 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
                 (&mut self.thread.registers[frame.base..], code.first_place);
             group.is_recorded = false;
             let mut monitor = RaceMonitor { group, first_place, allowance: self.memory.left() };
-            frame.pc = fast::run(
-                &code,
-                registers,
-                &mut self.memory,
-                &mut self.fuel,
-                frame.pc,
-                &mut monitor,
-            );
+            let (cx, memory, fuel) = (self.image.cx, &mut self.memory, &mut self.fuel);
+            loop {
+                frame.pc = fast::run(&code, registers, memory, fuel, frame.pc, &mut monitor);
+                let Some(lanes) = lanes::step(cx, &code, frame.pc, registers, memory, &mut monitor)
+                else {
+                    break;
+                };
+                (frame.pc, *fuel) = (frame.pc + 1, fuel.saturating_sub(lanes as u64 / 4));
+            }
             let (pc, depth) = (frame.pc, self.thread.frames.len());
             match self.act_in_launch(&code, pc) {
                 Ok(Some(_)) => break Pause::Returned,

@@ -4,7 +4,7 @@
 use passwright_ir::Op;
 
 use super::WorkGroup;
-use crate::ssa::code::Code;
+use crate::ssa::code::{Action, Code};
 use crate::ssa::machine::{Machine, Thread};
 use crate::stop::{Step, Stop};
 use crate::threads::Fault;
@@ -35,7 +35,7 @@ impl<'a> Machine<'a, WorkGroup<'a>> {
     pub(super) fn pass_over(&mut self, code: &Code<'a>, pc: usize, depth: usize) {
         self.env.suspects.clear();
         self.env.taints.forget_stores();
-        if self.thread.frames.len() == depth {
+        if self.thread.frames.len() == depth && !matches!(code.actions[pc], Action::Refuse(_)) {
             self.frame_mut().pc = pc;
             if self.define_operands(code, pc) {
                 return;
