@@ -4,7 +4,7 @@
 
 use passwright_interp::threads::{self, Placed};
 use passwright_interp::{Failure, Interpreter, Limits, Session, Stop, Word};
-use passwright_ir::Module;
+use passwright_ir::{AttachmentKind, Module};
 use passwright_workgroup::Semantics;
 
 use super::{Launch, native, report};
@@ -48,12 +48,16 @@ fn interpret(
     let interpreter = Interpreter::new(module).limits(limits).intrinsics(&semantics);
     let mut session = interpreter.output(&mut printed, &mut errors).keep_going(&mut note).session();
 
-    let shape = Semantics::adapt(module.context(), launch.code.global, shape(launch)?)?;
+    let (cx, global) = (module.context(), launch.code.global);
+    let mut shape = Semantics::adapt(cx, global, shape(launch)?)?;
+    // A binary without source lines was built for native launches, and so has been optimised.
+    let has_lines = cx.attachment(cx.global(global).attachments, AttachmentKind::DBG).is_some();
+    (shape.recovers, shape.finds_uninitialised_stores) = (true, has_lines);
     let mirrors = mirror(launch, &mut session).map_err(|failure| failure.stop)?;
     let arguments = launch.arguments.iter().map(|it| place(it, &mirrors, &mut session));
     let arguments: Vec<_> =
         arguments.collect::<std::result::Result<_, _>>().map_err(|failure| failure.stop)?;
-    let kernel = module.function(launch.code.global).expect("a kernel has a body");
+    let kernel = module.function(global).expect("a kernel has a body");
     let last = match session.launch(kernel, &shape, &arguments) {
         Ok(()) => None,
         Err(failure) if matches!(failure.stop, Stop::Undefined(_) | Stop::Abort) => Some(failure),
@@ -75,7 +79,6 @@ fn shape(launch: &Launch) -> std::result::Result<threads::Launch, Stop> {
     let [groups, local] = [range.groups, range.local].map(|sizes| sizes.map(|it| it as u32));
     let mut shape = threads::Launch::new(&groups, &local);
     (shape.dimensions, shape.offset) = (range.dimensions, range.offset.map(|it| it as u64));
-    (shape.recovers, shape.finds_uninitialised_stores) = (true, true);
     Ok(shape)
 }
 

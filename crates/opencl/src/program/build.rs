@@ -112,6 +112,7 @@ pub fn object(source: &[u8], options: &Options, headers: &[Header<'_>]) -> Resul
             cx.edit_global(global, |data| data.linkage = Linkage::LinkOnceOdr);
         }
     }
+    module.fit_to_version().map_err(|fault| refusal_log(&fault))?;
     let binary = binary(BinaryKind::Object, module.to_string().into(), source);
     Ok(Built { binary, kernels: None, log })
 }

@@ -15,6 +15,8 @@ use crate::settings::is_checking;
 pub const SOURCE_NAME: &str = "program.cl";
 
 const VARIABLE: &str = "PASSWRIGHT_CLANG";
+/// Earlier ones can't read the IR that we write.
+const OLDEST: u32 = 19;
 
 /// Vectors are made later, across work-items.
 const SPIR: [&str; 4] = ["--target=spir64", "-O2", "-fno-vectorize", "-fno-slp-vectorize"];
@@ -142,10 +144,16 @@ fn words(words: &[&str]) -> Vec<OsString> {
     words.iter().map(OsString::from).collect()
 }
 
-/// `source` under its name. A byte order mark is allowed only at the very start.
+/// `source` under its name, after a test of clang's version. A byte order mark is allowed only at the very start.
 fn named(source: &[u8]) -> Vec<u8> {
     let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
-    [format!("#line 1 \"{SOURCE_NAME}\"\n").as_bytes(), source].concat()
+    let start = format!(
+        "#if __clang_major__ < {OLDEST}\n\
+         #error \"this clang is too old: install clang 22, or set {VARIABLE} to its path\"\n\
+         #endif\n\
+         #line 1 \"{SOURCE_NAME}\"\n"
+    );
+    [start.as_bytes(), source].concat()
 }
 
 /// The arguments that say what language a source is in, for our device.

@@ -112,7 +112,8 @@ impl KernelCode {
         alignment::relax(&mut module);
         let pass = Workgroup::default().kernel(&self.signature.name);
         let pass = if let Some(size) = size { pass.local_size(size) } else { pass };
-        pass.run(&mut module).map_err(|fault| refusal_log(&fault))?;
+        let converted = pass.run(&mut module).and_then(|_| module.fit_to_version());
+        converted.map_err(|fault| refusal_log(&fault))?;
         Ok(module)
     }
 
