@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: opencl-suites.sh OUTDIR
-# Adds Reikna, OpenCV and pytest to the environment of opencl.sh, and unpacks the tests of piglit,
+# Adds Reikna, OpenCV, SciPy and pytest to the environment of opencl.sh, and unpacks the tests of piglit,
 # PyOpenCL and CLBlast into OUTDIR/opencl-suites. They keep their own licences: do not commit them.
 set -euo pipefail
 
@@ -11,7 +11,7 @@ stamp=$(cat "${BASH_SOURCE[0]}" "$out/opencl/.stamp" | sha256sum)
 [[ -d $out/opencl-suites && -f $out/opencl/.suites && $(<"$out/opencl/.suites") == "$stamp" ]] && exit
 
 pip() { "$out/opencl/bin/pip" --quiet --disable-pip-version-check "$@"; }
-pip install --no-compile reikna==0.9.0 opencv-python-headless==5.1.0.95 pytest==9.2.0
+pip install --no-compile reikna==0.9.0 opencv-python-headless==5.1.0.95 pytest==9.2.0 scipy==1.16.2
 
 work=$(mktemp -d "$out/.opencl-suites.XXXXXX")
 trap 'rm -rf "$work"' EXIT

@@ -111,8 +111,12 @@ pub fn clblast(scope: Scope) -> Result<()> {
     let run = |platform: &Platform, case: &str| {
         let mut command = platform.command(folder.join("bin").join(case));
         let (passes, said) = transcript(command.env("LD_LIBRARY_PATH", folder.join("lib")));
-        let counts = said.lines().filter(|line| line.contains("test(s) failed"));
-        let counts: Vec<_> = counts.filter_map(|line| line.split_whitespace().next()).collect();
+        // A kernel that doesn't compile only counts as skipped. Its mark is in each legend too.
+        if said.lines().any(|line| line.contains('\\') && !line.contains("->")) {
+            return Some("a kernel doesn't compile".to_owned());
+        }
+        let counts = said.lines().filter_map(|line| line.split_once(" test(s) failed"));
+        let counts: Vec<_> = counts.filter_map(|(count, _)| count.rsplit(' ').next()).collect();
         let ending = said.lines().last().unwrap_or_default();
         (!passes)
             .then(|| format!("{ending}, with these failures by precision: {}", counts.join(" ")))
