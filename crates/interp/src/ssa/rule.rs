@@ -68,7 +68,14 @@ impl Rule {
                 Attribute::Range(low, end) => {
                     rule.add_ranges([low, end].into_iter().filter_map(|bound| cx.as_int(bound)));
                 }
-                Attribute::Type(Attr::ByVal | Attr::ByRef | Attr::StructRet, ty) => {
+                Attribute::Type(
+                    Attr::ByVal
+                    | Attr::ByRef
+                    | Attr::InAlloca
+                    | Attr::Preallocated
+                    | Attr::StructRet,
+                    ty,
+                ) => {
                     rule.add(Attr::Dereferenceable, cx.store_size(ty).unwrap_or(0));
                 }
                 _ => {}

@@ -223,3 +223,6 @@ define void @store_to_writable_memory.tgt(ptr noalias writable dereferenceable(1
 
 define i64 @vscale_in_its_range.src() vscale_range(2,2) { %r = call i64 @llvm.vscale.i64()  ret i64 %r }
 define i64 @vscale_in_its_range.tgt() vscale_range(2,2) { %r = call i64 @llvm.vscale.i64()  ret i64 2 }
+
+define ptr @constant_first_touched.src() { ret ptr @text }
+define dereferenceable(3) ptr @constant_first_touched.tgt() { ret ptr @text }

@@ -197,3 +197,9 @@ define i64 @vscale_taken_for_one.tgt() { %r = call i64 @llvm.vscale.i64()  ret i
 !0 = distinct !{!0}
 !1 = distinct !{!1, !0}
 !2 = !{!1}
+
+define i8 @writeonly_added.src(ptr %p) { %v = load i8, ptr %p  ret i8 %v }
+define i8 @writeonly_added.tgt(ptr writeonly %p) { %v = load i8, ptr %p  ret i8 %v }
+
+define void @wrapping_loop_removed.src(i8 noundef %n) { e: br label %l  l: %i = phi i8 [ 0, %e ], [ %j, %l ]  %j = add i8 %i, 2  %c = icmp eq i8 %j, %n  br i1 %c, label %x, label %l  x: ret void }
+define void @wrapping_loop_removed.tgt(i8 noundef %n) { e: br label %l  l: %i = phi i8 [ 0, %e ], [ %j, %l ]  %j = add i8 %i, 2  %c = icmp eq i8 %j, %j  br i1 %c, label %x, label %l  x: ret void }

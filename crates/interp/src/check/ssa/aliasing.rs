@@ -267,8 +267,12 @@ impl<'a> Machine<'a, CheckState<'a>> {
         if cx.attachment_list(attachments).iter().any(is_group) {
             self.doubt("memory that is promised to stay the same may have been changed");
         }
-        let is_immutable =
-            |tag| cx.node_data(tag).operand(3).and_then(|it| cx.metadata_integer(it)) == Some(1);
+        let is_immutable = |tag| {
+            cx.node_data(tag)
+                .operand(3)
+                .and_then(|it| cx.metadata_integer(it))
+                .is_some_and(|flag| flag != 0)
+        };
         let is_invariant = cx.attachment(attachments, AttachmentKind::INVARIANT_LOAD).is_some()
             || cx.attachment(attachments, AttachmentKind::TBAA).is_some_and(is_immutable);
         if !is_invariant || self.materialise(pointer.tag).is_err() {

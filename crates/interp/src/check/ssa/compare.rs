@@ -216,6 +216,10 @@ impl World {
     fn compare_view(&mut self, memory: &Memory, view: &View) -> Step<Option<Change>> {
         let Some(tag) = self.counterpart(view.object) else { return Ok(None) };
         let object = memory.object(tag);
+        // A constant that only the replacement has touched is the same on both sides.
+        if object.is_some_and(|object| object.kind == Kind::Constant) && !view.object.is_local() {
+            return Ok(None);
+        }
         let live = object.is_none_or(|object| object.is_live());
         if live != view.live {
             let state = |live| if live { "a live object" } else { "a dead object" }.to_owned();

@@ -48,8 +48,8 @@ pub(super) struct CheckState<'a> {
     /// The names of the callees that the two versions call a different number of times.
     pub recounted: HashSet<String>,
     pub callees: Vec<Rc<Callee>>,
-    /// How the original's module uses its globals, if there is a module.
-    pub survey: Option<&'a Survey>,
+    /// How the original's module uses its globals, and the replacement's if that is another.
+    pub surveys: [Option<&'a Survey>; 2],
     /// The blocks of each version that are reported.
     pub outlines: &'a [Outline; 2],
     /// What the attributes of each version's first function promise.
@@ -135,6 +135,10 @@ impl<'a> Environment<'a> for CheckState<'a> {
         bytes: &mut [Byte],
         want: Expectation,
     ) -> Step {
+        if !machine.may_learn(pointer.tag) {
+            let lazy = bytes.iter_mut().filter(|byte| **byte == Byte::LAZY);
+            lazy.for_each(|byte| *byte = Byte::of(Word::POISON, 0));
+        }
         machine.env.world.supply(&machine.memory, pointer, bytes, want)
     }
 

@@ -247,9 +247,9 @@ impl<'a> Fingerprints<'a> {
         }
     }
 
-    /// A node by its operands alone, however many others were met before it.
-    pub fn contents(&self, node: Node) -> u64 {
-        Self { numbers_nodes: false, ..Self::new(self.cx, self.module) }.node(node)
+    /// Metadata by its operands alone, however many nodes were met before it.
+    pub fn contents(&self, value: Metadata) -> u64 {
+        Self { numbers_nodes: false, ..Self::new(self.cx, self.module) }.metadata(value)
     }
 
     fn node(&mut self, node: Node) -> u64 {

@@ -70,20 +70,29 @@ impl<'a> Machine<'a, CheckState<'a>> {
         Ok(mix(name, salt))
     }
 
-    /// Tells the world if the original module shows that the outside can't reach, or read, a variable.
+    /// Tells the world what the modules show of an internal variable: that the outside can't reach
+    /// it, that nothing reads it, or which values it can have.
     pub(super) fn note_confinement(&mut self, global: Global, tag: Tag) {
-        let (cx, global) = match self.image.index {
-            0 => (self.image.cx, Some(global)),
-            _ => (self.env.other.cx, self.twin(global)),
+        let mut sides = [(self.image.cx, Some(global)), (self.env.other.cx, self.twin(global))];
+        sides.rotate_left(self.image.index);
+        let ([(cx, Some(old)), (new_cx, new)], [Some(before), after]) = (sides, self.env.surveys)
+        else {
+            return;
         };
-        let global = global
-            .filter(|&global| cx.global(global).as_variable().is_some_and(|it| !it.is_constant));
-        let (Some(survey), Some(global)) = (self.env.survey, global) else { return };
-        if survey.is_confined(cx, global) {
-            self.env.world.input.confined.insert(tag);
+        let is_variable =
+            cx.global(old).as_variable().is_some_and(|variable| !variable.is_constant);
+        let world = &mut self.env.world;
+        if !is_variable || !before.is_confined(cx, old) || !world.input.confined.insert(tag) {
+            return;
         }
-        if survey.is_unread(cx, global) {
-            self.env.world.unread.insert(tag);
+        if before.is_unread(cx, old)
+            || after.zip(new).is_some_and(|(after, new)| after.is_unread(new_cx, new))
+        {
+            world.unread.insert(tag);
+        }
+        // Only a transform of the whole module can have seen all the stores.
+        if after.is_some() {
+            world.possible.extend(before.values(cx, old).map(|values| (tag, values)));
         }
     }
 

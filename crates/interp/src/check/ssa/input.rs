@@ -264,11 +264,6 @@ impl Input {
         }
         let count = 1 + (random >> 8) % 5;
         match (want.class, self.sites.last().map(|site| (site.key, site.pick))) {
-            (Class::Int, _)
-                if want.may_be_poison && !self.recipe.separate && random.is_multiple_of(8) =>
-            {
-                Some(Pick::Poison)
-            }
             (Class::Int, _) if want.width >= 16 => {
                 Some(Pick::Bits(if (random >> 24).is_multiple_of(6) { 0 } else { count }))
             }

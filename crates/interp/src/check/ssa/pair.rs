@@ -322,7 +322,10 @@ impl<'a> PairChecker<'a> {
             followed: followed.clone(),
             recounted: recounted.clone(),
             callees: Vec::new(),
-            survey: self.around.surveys[usize::from(task.waives_promises)].as_ref(),
+            surveys: match self.around.surveys.each_ref().map(Option::as_ref) {
+                [_, after] if task.waives_promises => [after, None],
+                both => both,
+            },
             outlines: &plan.outlines,
             promises: Promises::new(Rc::clone(&contracts[0])),
             contracts,

@@ -86,7 +86,8 @@ impl<'a> Machine<'a, CheckState<'a>> {
         let promises = &self.env.promises;
         let is_constant =
             |object| self.memory.object(object).is_some_and(|it| it.kind == Kind::Constant);
-        if object.is_local() || is_constant(object) {
+        let is_invariant = || self.env.world.invariant.iter().any(|(start, _)| start.tag == object);
+        if object.is_local() || is_constant(object) || (intent == Intent::Read && is_invariant()) {
             return true;
         }
         let usage = match promises.any_param(object, |_| true) {
@@ -108,7 +109,7 @@ impl<'a> Machine<'a, CheckState<'a>> {
         intent: Intent,
     ) -> Step {
         let object = pointer.tag.unmarked();
-        // Reading what may only be written is not observable, so a replacement may.
+        // A replacement may read what it may only write, but finds poison there.
         let is_excused =
             || self.role() == Role::Replacement && self.may_access(object, Intent::Write);
         if !self.may_access(object, intent) && !is_excused() {
@@ -127,6 +128,13 @@ impl<'a> Machine<'a, CheckState<'a>> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the running code may see what the outside world has put in `object`.
+    pub(super) fn may_learn(&self, object: Tag) -> bool {
+        self.role() == Role::Original
+            || self.env.world.input.aliased
+            || self.may_access(object.unmarked(), Intent::Read)
     }
 
     pub(super) fn keep_free_promise(&mut self, object: Tag) -> Step {
@@ -193,14 +201,14 @@ impl<'a> Machine<'a, CheckState<'a>> {
         effects.writes_hidden &= HIDDEN.iter().any(|&kind| contract.memory.on(kind).writes());
         let can_tell = self.role() == Role::Original || !self.env.world.input.aliased;
         for Operand { word, usage, initialises, .. } in &mut *operands {
-            let is_null = *word == Word::new(0);
-            if !(word.tag.is_object() || (is_null && self.role() == Role::Original)) || !can_tell {
+            if !can_tell {
                 continue;
             }
             let may_keep = usage.keeps;
-            usage.reads &= is_null || self.may_access(word.tag, Intent::Read);
-            usage.writes &= is_null || self.may_access(word.tag, Intent::Write);
-            usage.keeps &= !self.env.promises.any_param(word.tag, |param| !param.keeps);
+            let object = if word.tag.is_object() { word.tag } else { Tag::NONE };
+            usage.reads &= object == Tag::NONE || self.may_access(object, Intent::Read);
+            usage.writes &= object == Tag::NONE || self.may_access(object, Intent::Write);
+            usage.keeps &= !self.env.promises.any_param(object, |param| !param.keeps);
             // Some take the mere passing of such a pointer for undefined behaviour.
             if self.role() == Role::Original && effects.writes_any && may_keep && !usage.keeps {
                 self.doubt("the original gives a callee a pointer that it promises not to capture");

@@ -216,9 +216,9 @@ impl<'s, 'a> Search<'s, 'a> {
             }
             Comparison::Stopped(stop) => Outcome::of_original(stop),
             Comparison::Unjudged(why) => Outcome::Unjudged(why),
-            Comparison::Parted(mismatch) => match mismatch.doubt {
+            Comparison::Parted(mismatch) => match mismatch.doubt.or_else(|| world.doubt_about_variables()) {
                 Some(Doubt::BrokenPromise) => Outcome::Discarded(Stop::Undefined(
-                    "the input breaks what the original promises about aliasing".into(),
+                    "the input breaks what the original promises about aliasing, or about a variable".into(),
                 )),
                 Some(Doubt::Approximation(why)) => Outcome::Unclear(why.into()),
                 Some(Doubt::Unmodelled(why)) => Outcome::Unjudged(why.into()),

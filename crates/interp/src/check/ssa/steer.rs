@@ -240,6 +240,11 @@ impl Steering {
         {
             return recipe;
         }
+        if self.below(16) == 0
+            && let Some(recipe) = self.spoil()
+        {
+            return recipe;
+        }
         match self.below(10) {
             0..5 if !self.open.is_empty() => self.pursue(input),
             0..8 if !self.fruitful.is_empty() => {
@@ -257,6 +262,25 @@ impl Steering {
                 Recipe { seed: self.random(), pristine, short, ..Recipe::default() }
             }
         }
+    }
+
+    /// An input in which one argument is poison or `undef`, and another may be zero, so that the
+    /// original doesn't look at the first.
+    fn spoil(&mut self) -> Option<Recipe> {
+        let index = self.below(self.fruitful.len());
+        let parent = Rc::clone(self.fruitful.get(index)?);
+        let is_argument = |site: &&Site| matches!(site.place, Place::Argument(..));
+        let arguments = parent.sites.iter().take_while(is_argument).count();
+        let (spoilt, zeroed) = (self.below(arguments), self.below(2 * arguments));
+        parent.sites.get(spoilt).filter(|site| site.want.may_be_poison)?;
+        let mut recipe = parent.child(
+            self.random(),
+            usize::MAX,
+            (zeroed < arguments).then_some((zeroed, Pick::Bits(0))),
+        );
+        let pick = if self.below(3) == 0 { Pick::Undef } else { Pick::Poison };
+        recipe.picks.insert(parent.sites[spoilt].key, pick);
+        Some(recipe)
     }
 
     /// An input in which an access through one pointer falls on or beside another access.
@@ -312,9 +336,7 @@ impl Steering {
 
     fn redraw(&mut self, input: &Input, parent: &Parent, site: &Site) -> Pick {
         let could_point = site.want.may_point() && site.want.class != Class::Int;
-        let may_be_poison = site.want.may_be_poison && matches!(site.place, Place::Argument(..));
         match (site.pick, self.below(4)) {
-            (Pick::Bits(_), 3) if may_be_poison && self.below(4) == 0 => Pick::Poison,
             (Pick::Bits(_) | Pick::Into(..) | Pick::Global(_), 0 | 1) if could_point => {
                 Pick::Fresh(0)
             }

@@ -8,6 +8,8 @@ pub(super) enum Length {
     Usual,
     /// Eight times as long, to see whether the usual length is too short.
     Long,
+    /// Long enough for the state of a small loop with an `i8` counter to repeat.
+    Cycling,
     /// The code as a whole program: from its initial state, and each time with more steps.
     Growing,
 }
@@ -33,6 +35,7 @@ impl StepLimits {
             _ if useful == 0 && self.growing_work > 0 && attempt.is_multiple_of(4) => {
                 Length::Growing
             }
+            ..256 if attempt % 32 == 3 => Length::Cycling,
             ..64 if attempt % 4 == 1 => Length::Long,
             _ if attempt % 32 == 1 => Length::Long,
             _ => Length::Usual,
@@ -43,6 +46,7 @@ impl StepLimits {
         match length {
             Length::Usual => self.usual,
             Length::Long => 8 * self.usual,
+            Length::Cycling => self.usual.max(16_000),
             Length::Growing => self.growing,
         }
     }
@@ -54,7 +58,7 @@ impl StepLimits {
             self.growing = (self.growing * if overlong { 4 } else { 1 }).min(LONGEST_RUN);
         }
         match ended {
-            _ if length == Length::Usual => {}
+            _ if matches!(length, Length::Usual | Length::Cycling) => {}
             Some(steps) if steps > self.usual && self.need >= 2 => {
                 (self.usual, self.need) = (2 * steps.min(LONGEST_RUN), 0)
             }

@@ -1,15 +1,37 @@
 //! How a whole module uses its internal globals, which passes may know and rely on.
 
 use hashbrown::{HashMap, HashSet};
+use passwright_core::IntOp;
 use passwright_ir::{
     Constant, ConstantKind, Context, Function, Global, Inst, Intrinsic, Module, Op, Value,
+    ValueKind,
 };
+
+/// The values that a scalar variable can have.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Values {
+    pub numbers: Vec<u64>,
+    /// Whether it can have others too, which a pass may be able to bound.
+    pub has_others: bool,
+}
+
+impl Values {
+    fn add(&mut self, cx: &Context, value: Value) {
+        match cx.as_int(value).and_then(|number| number.to_u64()) {
+            Some(number) => self.numbers.push(number),
+            None if cx.is_zero(value) => self.numbers.push(0),
+            None => self.has_others = true,
+        }
+    }
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Survey {
     /// The globals whose address is used for more than to call, access or compare it.
     escaped: HashSet<Global>,
     read: HashSet<Global>,
+    /// What is stored in each variable, or `None` if that may be anything.
+    stored: HashMap<Global, Option<Values>>,
     /// The functions that call each one directly, in the module's order.
     callers: HashMap<Global, Vec<Global>>,
 }
@@ -42,6 +64,9 @@ impl Survey {
         }
         let mut uses = vec![first];
         while let Some((user, index)) = uses.pop() {
+            if function.memory_use(cx, user).writes() {
+                self.add_store(cx, function, global, user);
+            }
             match (function.op(user), function.intrinsic(cx, user), index) {
                 (Op::GetElementPtr(_), _, 0) => {
                     let offset = Value::from(user);
@@ -61,6 +86,38 @@ impl Survey {
                 _ => _ = self.escaped.insert(global),
             }
         }
+    }
+
+    fn add_store(&mut self, cx: &Context, function: &Function, global: Global, writer: Inst) {
+        // What comes from outside, or counts up, has no bounds that a pass could find.
+        let is_unbounded = |value: Value| match value.kind() {
+            ValueKind::Param(_) => !cx.global(function.global()).linkage.is_local(),
+            ValueKind::Inst(inst) => {
+                matches!(function.op(inst), Op::Int(IntOp::Add | IntOp::Sub) | Op::Float(_))
+            }
+            _ => false,
+        };
+        let stored = self.stored.entry(global).or_insert_with(|| Some(Values::default()));
+        match (function.op(writer), function.operands(writer), stored.as_mut()) {
+            (Op::Store(_), &[value, address], Some(values))
+                if cx.as_global(address) == Some(global)
+                    && function.value_type(cx, value) == cx.global(global).value_type
+                    && !is_unbounded(value) =>
+            {
+                values.add(cx, value)
+            }
+            _ => *stored = None,
+        }
+    }
+
+    /// The values of a confined variable, unless it may have any or is no scalar.
+    pub fn values(&self, cx: &Context, global: Global) -> Option<Values> {
+        let (data, mut values) = (
+            cx.global(global),
+            self.stored.get(&global).cloned().unwrap_or(Some(Values::default()))?,
+        );
+        values.add(cx, data.as_variable()?.initializer?.into());
+        (!cx.is_aggregate(data.value_type)).then_some(values)
     }
 
     /// Whether only code that names `global` can reach it.

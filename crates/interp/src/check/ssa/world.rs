@@ -7,6 +7,7 @@ use super::event::Event;
 use super::feedback::Feedback;
 use super::input::{Input, Place};
 use super::readers::Readings;
+use super::survey::Values;
 use super::unmodelled::Facts;
 use crate::choices::{Choices, mix};
 use crate::memory::{Allocation, Byte, Kind, Memory};
@@ -37,6 +38,8 @@ pub(super) struct World {
     pub facts: Vec<Facts>,
     /// The variables that nothing can read.
     pub unread: HashSet<Tag>,
+    /// The values of the variables that can't have just any.
+    pub possible: HashMap<Tag, Values>,
     /// Whether other threads act at each atomic access, and whether a run has come to one.
     pub others_run: bool,
     pub has_atomics: bool,
@@ -118,6 +121,20 @@ impl World {
         self.nondeterminism.doubt.get_or_insert(doubt);
         self.events.iter_mut().for_each(|event| event.doubt = Some(doubt));
         self.run.mismatch.iter_mut().for_each(|mismatch| mismatch.doubt = Some(doubt));
+    }
+
+    /// A doubt, if the input gives an internal variable a value that the module never stores in it.
+    pub fn doubt_about_variables(&self) -> Option<Doubt> {
+        self.input.sites.iter().find_map(|site| {
+            let Place::Memory(object, ..) = site.place else { return None };
+            match self.possible.get(&object)? {
+                values if values.numbers.contains(&site.value.bits) => None,
+                Values { has_others: false, .. } => Some(Doubt::BrokenPromise),
+                _ => {
+                    Some(Doubt::Approximation("a pass may know the values of an internal variable"))
+                }
+            }
+        })
     }
 
     pub fn event_count(&self) -> u64 {

@@ -24,7 +24,7 @@ impl Role {
 /// Why a difference between an original and its replacement would prove nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Doubt {
-    /// The input breaks what the original promises about aliasing. This says nothing about the
+    /// The input breaks what the original promises, such as about aliasing. This says nothing about the
     /// transform, so the input is only discarded.
     BrokenPromise,
     /// The run made a choice that can't be enumerated, or met something that is only approximated.

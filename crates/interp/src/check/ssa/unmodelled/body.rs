@@ -93,8 +93,11 @@ impl Census {
                 let name = cx.text(kind.0);
                 if !is_hint_metadata(cx, kind) && !is_listed(ENFORCED, name) {
                     // A pass that splits a copy splits the list of its fields too.
-                    let contents =
-                        if kind == AttachmentKind::TBAA_STRUCT { 0 } else { prints.contents(node) };
+                    let contents = if kind == AttachmentKind::TBAA_STRUCT {
+                        0
+                    } else {
+                        prints.contents(Metadata::Node(node))
+                    };
                     marks.push((format!("`!{}`", String::from_utf8_lossy(name)), contents));
                 }
             }

@@ -40,10 +40,13 @@ fn module_facts(module: &Module) -> Facts {
                         .iter()
                         .any(|start| key.starts_with(start));
                     if !is_hint {
-                        facts.add_exact(format!("the module flag {key:?}"), prints.contents(node));
+                        // Tools upgrade the first operand, which says how to merge two of them.
+                        let value =
+                            cx.node_data(node).operand(2).map(|value| prints.contents(value));
+                        facts.add_exact(format!("the module flag {key:?}"), plain(value));
                     }
                 }
-                _ => facts.add_exact(format!("`!{name}`"), prints.contents(node)),
+                _ => facts.add_exact(format!("`!{name}`"), prints.contents(Metadata::Node(node))),
             }
         }
     }
@@ -141,7 +144,7 @@ fn add_linking(facts: &mut Facts, prints: &mut Fingerprints<'_>, global: Global,
         let name = String::from_utf8_lossy(cx.text(kind.0));
         if ![AttachmentKind::DBG, AttachmentKind::PROF].contains(&kind) && name != "section_prefix"
         {
-            facts.add_exact(format!("`!{name}`"), prints.contents(node));
+            facts.add_exact(format!("`!{name}`"), prints.contents(Metadata::Node(node)));
         }
     }
 }
