@@ -7,7 +7,7 @@ use xtask::{api, bench, fuzz, judge, lint, opencl, package, test};
 
 const VARIABLES: &str = "\
 Environment:
-  PASSWRIGHT_BIN          A binary to judge or measure, instead of a new release build
+  PASSWRIGHT_BIN          A binary to judge or measure, instead of a new build
   PASSWRIGHT_OPENCL_LIB   The same for the OpenCL driver
   PASSWRIGHT_CORPUS       Where the corpora are built [default: target/corpus]
   PASSWRIGHT_CONFORMANCE  Other projects' test files [default: ../shared/conformance]

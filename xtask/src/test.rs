@@ -28,6 +28,18 @@ pub fn example(name: &str) -> Result<PathBuf> {
     Ok(target_dir().join("debug/examples").join(name))
 }
 
+/// A copy of the program or the library `file` as the tests build it. Another build would replace
+/// the file itself.
+pub fn product(file: &str) -> Result<PathBuf> {
+    // With the examples, features are resolved as they are for the tests.
+    let build = ["build", "--quiet", "--profile=test", "--lib", "--bins", "--examples"];
+    cargo().args(build).args(EVERYTHING).run()?;
+    let folder = target_dir().join("sample");
+    std::fs::create_dir_all(&folder)?;
+    std::fs::copy(target_dir().join("debug").join(file), folder.join(file))?;
+    Ok(folder.join(file))
+}
+
 /// What is passed on to `cargo test`.
 #[derive(clap::Args)]
 pub struct CargoArguments {

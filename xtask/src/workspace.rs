@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -81,7 +82,7 @@ pub fn published() -> Result<Vec<Package>> {
     published.map(package).collect::<Option<_>>().context("can't read cargo's list of packages")
 }
 
-/// A command that runs `$PASSWRIGHT_BIN`, or else a release build, which the first call makes.
+/// A command that runs `$PASSWRIGHT_BIN`, or else a build that the first call makes.
 pub fn passwright() -> Result<Command> {
     static BINARY: OnceLock<Result<PathBuf, String>> = OnceLock::new();
     let binary = BINARY.get_or_init(|| binary().map_err(|error| format!("{error:#}")));
@@ -92,10 +93,16 @@ fn binary() -> Result<PathBuf> {
     built("PASSWRIGHT_BIN", "passwright", "passwright")
 }
 
-/// The file that `variable` names, or else the `file` that an optimised build of `package` makes.
+/// Whether [`built`] takes what the tests have built, which is slower and has every internal check on.
+pub static USES_TEST_BUILD: AtomicBool = AtomicBool::new(false);
+
+/// The file that `variable` names, or else the `file` that a release build of `package` makes.
 pub fn built(variable: &str, package: &str, file: &str) -> Result<PathBuf> {
     if let Some(path) = std::env::var_os(variable) {
         return std::fs::canonicalize(&path).with_context(|| format!("{variable}={path:?}"));
+    }
+    if USES_TEST_BUILD.load(Ordering::Relaxed) {
+        return crate::test::product(file);
     }
     cargo().args(["build", "--release", "--package", package]).run()?;
     Ok(target_dir().join("release").join(file))

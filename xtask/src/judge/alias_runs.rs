@@ -29,7 +29,8 @@ pub fn judge(scope: Scope) -> Result<()> {
     programs.retain(|module| module.with_extension("expected").exists());
     // Lua's interpreter loop has thousands of accesses, and takes a minute by itself.
     programs.retain(|module| scope == Scope::Whole || corpus::name(module) != "lua-O0");
-    let generated = if scope == Scope::Sample { "2000" } else { "20000" };
+    let programs = scope.thin(programs, 3);
+    let generated = if scope == Scope::Sample { "500" } else { "20000" };
     report(
         &format!("{generated} generated"),
         &[audit(auditor, "generated", ["--generated", generated])?],

@@ -131,7 +131,7 @@ impl Scope {
 pub struct Arguments {
     #[command(flatten)]
     selection: Selection,
-    /// Judge only the part that CI does
+    /// Judge only the part that CI does, with the build that the tests use
     #[arg(long)]
     sample: bool,
     /// Rewrite the lists of expected failures in xtask/expected
@@ -142,6 +142,8 @@ pub struct Arguments {
 /// `cargo xtask judge`
 pub fn run(arguments: &Arguments) -> Result<()> {
     expected::IS_UPDATING.store(arguments.update_expected, Ordering::Relaxed);
+    // A release build would take longer than the sample does.
+    crate::workspace::USES_TEST_BUILD.store(arguments.sample, Ordering::Relaxed);
     let scope = if arguments.sample { Scope::Sample } else { Scope::Whole };
     arguments.selection.run(JUDGES, |judge| judge(scope))
 }
