@@ -126,8 +126,11 @@ impl World {
             Tag::VAGUE if new.is_poison() => Fit::Unclear,
             _ if new.is_poison() => Fit::Differs,
             tag if tag.is_frozen() => self.fit_frozen(tag, new),
-            // The mask has room for more values than the original can have.
-            Tag::CHOSEN | Tag::VAGUE if is_equal && new.undef != 0 => Fit::Unclear,
+            // The mask has room for more values than the original can have. Passes get the benefit of
+            // that where the `undef` is an argument, as they would otherwise seldom agree.
+            Tag::CHOSEN | Tag::VAGUE if is_equal && new.undef != 0 && !self.input.has_undef() => {
+                Fit::Unclear
+            }
             // One address, by way of two objects, doesn't reach the same memory.
             tag if seen.class == Class::Pointer && is_shared(tag) && is_shared(new.tag) => {
                 if is_equal && tag == new.tag {

@@ -126,9 +126,14 @@ impl Feedback {
 }
 
 impl Test {
-    pub fn case(&self) -> u8 {
+    /// The first operand less the second.
+    pub fn gap(&self) -> i64 {
         let [a, b] = self.operands;
-        match word::signed(self.width, a.bits.wrapping_sub(b.bits)) {
+        word::signed(self.width, a.bits.wrapping_sub(b.bits))
+    }
+
+    pub fn case(&self) -> u8 {
+        match self.gap() {
             0 => 1,
             _ if self.cases != ALL_CASES => 1 << 3,
             1 => 1 << 1,

@@ -138,6 +138,12 @@ impl Input {
         }
     }
 
+    pub fn has_undef(&self) -> bool {
+        let mut arguments =
+            self.sites.iter().take_while(|site| matches!(site.place, Place::Argument(..)));
+        arguments.any(|site| site.value.undef != 0)
+    }
+
     pub fn touch(&mut self, pointer: Word, size: u64) {
         if self.touched.len() < MOST_TOUCHED && !self.touched.contains(&(pointer, size)) {
             self.touched.push((pointer, size));

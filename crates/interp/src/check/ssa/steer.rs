@@ -67,6 +67,15 @@ struct Goal {
     parent: Rc<Parent>,
     /// Whether the original was defined on that input.
     is_defined: bool,
+    lever: Option<Lever>,
+}
+
+/// A site that is known to move the operands of a comparison, and by how much.
+#[derive(Clone, Copy, Debug)]
+struct Lever {
+    key: u64,
+    site_moved: i64,
+    gap_moved: i64,
 }
 
 /// How a run went, for steering.
@@ -89,6 +98,8 @@ pub(super) struct Steering {
     trips: Trips,
     goals: Vec<Goal>,
     by_point: HashMap<(usize, u32), usize>,
+    /// The goal that the last input was for, and the site that was changed.
+    pursued: Option<(usize, Site)>,
     /// The goals that lack a case.
     open: Vec<usize>,
     /// Inputs that came nearest to changed code, and the edges that they had left to go.
@@ -112,6 +123,7 @@ impl Steering {
             trips: Trips::default(),
             goals: Vec::new(),
             by_point: HashMap::new(),
+            pursued: None,
             open: Vec::new(),
             fruitful: Vec::new(),
             nearest: u32::MAX,
@@ -162,6 +174,7 @@ impl Steering {
         self.glimpsed = self.glimpsed.min(glimpsed);
         let is_ahead = glimpsed < self.nearest || (glimpsed == 0 && self.fruitful.len() < 4);
         let mut lost_ground = is_ahead;
+        self.learn_lever(world);
         for &made in &world.feedback.tests {
             let distance = outlines[made.side].distances[made.block as usize];
             // Unchanged comparisons of the replacement repeat the original's.
@@ -177,6 +190,7 @@ impl Steering {
                     made,
                     parent: parent(),
                     is_defined: false,
+                    lever: None,
                 });
                 self.goals.len() - 1
             });
@@ -215,6 +229,25 @@ impl Steering {
             .failed_after
             .filter(|_| lost_ground && self.repairs < if is_ahead { 12 } else { 4 })
             .map(|sites| (parent(), sites));
+    }
+
+    /// Notes if the site that was changed for a goal has moved its operands.
+    fn learn_lever(&mut self, world: &World) {
+        if let Some((index, site)) = self.pursued.take() {
+            let goal = &mut self.goals[index];
+            goal.lever = Self::lever(goal, site, world).or(goal.lever);
+        }
+    }
+
+    fn lever(goal: &Goal, old: Site, world: &World) -> Option<Lever> {
+        let is_its =
+            |made: &&Made| (made.side, made.test.point) == (goal.made.side, goal.made.test.point);
+        let gap_moved =
+            world.feedback.tests.iter().find(is_its)?.test.gap().wrapping_sub(goal.made.test.gap());
+        let new =
+            world.input.sites.iter().find(|site| site.key == old.key && site.value.is_plain())?;
+        let site_moved = word::signed(old.want.width, new.value.bits.wrapping_sub(old.value.bits));
+        (gap_moved != 0 && site_moved != 0).then_some(Lever { key: old.key, site_moved, gap_moved })
     }
 
     /// The recipe of the next input. `input` only lends its dictionary.
@@ -378,8 +411,10 @@ impl Steering {
             .into_iter()
             .map(|slot| self.open[slot])
             .min_by_key(|&index| cost(&self.goals[index]));
-        let goal = &mut self.goals[index.expect("there are candidates")];
+        let index = index.expect("there are candidates");
+        let goal = &mut self.goals[index];
         goal.tries += 1;
+        let lever = goal.lever;
         let (Made { test, sites: read, .. }, missing, parent) =
             (goal.made, goal.missing, Rc::clone(&goal.parent));
         if read == 0 {
@@ -406,6 +441,15 @@ impl Steering {
         };
         let skip = [0, 0, 0, 1, 2][self.below(5)];
         let source = (0..read).rev().filter(|&site| holds_operand(&parent.sites[site])).nth(skip);
+        // A lever is taken to work in proportion, as in the secant method.
+        let pulled = lever.filter(|_| self.below(2) == 0).and_then(
+            |Lever { key, site_moved, gap_moved }| {
+                let site = parent.sites[..read].iter().position(|site| site.key == key)?;
+                let to_go = i128::from(if flipped { -gap } else { gap }) - i128::from(test.gap());
+                let step = to_go.checked_mul(site_moved.into())? / i128::from(gap_moved);
+                Some((site, Pick::Bits(parent.sites[site].value.bits.wrapping_add(step as u64))))
+            },
+        );
         let change = match source.filter(|_| self.below(4) != 0) {
             Some(site) => (
                 site,
@@ -421,10 +465,12 @@ impl Steering {
                 },
             ),
             None => {
-                let site = self.recent(read);
+                let site = if self.below(4) == 0 { self.below(read) } else { self.recent(read) };
                 (site, self.nudge(input, &parent, &parent.sites[site], from.bits, wanted))
             }
         };
+        let change = pulled.unwrap_or(change);
+        self.pursued = Some((index, parent.sites[change.0]));
         self.child(&parent, read, Some(change))
     }
 
