@@ -46,9 +46,14 @@ pub fn judge(_: Scope) -> Result<()> {
     for (files, checked, wanted) in
         [(refines, right, &["agrees", "identical"][..]), (differs, wrong, &["differs"])]
     {
-        outcomes.extend(files.iter().zip(checked).map(|(file, Checked { verdict, .. })| {
-            let is_short = !wanted.contains(&verdict.as_str());
-            (corpus::name_in("refinement", file), is_short.then_some(verdict))
+        outcomes.extend(files.iter().zip(checked).map(|(file, Checked { verdict, entry, .. })| {
+            let why = match (verdict.as_str(), entry["reason"].as_str()) {
+                (verdict, _) if wanted.contains(&verdict) => None,
+                ("differs", _) => Some("differs: the file says itself that it is a miscompilation".into()),
+                (_, Some(reason)) => Some(format!("{verdict}: {reason}")),
+                (_, None) => Some(verdict),
+            };
+            (corpus::name_in("refinement", file), why)
         }));
     }
     expected::compare("refinement", &outcomes)
