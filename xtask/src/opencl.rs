@@ -15,7 +15,8 @@ use crate::workspace::{built, root, scratch};
 
 const LIBRARY: &str = "libpasswright_opencl.so";
 
-fn library() -> Result<PathBuf> {
+/// The driver, which this builds.
+pub fn library() -> Result<PathBuf> {
     built("PASSWRIGHT_OPENCL_LIB", "passwright-opencl", LIBRARY)
 }
 

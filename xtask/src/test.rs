@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
@@ -31,13 +32,19 @@ pub fn example(name: &str) -> Result<PathBuf> {
 /// A copy of the program or the library `file` as the tests build it. Another build would replace
 /// the file itself.
 pub fn product(file: &str) -> Result<PathBuf> {
-    // With the examples, features are resolved as they are for the tests.
-    let build = ["build", "--quiet", "--profile=test", "--lib", "--bins", "--examples"];
-    cargo().args(build).args(EVERYTHING).run()?;
-    let folder = target_dir().join("sample");
-    std::fs::create_dir_all(&folder)?;
-    std::fs::copy(target_dir().join("debug").join(file), folder.join(file))?;
-    Ok(folder.join(file))
+    static COPIED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    let mut copied = COPIED.lock().unwrap_or_else(PoisonError::into_inner);
+    let (folder, copy) = (target_dir().join("sample"), target_dir().join("sample").join(file));
+    if !copied.contains(&copy) {
+        // With the examples, features are resolved as they are for the tests.
+        let build =
+            ["build", "--quiet", "--profile=test", "--lib", "--examples", "--bin=passwright"];
+        cargo().args(build).args(EVERYTHING).run()?;
+        std::fs::create_dir_all(folder)?;
+        std::fs::copy(target_dir().join("debug").join(file), &copy)?;
+        copied.push(copy.clone());
+    }
+    Ok(copy)
 }
 
 /// What is passed on to `cargo test`.

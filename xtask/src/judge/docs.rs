@@ -19,6 +19,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Scope;
 use crate::cuda::Cuda;
+use crate::opencl;
 use crate::process::{Run, excerpt};
 use crate::select::part;
 use crate::tools::BASH;
@@ -32,10 +33,14 @@ const NOT_IN_THE_SAMPLE: &str = "Triton";
 /// What runs instead of a command that would take CI too long. The binary is built already, and is
 /// on `PATH` as if it had been installed. CI runs the tests itself, and `cargo xtask package` tries
 /// the installation.
-const STAND_INS: [(&str, &str); 3] = [
+const STAND_INS: [(&str, &str); 6] = [
     ("cargo run -- ", "passwright "),
     ("cargo install --path crates/passwright", "test -f crates/passwright/src/main.rs"),
     ("cargo xtask test", "grep -qx 'cargo xtask test' .ci/run"),
+    // The driver goes into the session's folder, and PyOpenCL is installed already.
+    ("cargo xtask install-opencl", "\"$3\" install-opencl --into driver"),
+    ("~/.local/lib/passwright/vendors", "$PWD/driver/vendors XDG_CACHE_HOME=$PWD/cache"),
+    ("python3 double.py", "\"$4\" double.py"),
 ];
 
 /// Follows the output of each step, with its exit status.
@@ -56,7 +61,7 @@ struct Session<'a> {
 
 /// `cargo xtask judge docs`
 pub fn judge(scope: Scope) -> Result<()> {
-    let cuda = Cuda::new(scope)?;
+    let (cuda, library) = (Cuda::new(scope)?, opencl::library()?);
     for page in PAGES {
         let text = fs::read_to_string(root().join(page))?;
         let sessions = sessions(&text);
@@ -68,7 +73,7 @@ pub fn judge(scope: Scope) -> Result<()> {
             {
                 continue;
             }
-            run(steps, &cuda).with_context(|| format!("{page}, {title}"))?;
+            run(steps, &cuda, &library).with_context(|| format!("{page}, {title}"))?;
             println!("{page}, {title}: {} steps do what is shown", steps.len());
         }
     }
@@ -112,11 +117,13 @@ fn steps(language: &str, caption: &str, listing: &str) -> Vec<Step> {
     }
 }
 
-fn run(steps: &[Step], cuda: &Cuda) -> Result<()> {
+fn run(steps: &[Step], cuda: &Cuda, library: &Path) -> Result<()> {
     let folder = scratch()?;
     let mut script = "exec 2>&1; set -o pipefail\n".to_owned();
     let mut bash = BASH.command()?;
     bash.args(["-c", "eval \"$(cat)\"", "bash"]).arg(root()).arg(passwright()?.get_program());
+    bash.arg(std::env::current_exe()?).arg(opencl::python()?);
+    bash.env("PASSWRIGHT_OPENCL_LIB", library);
     script += "ln -s \"$1\"/{.ci,benches,crates,docs,xtask} . && mkdir .bin && ln -s \"$2\" .bin/passwright\n";
     for Step { command, .. } in steps {
         let command = STAND_INS.iter().fold(command.clone(), |it, (old, new)| it.replace(old, new));

@@ -49,7 +49,9 @@ pub fn judge(_: Scope) -> Result<()> {
         outcomes.extend(files.iter().zip(checked).map(|(file, Checked { verdict, entry, .. })| {
             let why = match (verdict.as_str(), entry["reason"].as_str()) {
                 (verdict, _) if wanted.contains(&verdict) => None,
-                ("differs", _) => Some("differs: the file says itself that it is a miscompilation".into()),
+                ("differs", _) => {
+                    Some("differs: the file says itself that it is a miscompilation".into())
+                }
                 (_, Some(reason)) => Some(format!("{verdict}: {reason}")),
                 (_, None) => Some(verdict),
             };

@@ -69,7 +69,7 @@ use rayon::prelude::*;
 use self::changes::{is_discardable, twin};
 use self::modules::Surroundings;
 use self::pair::PairChecker;
-use self::search::{MOST_THINNING, USUAL_RUNS, WHOLE_BUDGETS};
+use self::search::{FEW_FUNCTIONS, USUAL_RUNS};
 use super::Report;
 use crate::ssa::machine::Intrinsics;
 
@@ -114,7 +114,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Sets the most inputs that are tried for each function. From the default number on, one whose
-    /// changed code is hard to reach gets up to four times as many.
+    /// changed code is hard to reach gets more.
     #[must_use]
     pub fn runs(self, runs: u32) -> Self {
         Self { runs, ..self }
@@ -144,13 +144,13 @@ impl<'a> Checker<'a> {
     /// pass. No callee is run, so this doesn't suit a pass that looks into callees.
     pub fn bodies(&self, cx: &Context, before: &Function, after: &Function) -> Report {
         let versions = [before, after].map(|function| Version { cx, module: None, function });
-        PairChecker { checker: self, around: &Surroundings::default(), thinning: 1 }.check(versions)
+        PairChecker { checker: self, around: &Surroundings::default(), sharers: 1 }.check(versions)
     }
 
     /// Compares two bodies whose callees are in `module`, such as its `@src` and `@tgt`.
     pub fn functions(&self, module: &Module, before: &Function, after: &Function) -> Report {
         let versions = [before, after].map(|function| Version::within(module, function));
-        PairChecker { checker: self, around: &Surroundings::within(module), thinning: 1 }
+        PairChecker { checker: self, around: &Surroundings::within(module), sharers: 1 }
             .check(versions)
     }
 
@@ -177,15 +177,14 @@ impl<'a> Checker<'a> {
                 after.function(twin(before.context(), function.global(), after.context())?)?;
             Some([Version::within(before, function), Version::within(after, new)])
         };
-        let mut pairs = PairChecker { checker: self, around: &around, thinning: 1 };
-        if self.shares_budget && before.functions().len() > WHOLE_BUDGETS {
+        let mut pairs = PairChecker { checker: self, around: &around, sharers: 1 };
+        if self.shares_budget && before.functions().len() > FEW_FUNCTIONS {
             let changed = before
                 .functions()
                 .par_iter()
                 .filter_map(versions)
                 .filter(|&it| !pairs.is_unchanged(it));
-            pairs.thinning =
-                (changed.count().div_ceil(WHOLE_BUDGETS) as u64).clamp(1, MOST_THINNING);
+            pairs.sharers = changed.count();
         }
         let check = |function: &'m Function| {
             if !wanted(function) {

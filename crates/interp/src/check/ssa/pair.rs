@@ -18,7 +18,7 @@ use super::fingerprint::Fingerprints;
 use super::input::Place;
 use super::modules::Surroundings;
 use super::promises::Promises;
-use super::search::{Plan, Search, Searches};
+use super::search::{FEW_FUNCTIONS, MOST_THINNING, Plan, Search, Searches, WHOLE_BUDGETS};
 use super::unmodelled::function_difference;
 use super::world::World;
 use super::{Checker, Version};
@@ -44,8 +44,8 @@ type Versions<'a> = [Version<'a>; 2];
 pub(super) struct PairChecker<'a> {
     pub checker: &'a Checker<'a>,
     pub around: &'a Surroundings,
-    /// The budget of work is divided by this.
-    pub thinning: u64,
+    /// How many changed functions share the budget of work.
+    pub sharers: usize,
 }
 
 /// One search for a difference.
@@ -290,7 +290,9 @@ impl<'a> PairChecker<'a> {
         Plan {
             seed: self.checker.seed,
             runs: self.checker.runs.div_ceil(task.thinning as u32),
-            thinning: self.thinning * task.thinning,
+            thinning: task.thinning
+                * (self.sharers.div_ceil(WHOLE_BUDGETS) as u64).clamp(1, MOST_THINNING),
+            is_persistent: self.sharers <= FEW_FUNCTIONS,
             size,
             parameters,
             outlines,

@@ -21,6 +21,8 @@ pub(super) struct Plan {
     pub runs: u32,
     /// The budget of work is divided by this.
     pub thinning: u64,
+    /// Whether so few functions are checked that one may take long to reach its changed code.
+    pub is_persistent: bool,
     /// The number of instructions in the original.
     pub size: u64,
     /// The names of its parameters.
@@ -34,12 +36,13 @@ pub(super) struct Plan {
 pub(super) const USUAL_RUNS: u32 = 2000;
 /// The work that any function may take, and what each instruction adds.
 const WORK: [u64; 2] = [1_200_000, 4_000];
-/// While fewer runs than this have gone through changed code, the budget of work is ten times as
-/// large. So that a quick check stays quick, only one of the usual size gets four times the inputs.
+/// While fewer runs than this have gone through changed code, the budget is larger.
 const WELL_EXERCISED: u32 = 200;
 /// So many changed functions of a module each get the whole budget. More share theirs, down to this part.
 pub(super) const WHOLE_BUDGETS: usize = 256;
 pub(super) const MOST_THINNING: u64 = 8;
+/// Up to this many, the search for changed code is [persistent](Plan::is_persistent).
+pub(super) const FEW_FUNCTIONS: usize = 16;
 /// The most combinations of the original's choices that are tried for one input.
 const COMBINATIONS: usize = 256;
 
@@ -52,8 +55,18 @@ impl Plan {
 
     pub fn budget(&self) -> Budget {
         let (work, enough) = (self.work() / self.thinning, WELL_EXERCISED / self.thinning as u32);
-        let inputs = if self.runs < USUAL_RUNS { self.runs } else { self.runs.saturating_mul(4) };
-        Budget::inputs(self.runs).work(work).extended_until(enough, inputs, 10 * work)
+        // A quick check stays quick.
+        let [inputs, more_work] = match self.runs {
+            ..USUAL_RUNS => [1, 10],
+            _ if self.is_persistent => [12, 30],
+            _ => [4, 10],
+        };
+        let inputs = self.runs.saturating_mul(inputs);
+        Budget::inputs(self.runs).work(work).extended_until(
+            enough,
+            inputs,
+            u64::from(more_work) * work,
+        )
     }
 }
 

@@ -17,8 +17,8 @@ use crate::ssa::shape::Class;
 
 /// The rounds that every loop of the replacement should make.
 const ENOUGH_ROUNDS: u32 = 3;
-/// The most tries at finding the dial of one loop.
-const MOST_PROBES: u32 = 24;
+/// The most tries at finding the dial of one loop, and of a changed one that has too few rounds.
+const MOST_PROBES: [u32; 2] = [24, 400];
 /// The values of a dial that come before the rest of those up to 64.
 const FIRST_VALUES: [u64; 21] =
     [1, 2, 3, 0, 4, 5, 8, 9, 16, 17, 32, 33, 64, 99, 131, 197, 263, 401, 531, 803, 1601];
@@ -187,7 +187,7 @@ impl Trips {
         let wants_any = self.lacks_rounds;
         let is_open = |known: &Loop| {
             let lacks_rounds = known.entered.side == 1 && known.entered.rounds < ENOUGH_ROUNDS;
-            known.probes < MOST_PROBES
+            known.probes < MOST_PROBES[usize::from(lacks_rounds && known.distance == 0)]
                 && (!known.has_dial || lacks_rounds)
                 && (known.distance != u32::MAX || lacks_rounds || wants_any)
         };
@@ -214,15 +214,9 @@ impl Trips {
         let site = choose(&candidates, random.next())?;
         let old = parent.sites[site].value.bits;
         let (unit, value) = if parent.sites[site].want.class == Class::Int {
-            let is_small = known.is_defined && old < 600;
-            (
-                Unit::Count,
-                if is_small {
-                    [old + 2, 2 * old + 3, 3 * old + 4][random.below(3)]
-                } else {
-                    3 + random.next() % 4
-                },
-            )
+            let more = [2, old.min(600) + 3, 2 * old.min(600) + 4, 70, 200][random.below(5)];
+            let is_raised = known.is_defined && (old < 600 || random.below(2) == 0);
+            (Unit::Count, if is_raised { old % (1 << 16) + more } else { 3 + random.next() % 4 })
         } else {
             let is_begin = |&other: &usize| {
                 let pointer = parent.sites[other];
