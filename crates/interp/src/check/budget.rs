@@ -37,9 +37,9 @@ impl Budget {
         Self { extended: Allowance { inputs, work }, enough: runs, ..self }
     }
 
-    pub(super) fn allows(&self, so_far: &Evidence) -> bool {
-        let allowance =
-            if so_far.runs_through_changes() < self.enough { self.extended } else { self.usual };
+    pub(super) fn allows(&self, so_far: &Evidence, is_shallow: bool) -> bool {
+        let is_extended = is_shallow || so_far.runs_through_changes() < self.enough;
+        let allowance = if is_extended && self.enough > 0 { self.extended } else { self.usual };
         so_far.inputs() < allowance.inputs && so_far.work() <= allowance.work
     }
 }

@@ -92,6 +92,12 @@ pub trait Trials {
 
     /// Runs both versions on one more input, unless there is no other that is worth trying.
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial>;
+
+    /// Whether the runs through changed code are still too shallow to end an
+    /// [extension](Budget::extended_until) of the budget, however many they are.
+    fn are_shallow(&self) -> bool {
+        false
+    }
 }
 
 /// What one input showed, and what it cost.
@@ -107,7 +113,7 @@ pub struct Trial {
 /// Runs trials until one differs or `budget` is spent, and gives the verdict.
 pub fn run(trials: &mut impl Trials, budget: Budget) -> Report {
     let mut evidence = Evidence::new(trials.blocks());
-    while !evidence.is_decided() && budget.allows(&evidence) {
+    while !evidence.is_decided() && budget.allows(&evidence, trials.are_shallow()) {
         let Some(trial) = trials.next_trial(&evidence) else { break };
         evidence.add(trial.outcome, trial.work);
     }

@@ -1,6 +1,7 @@
 //! Whether an event of the replacement refines the original's.
 
 use passwright_core::{Float, FloatFormat};
+use smallvec::SmallVec;
 
 use super::event::{Event, EventKind, Local, Observed, Operand, View};
 use super::world::World;
@@ -197,9 +198,11 @@ impl World {
             }
         }
         let leaving = matches!(event.act, EventKind::Return | EventKind::Unwind);
+        let mut viewed: SmallVec<[Tag; 16]> = event.views.iter().map(|view| view.object).collect();
+        viewed.sort_unstable();
         for &object in memory.placed().iter().filter(|_| event.effects.reads_all) {
             let hidden = self.is_private(object) || self.is_hidden(object, leaving);
-            if hidden || event.views.iter().any(|view| view.object == object) {
+            if hidden || viewed.binary_search(&object).is_ok() {
                 continue;
             }
             let untouched = View {

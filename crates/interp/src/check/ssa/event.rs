@@ -1,5 +1,6 @@
 //! What the outside world sees of a run, and how it answers.
 
+use hashbrown::HashSet;
 use smallvec::SmallVec;
 
 use super::contract::Offsets;
@@ -312,11 +313,11 @@ impl World {
         let seen = seen.collect();
 
         let mut views: Vec<View> = Vec::new();
-        let mut next = 0;
+        let (mut next, mut viewed) = (0, HashSet::with_capacity(visible.len()));
         while let Some(&tag) = visible.get(next) {
             next += 1;
             let hidden = self.is_hidden(tag, leaving) || is_spared(tag);
-            if hidden || views.iter().any(|view| view.object == tag) {
+            if hidden || !viewed.insert(tag) {
                 continue;
             }
             let Some(mut view) = self.view(memory, tag, effects.reads_all && remembers) else {

@@ -126,8 +126,8 @@ impl<'a> Checker<'a> {
         Self { seed, ..self }
     }
 
-    /// Gives each function of a module the whole budget of work. Otherwise, where over 256 have
-    /// changed, they share that of 256, and each gets at least an eighth of its own.
+    /// Gives each function of a module the whole budget of work. Otherwise, where over 192 have
+    /// changed, they share that of 192, and each gets at least an eighth of its own.
     #[must_use]
     pub fn whole_budgets(self) -> Self {
         Self { shares_budget: false, ..self }

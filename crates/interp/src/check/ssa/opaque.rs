@@ -55,7 +55,10 @@ impl<'a> Machine<'a, CheckState<'a>> {
             touched.map(|(it, &word)| (word, intent(it.usage))).collect();
         self.claim_for_callee(&pointers, effects);
         self.doubt_mobility(opaque, &operands, effects);
-        self.spend(4 + self.memory.placed().len() as u64)?;
+        // Each object that the callee can see is looked at.
+        let objects = (self.memory.placed().len() + self.env.world.run.escaped.len()) as u64;
+        self.spend(4 + objects)?;
+        self.slow_actions += objects / 4;
         let reply = self.env.world.call(&mut self.memory, &operands, effects)?;
         if reply.throws {
             self.env.exception = Exception::new(reply.key, Place::Result(call.callee, reply.event));

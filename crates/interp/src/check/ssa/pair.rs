@@ -1,5 +1,6 @@
 //! Checks one function: alone, then with more of its callees run, and then through its callers.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -56,6 +57,8 @@ struct Task<'t, 'a> {
     thinning: u64,
     /// Whether the original is taken to promise nothing about what it does.
     waives_promises: bool,
+    /// The work of the searches for this function so far.
+    spent: &'t Cell<u64>,
 }
 
 impl<'a> PairChecker<'a> {
@@ -116,9 +119,14 @@ impl<'a> PairChecker<'a> {
     }
 
     fn run(&self, versions: Versions<'a>) -> Report {
+        let spent = &Cell::new(0);
         if self.have_one_signature(versions) {
-            let report =
-                self.search(&Task { chain: &[versions], thinning: 1, waives_promises: false });
+            let report = self.search(&Task {
+                chain: &[versions],
+                thinning: 1,
+                waives_promises: false,
+                spent,
+            });
             if !matches!(report.verdict, Verdict::Differs(_)) || !self.may_rely_on_callers(versions)
             {
                 return report;
@@ -128,9 +136,9 @@ impl<'a> PairChecker<'a> {
                 "the signature changed, so only its callers can be checked",
             );
         }
-        let report = self.through_callers(versions);
+        let report = self.through_callers(versions, spent);
         // Only the first function of a run is held to its promises, so the replacement must run alone too.
-        let alone = Task { chain: &[[versions[1]; 2]], thinning: 8, waives_promises: true };
+        let alone = Task { chain: &[[versions[1]; 2]], thinning: 8, waives_promises: true, spent };
         if report.verdict == Verdict::Agrees
             && let Verdict::Differs(found) = self.search(&alone).verdict
         {
@@ -144,7 +152,7 @@ impl<'a> PairChecker<'a> {
     }
 
     /// Checks an internal function on the inputs that its callers give it, or that theirs do.
-    fn through_callers(&self, versions: Versions<'a>) -> Report {
+    fn through_callers(&self, versions: Versions<'a>, spent: &Cell<u64>) -> Report {
         let mut best = Report::inconclusive(
             "the function is internal and may rely on its callers, and none could be run",
         );
@@ -166,8 +174,12 @@ impl<'a> PairChecker<'a> {
                     continue;
                 }
                 tried += 1;
-                let mut report =
-                    self.search(&Task { chain: &chain, thinning: 2, waives_promises: false });
+                let mut report = self.search(&Task {
+                    chain: &chain,
+                    thinning: 2,
+                    waives_promises: false,
+                    spent,
+                });
                 let name = caller[0].cx.display_global(caller[0].function.global());
                 match &mut report.verdict {
                     Verdict::Differs(_) if self.may_rely_on_callers(caller) => {
@@ -213,8 +225,9 @@ impl<'a> PairChecker<'a> {
                 return Report::inconclusive(stop.to_string());
             }
             let all = machines.iter_mut().map(|machine| Search::new(machine, &plan)).collect();
-            let mut searches = Searches { all, latest: 0 };
-            let report = check::run(&mut searches, plan.budget());
+            let mut searches = Searches { all, latest: 0, work: 0 };
+            let report = check::run(&mut searches, plan.budget(task.spent.get()));
+            task.spent.update(|spent| spent + searches.work);
             let (latest, parting_callees) =
                 (searches.latest, searches.all[searches.latest].parting_callees);
             let world = &machines[latest].env.world;

@@ -39,7 +39,7 @@ const WORK: [u64; 2] = [1_200_000, 4_000];
 /// While fewer runs than this have gone through changed code, the budget is larger.
 const WELL_EXERCISED: u32 = 200;
 /// So many changed functions of a module each get the whole budget. More share theirs, down to this part.
-pub(super) const WHOLE_BUDGETS: usize = 256;
+pub(super) const WHOLE_BUDGETS: usize = 192;
 pub(super) const MOST_THINNING: u64 = 8;
 /// Up to this many, the search for changed code is [persistent](Plan::is_persistent).
 pub(super) const FEW_FUNCTIONS: usize = 16;
@@ -53,7 +53,8 @@ impl Plan {
             * self.vscales.len() as u64
     }
 
-    pub fn budget(&self) -> Budget {
+    /// The budget of a search, after others for the same function have `spent` some work.
+    pub fn budget(&self, spent: u64) -> Budget {
         let (work, enough) = (self.work() / self.thinning, WELL_EXERCISED / self.thinning as u32);
         // A quick check stays quick.
         let [inputs, more_work] = match self.runs {
@@ -62,11 +63,8 @@ impl Plan {
             _ => [4, 10],
         };
         let inputs = self.runs.saturating_mul(inputs);
-        Budget::inputs(self.runs).work(work).extended_until(
-            enough,
-            inputs,
-            u64::from(more_work) * work,
-        )
+        let left = (u64::from(more_work) * work).saturating_sub(spent).max(work / 4);
+        Budget::inputs(self.runs).work(work.min(left)).extended_until(enough, inputs, left)
     }
 }
 
@@ -143,6 +141,8 @@ pub(super) struct Searches<'s, 'a> {
     pub all: Vec<Search<'s, 'a>>,
     /// The one that made the latest trial.
     pub latest: usize,
+    /// The work of all trials so far.
+    pub work: u64,
 }
 
 impl Trials for Searches<'_, '_> {
@@ -150,9 +150,16 @@ impl Trials for Searches<'_, '_> {
         self.all[0].blocks()
     }
 
+    fn are_shallow(&self) -> bool {
+        let is_shallow = |search: &Search<'_, '_>| search.steering.has_short_changed_loop();
+        let plan = self.all[0].plan;
+        plan.is_persistent && plan.runs >= USUAL_RUNS && self.all.iter().all(is_shallow)
+    }
+
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
         self.latest = so_far.inputs() as usize % self.all.len();
         let mut trial = self.all[self.latest].next_trial(so_far)?;
+        self.work += trial.work;
         if let (Outcome::Differs(found), [_, _, ..]) =
             (&mut trial.outcome, &self.all[0].plan.vscales[..])
         {

@@ -21,6 +21,9 @@ use crate::choices::mix;
 use crate::ssa::shape::Class;
 use crate::word::Word;
 
+/// The steps up to which a run is cheap enough to start from, even if a shorter one is known.
+const SHORT_RUN: u64 = 1000;
+
 /// An earlier input.
 #[derive(Debug)]
 pub(super) struct Parent {
@@ -143,6 +146,10 @@ impl Steering {
         self.random.below(bound)
     }
 
+    pub fn has_short_changed_loop(&self) -> bool {
+        self.trips.has_short_changed_loop()
+    }
+
     /// Learns from the runs on the current input.
     pub fn learn(&mut self, world: &World, outlines: &[Outline; 2], progress: Progress) {
         let input = &world.input;
@@ -200,7 +207,10 @@ impl Steering {
             let adopt = match (goal.is_defined, is_defined) {
                 (false, true) => true,
                 (true, false) => false,
-                _ => roll == 0 && progress.steps <= 2 * goal.parent.steps.max(200),
+                _ if progress.steps < goal.parent.steps / 2 && goal.parent.steps > SHORT_RUN => {
+                    true
+                }
+                _ => roll == 0 && progress.steps <= goal.parent.steps.max(SHORT_RUN),
             };
             if is_defined {
                 goal.missing &= !made.test.case();
@@ -219,7 +229,12 @@ impl Steering {
         if came_to == self.nearest && came_to != u32::MAX {
             match self.below(64) {
                 _ if self.fruitful.len() < 16 => self.fruitful.push(parent()),
-                slot @ ..16 => self.fruitful[slot] = parent(),
+                slot @ ..16 if came_to == 0 => self.fruitful[slot] = parent(),
+                slot if came_to > 0
+                    && progress.steps <= self.fruitful[slot % 16].steps.max(SHORT_RUN) =>
+                {
+                    self.fruitful[slot % 16] = parent()
+                }
                 _ => {}
             }
         }

@@ -153,6 +153,13 @@ impl Trips {
         }
     }
 
+    /// Whether the replacement has entered a changed loop that has never gone round twice.
+    pub fn has_short_changed_loop(&self) -> bool {
+        self.loops
+            .iter()
+            .any(|it| it.distance == 0 && it.entered.side == 1 && it.entered.rounds < 2)
+    }
+
     /// The next input, unless it is the turn of another kind. These get up to half of the work.
     pub fn next(&mut self, random: &mut Random, dictionary: &Dictionary) -> Option<Recipe> {
         if self.work[0] > self.work[1] + 300_000 || random.below(3) == 0 {
@@ -215,8 +222,8 @@ impl Trips {
         let old = parent.sites[site].value.bits;
         let (unit, value) = if parent.sites[site].want.class == Class::Int {
             let more = [2, old.min(600) + 3, 2 * old.min(600) + 4, 70, 200][random.below(5)];
-            let is_raised = known.is_defined && (old < 600 || random.below(2) == 0);
-            (Unit::Count, if is_raised { old % (1 << 16) + more } else { 3 + random.next() % 4 })
+            let is_raised = known.is_defined && old < 600;
+            (Unit::Count, if is_raised { old + more } else { more + 1 })
         } else {
             let is_begin = |&other: &usize| {
                 let pointer = parent.sites[other];
