@@ -258,8 +258,8 @@ fn check_prints_a_counterexample_and_sets_the_status() {
     };
     let ran = passwright(&["check", "-"], pair("ret i8 0"));
     let expected = "@src: differs
-  input:  %p = ptr object1
-          object1 holds i8 -1
+  input:  %p = ptr object1+4
+          object1+4 holds i8 -1
   before: returns i8 1
   after:  returns i8 0
   repeat: passwright check - --runs 2000 --seed 0

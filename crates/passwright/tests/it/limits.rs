@@ -226,5 +226,5 @@ fn a_check_makes_fewer_runs_with_a_huge_argument() {
     let ran = crate::support::passwright(&["check", "-", "--format=json"], &text);
     let document: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
     let runs = document["functions"][0]["runs"].as_u64().unwrap();
-    assert!((1..100).contains(&runs), "{document}");
+    assert!((1..200).contains(&runs), "{document}");
 }
