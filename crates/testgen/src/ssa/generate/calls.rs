@@ -22,9 +22,10 @@ pub(super) fn dead_end(body: &mut Body<'_>) {
         return;
     }
     let (stop, never, null) = (body.around.stop, body.int(Type::I1, 0), body.cx.zero(Type::PTR));
-    match body.dice.below(4) {
-        0 | 1 => body.build().call(stop, &[]),
-        2 => body.build().store(never, null),
+    // The undefined ones are rarer, since a function that always comes to one tests nothing.
+    match body.dice.below(8) {
+        ..6 => body.build().call(stop, &[]),
+        6 => body.build().store(never, null),
         _ => body.build().intrinsic("llvm.assume", Type::VOID, &[never]),
     };
 }
