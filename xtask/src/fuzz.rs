@@ -200,12 +200,12 @@ fn small_bitcode() -> Result<Vec<Vec<u8>>> {
     Ok(inputs)
 }
 
-/// Bytes enough for whole programs, which libFuzzer would take long to grow.
+/// Bytes enough for whole programs, which libFuzzer would take long to grow, or to vary as much.
 fn random_inputs() -> Vec<Vec<u8>> {
     let byte = |key: (usize, usize)| {
         let mut hasher = DefaultHasher::new();
         key.hash(&mut hasher);
         hasher.finish() as u8
     };
-    (0..64).map(|input| (0..INPUT_BYTES / 2).map(|at| byte((input, at))).collect()).collect()
+    (0..512).map(|input| (0..INPUT_BYTES / 2).map(|at| byte((input, at))).collect()).collect()
 }

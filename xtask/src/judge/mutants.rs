@@ -16,6 +16,8 @@ use crate::fuzz::Fuzzer;
 use crate::workspace::{cargo, files_under, root, scratch, source_files, target_dir};
 
 const SECONDS: u64 = 60;
+/// The sample's targets are not optimised, and run over ten times as slowly.
+const SAMPLE_SECONDS: u64 = 300;
 
 pub fn judge(scope: Scope) -> Result<()> {
     let files = files_under(&root().join("fuzz/mutants"), "patch")?;
@@ -37,7 +39,8 @@ pub fn judge(scope: Scope) -> Result<()> {
         }
         let fuzzer = Fuzzer::build(build, &mutant.target, &folder)?;
         let (corpus, start) = (scratch()?, Instant::now());
-        let campaign = fuzzer.run(corpus.path(), SECONDS, Some(1))?;
+        let seconds = if scope == Scope::Sample { SAMPLE_SECONDS } else { SECONDS };
+        let campaign = fuzzer.run(corpus.path(), seconds, Some(1))?;
         let finding = campaign.log.lines().find_map(|line| line.strip_prefix("finding: "));
         survivors.extend(finding.is_none().then_some(&mutant.name[..]));
         println!(
