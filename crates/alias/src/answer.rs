@@ -137,6 +137,7 @@ reasons! {
     ThreadPrivate "no other thread can reach the memory",
     UnknownEffects "the instruction may touch any memory whose address has escaped",
     Synchronisation "other threads may touch the memory at a barrier, a fence or an atomic access",
+    Classes "the accesses are in different classes of memory",
 }
 
 impl Reason {

@@ -17,6 +17,14 @@ pub enum Effect<V> {
 }
 
 impl<V: Copy + Eq> Effect<V> {
+    /// What this effect may do to memory as a whole.
+    pub fn usage(&self) -> ModRef {
+        match self {
+            Self::Access(usage, _) | Self::Escaped(usage) => *usage,
+            Self::Synchronise => ModRef::ModRef,
+        }
+    }
+
     /// What this effect may do to `location`.
     pub fn mod_ref(&self, location: &Location<V>, query: Query) -> ModRefAnswer {
         let is_hidden =

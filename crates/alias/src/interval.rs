@@ -6,7 +6,7 @@ use std::ops::{Add, Mul};
 const INFINITY: i128 = 1 << 120;
 
 /// The integers from `min` to `max`, both included. Never empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Interval {
     pub min: i128,
     pub max: i128,

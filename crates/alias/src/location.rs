@@ -31,18 +31,24 @@ impl Size {
     }
 }
 
-/// The bytes that an access touches.
-#[derive(Clone, Debug)]
+/// A part of memory that shares no byte with any other, by a number of your choice: a linear
+/// memory, say, or all the fields of one name in a typed language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Class(pub u32);
+
+/// The bytes that an access touches. Two locations are equal if they are described alike.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location<V> {
     address: Address<V>,
     /// If not empty, the address is also one of these.
     choices: Vec<Address<V>>,
     size: Size,
     space: Space,
+    class: Option<Class>,
     address_bits: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Address<V> {
     object: Object<V>,
     offset: Offset<V>,
@@ -59,6 +65,7 @@ impl<V: Copy + Eq> Location<V> {
             choices: Vec::new(),
             size: size.into(),
             space: object.space,
+            class: None,
             address_bits: 64,
         }
     }
@@ -68,6 +75,11 @@ impl<V: Copy + Eq> Location<V> {
     pub fn in_space(mut self, space: Space) -> Self {
         self.space = space.narrowed(self.space);
         self
+    }
+
+    /// Says that the bytes are in `class`. A location without a class may be in any.
+    pub fn in_class(self, class: Class) -> Self {
+        Self { class: Some(class), ..self }
     }
 
     /// Says that addresses wrap at `bits`. More than 64 are treated as 64.
@@ -122,6 +134,9 @@ impl<V: Copy + Eq> Location<V> {
     pub fn alias(&self, other: &Self, query: Query) -> Answer {
         if self.size.limit() == Some(0) || other.size.limit() == Some(0) {
             return Reason::Empty.so(Alias::No);
+        }
+        if self.class.zip(other.class).is_some_and(|(a, b)| a != b) {
+            return Reason::Classes.so(Alias::No);
         }
         let compare = |a, b| Pair { locations: [self, other], addresses: [a, b], query }.alias();
         let direct = compare(&self.address, &other.address);

@@ -4,7 +4,7 @@ use crate::{Query, Reason, Space, Varies};
 
 /// The pointer that an address is computed from: the start of an allocation, or a pointer whose
 /// own origin can't be seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Object<V> {
     /// The caller's name for it. Equal names mean the same pointer.
     pub(crate) name: V,

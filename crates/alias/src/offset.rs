@@ -20,7 +20,7 @@ const MAX_NUMBER: u128 = 1 << 100;
 ///
 /// Equal names must mean equal values. In an IR that assigns a register twice, name the definition
 /// and not the register.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Offset<V> {
     constant: i128,
     terms: SmallVec<[Term<V>; 1]>,
@@ -30,7 +30,7 @@ pub struct Offset<V> {
     bounds: Interval,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Term<V> {
     name: V,
     scale: i128,

@@ -31,6 +31,7 @@
 //! |---|---|
 //! | what must have run before a node, or will run after it | [`Dominators`], [`PostDominators`] |
 //! | where phis go, or which branches decide whether a node runs | [`Frontiers`] |
+//! | which write each read of a variable sees, in SSA form | [`SsaBuilder`] |
 //! | the loops with one entry, or all cycles | [`Loops`], [`Cycles`] |
 //! | the parts with one entry and one exit | [`Regions`] |
 //! | where threads that split at a branch meet again | [`Divergence`] |
@@ -67,6 +68,7 @@ mod post_dominators;
 mod regions;
 #[cfg(feature = "petgraph")]
 mod rooted;
+mod ssa;
 mod tree;
 mod union_find;
 
@@ -82,6 +84,7 @@ pub use post_dominators::PostDominators;
 pub use regions::{Region, Regions};
 #[cfg(feature = "petgraph")]
 pub use rooted::Rooted;
+pub use ssa::{Definition, Phi, Read, Ssa, SsaBuilder};
 
 /// Stands for "no index" in tables of `u32`.
 const NONE: u32 = u32::MAX;

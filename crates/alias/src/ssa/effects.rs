@@ -1,14 +1,37 @@
 //! What each instruction does to memory.
 
 use passwright_ir::{
-    Attr, Attribute, Call, Inst, Intrinsic, MemoryKind, MemoryUse, Op, Ordering, Value,
+    Attr, Attribute, Block, Call, Context, Function, Inst, Intrinsic, MemoryKind, MemoryUse, Op,
+    Ordering, Value,
 };
 
 use super::{AliasAnalysis, Body, Name};
-use crate::{Effect, Location, ModRef, Object, ObjectKind, Offset, Size};
+use crate::{Effect, Location, MemorySsa, ModRef, Object, ObjectKind, Offset, Size};
 
 fn mod_ref(usage: MemoryUse) -> ModRef {
     ModRef::new(usage.reads(), usage.writes())
+}
+
+/// The memory SSA of `function`. It needs no [`AliasAnalysis`] until a clobber is looked for.
+pub fn memory_ssa(function: &Function, cx: &Context) -> MemorySsa<Block, Inst> {
+    MemorySsa::new(function, function.dominators(), |block| {
+        function.insts(block).map(|inst| (inst, usage(function, cx, inst)))
+    })
+}
+
+/// At least what all the effects of `inst` add up to.
+fn usage(function: &Function, cx: &Context, inst: Inst) -> ModRef {
+    let Some(call) = function.call(cx, inst) else { return mod_ref(function.memory_use(cx, inst)) };
+    let stated = mod_ref(call.memory_effects().overall());
+    if stated == ModRef::ModRef
+        || call.has(Attr::ReturnsTwice)
+        || call.result_attribute(Attr::NoAlias).is_some()
+        || may_synchronise(cx, call)
+    {
+        return ModRef::ModRef;
+    }
+    let is_copied = |index| call.param_attribute(index, Attr::ByVal).is_some();
+    stated | ModRef::new((0..call.args().len()).any(is_copied), false)
 }
 
 impl AliasAnalysis<'_> {
@@ -75,7 +98,7 @@ impl AliasAnalysis<'_> {
         if elsewhere != ModRef::None {
             each(Effect::Escaped(elsewhere));
         }
-        if self.may_synchronise(call) {
+        if may_synchronise(cx, call) {
             each(Effect::Synchronise);
         }
     }
@@ -110,21 +133,21 @@ impl AliasAnalysis<'_> {
             }
         }
     }
+}
 
-    /// Whether the callee may hold a barrier, a fence, an acquire or a release.
-    fn may_synchronise(&self, call: Call<'_>) -> bool {
-        if call.intrinsic().is_some() || call.has(Attr::NoSync) {
-            return false;
-        }
-        // An ordered atomic access counts as both a read and a write.
-        let effects = call.memory_effects();
-        let may_be_atomic = [MemoryKind::Argument, MemoryKind::Other].map(|kind| effects.on(kind));
-        // Some targets declare their barriers as touching no memory that the program can see.
-        let name = call.direct_callee().map_or(&[][..], |callee| self.body.cx.global_name(callee));
-        let is_barrier =
-            effects.overall() != MemoryUse::None || name.windows(7).any(|word| word == b"barrier");
-        may_be_atomic.contains(&MemoryUse::ReadWrite) || call.has(Attr::Convergent) && is_barrier
+/// Whether the callee may hold a barrier, a fence, an acquire or a release.
+fn may_synchronise(cx: &Context, call: Call<'_>) -> bool {
+    if call.intrinsic().is_some() || call.has(Attr::NoSync) {
+        return false;
     }
+    // An ordered atomic access counts as both a read and a write.
+    let effects = call.memory_effects();
+    let may_be_atomic = [MemoryKind::Argument, MemoryKind::Other].map(|kind| effects.on(kind));
+    // Some targets declare their barriers as touching no memory that the program can see.
+    let name = call.direct_callee().map_or(&[][..], |callee| cx.global_name(callee));
+    let is_barrier =
+        effects.overall() != MemoryUse::None || name.windows(7).any(|word| word == b"barrier");
+    may_be_atomic.contains(&MemoryUse::ReadWrite) || call.has(Attr::Convergent) && is_barrier
 }
 
 /// Reads and writes all memory, whether it has escaped or not.

@@ -32,6 +32,7 @@ use crate::{
     Alias, Answer, Clobber, Location, ModRef, ModRefAnswer, Offset, Paths, Point, Query, Reason,
     Size, Varies,
 };
+pub use effects::memory_ssa;
 use integers::View;
 use metadata::Promises;
 use pointers::Pointers;
@@ -175,6 +176,22 @@ impl<'a> AliasAnalysis<'a> {
 
     /// Whether `inst` may read or write `location`, or let another thread do so.
     pub fn mod_ref(&self, inst: Inst, location: &MemoryLocation, query: Query) -> ModRefAnswer {
+        self.mod_ref_with(inst, location, query, query)
+    }
+
+    /// Like [`mod_ref`](Self::mod_ref), for the questions of [`Clobbers`](crate::Clobbers): the
+    /// values that the addresses are computed from are the same, but the iteration may be another.
+    pub fn mod_ref_with_fixed_address(&self, inst: Inst, location: &MemoryLocation) -> ModRef {
+        self.mod_ref_with(inst, location, Query::SAME, Query::ANY_ITERATIONS).mod_ref
+    }
+
+    fn mod_ref_with(
+        &self,
+        inst: Inst,
+        location: &MemoryLocation,
+        query: Query,
+        scopes: Query,
+    ) -> ModRefAnswer {
         let attachments = self.body.function.inst(inst).attachments;
         let mut total = Reason::NoAccess.allows(ModRef::None);
         self.for_each_effect(inst, |effect| {
@@ -186,7 +203,7 @@ impl<'a> AliasAnalysis<'a> {
             if answer.mod_ref != ModRef::None
                 && is_guess
                 && let Some(reason) =
-                    self.promises.separate(attachments, location.attachments, query)
+                    self.promises.separate(attachments, location.attachments, scopes)
             {
                 answer = reason.allows(ModRef::None);
             }

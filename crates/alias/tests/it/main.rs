@@ -1,5 +1,6 @@
 //! Tests of the core. Those of the SSA front end need the reader, and are in the facade crate.
 
+mod memory_ssa;
 mod objects;
 mod offsets;
 mod paths;

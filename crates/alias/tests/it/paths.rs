@@ -9,7 +9,7 @@ use proptest::prelude::*;
 
 const LENGTH: usize = 3;
 
-struct Cfg(Vec<Vec<usize>>);
+pub struct Cfg(pub Vec<Vec<usize>>);
 
 impl Graph for Cfg {
     type Node = usize;

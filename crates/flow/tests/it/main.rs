@@ -8,3 +8,4 @@ mod draw;
 mod large;
 mod loops;
 mod regions;
+mod ssa;
