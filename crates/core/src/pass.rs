@@ -85,8 +85,17 @@ where
 pub struct PassSettings<'a> {
     /// Whether functions that are marked `optnone` are to be optimised too.
     pub ignore_optnone: bool,
+    /// Whether nobody will read the remarks, so that the pass need not make any.
+    pub skip_remarks: bool,
     /// The triple that a pass which changes the target should change it to, if not the host's.
     pub triple: Option<&'a str>,
+}
+
+impl PassSettings<'_> {
+    /// A collector for the remarks about one function, which is disabled if nobody will read them.
+    pub fn remarks(&self) -> Remarks {
+        if self.skip_remarks { Remarks::default() } else { Remarks::enabled() }
+    }
 }
 
 /// What a [`ModulePass`] did to one function.

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 
 use crate::{
     Access, Align, Alloca, AttributeList, Block, CallInfo, CastOp, Context, Function, Global,
-    InsertPoint, Inst, InstData, Node, Op, Packing, Type, TypeData, Value, VectorType,
+    InsertPoint, Inst, InstData, Node, Op, Packing, Record, RecordData, RecordKind, Type, TypeData,
+    Value, VectorType,
 };
 
 /// Adds instructions at one place, in the order of the calls. It folds nothing.
@@ -83,6 +84,39 @@ impl<'a> Builder<'a> {
         let data = self.function.inst(inst);
         (self.location, self.position) = (data.location(), data.position);
         self
+    }
+
+    /// Gives the instructions from here on this `DILocation`, or none.
+    pub fn set_location(&mut self, location: Option<Node>) -> &mut Self {
+        self.location = location;
+        self
+    }
+
+    /// The `DILocation` that the next instruction gets.
+    pub fn location(&self) -> Option<Node> {
+        self.location
+    }
+
+    /// Tells a debugger that `variable` lives at `address`, which is usually an `alloca`.
+    ///
+    /// # Panics
+    /// If the builder has no [location](Self::set_location).
+    pub fn declare_variable(&mut self, variable: Node, address: impl Into<Value>) -> Record {
+        self.record(RecordKind::Declare, variable, address.into())
+    }
+
+    /// Tells a debugger that `variable` has `value` from here on.
+    ///
+    /// # Panics
+    /// If the builder has no [location](Self::set_location).
+    pub fn describe_value(&mut self, variable: Node, value: impl Into<Value>) -> Record {
+        self.record(RecordKind::Value, variable, value.into())
+    }
+
+    fn record(&mut self, kind: RecordKind, variable: Node, value: Value) -> Record {
+        let location = self.location.expect("a debug record needs a source location");
+        let data = RecordData::new(kind, variable, Some(self.cx.empty_expression()), location);
+        self.function.insert_record(self.at, data.with_values(&[value]))
     }
 
     /// Gives `flags` to the next instruction only.

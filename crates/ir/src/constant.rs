@@ -187,6 +187,13 @@ impl Context {
 
     /// The struct, array or vector of type `ty` that holds `members`.
     pub fn aggregate(&self, ty: Type, members: &[Constant]) -> Constant {
+        let fits =
+            |(index, &member)| self.member_type(ty, index) == Some(self.constant_data(member).ty);
+        let count = self.as_vector(ty).map(|it| it.lanes.into()).or_else(|| self.member_count(ty));
+        if count != Some(members.len() as u64) || !(0..).zip(members).all(fits) {
+            // A shorter form would hide the mistake from the verifier.
+            return self.intern_constant(ty, ConstantKind::Aggregate(members.into()));
+        }
         let Some(&first) = members.first() else { return self.zero(ty) };
         if let Some(filler) = self.filler(first)
             && members.iter().all(|&member| self.filler(member).as_ref() == Some(&filler))
@@ -285,6 +292,17 @@ impl Context {
 }
 
 impl ConstantKind {
+    /// The global that this constant names itself, and not through its operands.
+    pub fn global(&self) -> Option<Global> {
+        match *self {
+            Self::Global(global)
+            | Self::BlockAddress(global, _)
+            | Self::DsoLocalEquivalent(global)
+            | Self::NoCfi(global) => Some(global),
+            _ => None,
+        }
+    }
+
     /// The constants that this one is made of.
     pub fn operands(&self) -> &[Constant] {
         match self {

@@ -61,6 +61,11 @@ impl<T> Interner<T> {
         }
     }
 
+    /// An item for editing. Requests find it only while it equals what it was.
+    pub fn get_mut(&mut self, index: u32) -> &mut T {
+        self.items.get_mut(index as usize).expect("an index of this table")
+    }
+
     /// Adds an item that no later request will find.
     pub fn push_distinct(&self, item: T) -> u32 {
         self.items.push(item) as u32

@@ -35,10 +35,12 @@
 mod attributes;
 mod builder;
 mod call;
+mod call_graph;
 mod constant;
 mod context;
 mod convention;
 mod cursor;
+pub mod debug_info;
 pub mod edit;
 mod effects;
 mod entities;
@@ -64,6 +66,7 @@ pub use attributes::{
 };
 pub use builder::Builder;
 pub use call::{Call, CallInfo, TailCall};
+pub use call_graph::{CallGraph, DirectCall};
 pub use constant::{ConstantData, ConstantExpr, ConstantKind, InlineAsm};
 pub use context::Context;
 pub use convention::CallingConvention;

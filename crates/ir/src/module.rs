@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use passwright_core::{Changed, Pass, Remark, gather, keywords, run_with_remarks};
 use rayon::prelude::*;
 
-use crate::{Context, Function, Global, GlobalData, Metadata, Node, Symbol, Type};
+use crate::{Context, Function, Global, GlobalData, Metadata, Node, Symbol, Type, Value};
 
 keywords! {
     /// How the linker chooses among comdats of one name.
@@ -108,8 +108,25 @@ impl Module {
         result: Type,
         params: &[Type],
     ) -> Option<(&mut Function, &Context)> {
+        let global = self.declare_function(name, result, params)?;
+        self.define_function(global)
+    }
+
+    /// Adds an external function without a body, or returns `None` if the name is taken.
+    pub fn declare_function(
+        &mut self,
+        name: &str,
+        result: Type,
+        params: &[Type],
+    ) -> Option<Global> {
         let signature = self.context.function_type(result, params);
-        let global = self.context_mut().add_global(name, GlobalData::function(signature))?;
+        self.context_mut().add_global(name, GlobalData::function(signature))
+    }
+
+    /// Gives the declared function `global` an empty body. Returns `None` if it has a body already,
+    /// or is no function.
+    pub fn define_function(&mut self, global: Global) -> Option<(&mut Function, &Context)> {
+        self.context.global(global).as_function().filter(|_| self.bodies[global].is_none())?;
         self.set_body(Function::new(&self.context, global));
         self.function_mut(global)
     }
@@ -137,7 +154,8 @@ impl Module {
         }
     }
 
-    /// Removes `globals` and their bodies. Nothing that stays may refer to them.
+    /// Removes `globals` and their bodies. No code or global that stays may refer to them.
+    /// Metadata that does has `null` in their place, and a debug record has `poison`.
     pub fn remove_globals(&mut self, globals: &[Global]) {
         let mut removed = SecondaryMap::new();
         for &global in globals {
@@ -145,6 +163,20 @@ impl Module {
             removed[global] = true;
         }
         self.retain_bodies(|function| !removed[function.global()]);
+        self.context.forget_removed_globals();
+        let cx = &self.context;
+        let is_gone =
+            |value: Value| value.as_constant().is_some_and(|it| cx.names_removed_global(it));
+        self.functions.par_iter_mut().filter(|it| it.has_records()).for_each(|function| {
+            let records = function.all_insts().flat_map(|inst| function.records_before(inst));
+            let stale = records.filter(|&record| function.record(record).operands().any(is_gone));
+            for record in stale.collect::<Vec<_>>() {
+                let mut data = function.record(record).clone();
+                let poison = |value| cx.poison(function.value_type(cx, value)).into();
+                data.map_operands(|value| if is_gone(value) { poison(value) } else { value });
+                function.set_record(record, data);
+            }
+        });
     }
 
     /// Runs `pass` on every function, in parallel. The remarks come in the order of the functions.

@@ -101,6 +101,12 @@ impl RecordData {
         self.values.iter().copied().chain(self.assignment.and_then(|assignment| assignment.address))
     }
 
+    /// Replaces each of the values, and the address of an assignment.
+    pub fn map_operands(&mut self, mut new: impl FnMut(Value) -> Value) {
+        let address = self.assignment.as_mut().and_then(|assignment| assignment.address.as_mut());
+        self.values.iter_mut().chain(address).for_each(|value| *value = new(*value));
+    }
+
     /// The nodes, in the order of the text.
     pub(crate) fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
         let assignment =
@@ -242,13 +248,7 @@ impl Function {
         for record in self.debug.users.remove(&old).unwrap_or_default() {
             let data = &mut self.debug.nodes[record].data;
             let listed = data.operands().any(|value| value == new);
-            let address =
-                data.assignment.as_mut().and_then(|assignment| assignment.address.as_mut());
-            data.values
-                .iter_mut()
-                .chain(address)
-                .filter(|value| **value == old)
-                .for_each(|value| *value = new);
+            data.map_operands(|value| if value == old { new } else { value });
             if !listed {
                 self.debug.add_user(new, record);
             }

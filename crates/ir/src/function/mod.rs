@@ -2,6 +2,7 @@
 
 mod analyses;
 mod blocks;
+mod compact;
 mod debug;
 mod layout;
 mod phis;
@@ -24,7 +25,7 @@ use uses::{Link, Slot};
 
 /// The body of one function. Its name, signature and attributes are in the [`Context`].
 ///
-/// Ids are never reused: an erased instruction or a removed block keeps its id, and can still be
+/// Until [`Function::compact`], ids are never reused: an erased instruction or a removed block keeps its id, and can still be
 /// asked about. Every edit keeps the use lists right, and an edit of the control-flow graph drops
 /// the cached analyses.
 #[derive(Clone)]

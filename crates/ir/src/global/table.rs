@@ -7,7 +7,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use super::{FunctionHeader, GlobalData, GlobalKind};
 use crate::intern::lock;
-use crate::{Attr, AttributeList, Context, Global, Intrinsic, Signature, Type};
+use crate::{Attr, AttributeList, Constant, Context, Global, Intrinsic, Signature, Type};
 
 #[derive(Clone)]
 struct Entry {
@@ -140,6 +140,18 @@ impl Context {
 
     pub(crate) fn is_removed(&self, global: Global) -> bool {
         self.entry(global).state == State::Removed
+    }
+
+    /// Whether `constant` names a removed global. Recurses on its nesting, which readers limit.
+    pub(crate) fn names_removed_global(&self, constant: Constant) -> bool {
+        let kind = &self.constant_data(constant).kind;
+        kind.global().is_some_and(|global| self.is_removed(global))
+            || kind.operands().iter().any(|&operand| self.names_removed_global(operand))
+    }
+
+    /// A number above the index of every global, for sizing side tables.
+    pub fn global_bound(&self) -> usize {
+        self.globals.entries.count()
     }
 
     /// The global called `name`.

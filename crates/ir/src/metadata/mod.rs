@@ -163,6 +163,40 @@ impl Context {
         }
     }
 
+    /// What `node` is, unless it is reserved and not yet defined.
+    pub(crate) fn try_node_data(&self, node: Node) -> Option<&NodeData> {
+        match self.input_nodes.get(node.0 as usize) {
+            Some((data, _)) => Some(data),
+            None => self.nodes.get(node.0.checked_sub(self.first_made_node)?).get(),
+        }
+    }
+
+    /// What the defined `node` is, for changing it wherever it is used.
+    pub(crate) fn node_data_mut(&mut self, node: Node) -> &mut NodeData {
+        match node.0.checked_sub(self.first_made_node) {
+            Some(index) => self.nodes.get_mut(index).get_mut().expect("the node is defined"),
+            None => &mut self.input_nodes[node.0 as usize].0,
+        }
+    }
+
+    /// The nodes that are not numbered nodes of the input.
+    pub(crate) fn made_nodes(&self) -> impl Iterator<Item = Node> + use<> {
+        (self.first_made_node..self.node_bound() as u32).map(Node)
+    }
+
+    /// Puts `null` in the place of each operand of a node that names a removed global.
+    pub(crate) fn forget_removed_globals(&mut self) {
+        for node in (0..self.node_bound() as u32).map(Node) {
+            let is_gone =
+                |value| matches!(value, Metadata::Constant(it) if self.names_removed_global(it));
+            if let Some(data) = self.try_node_data(node).filter(|data| data.values().any(is_gone)) {
+                let kept =
+                    |&(field, value)| (field, if is_gone(value) { Metadata::Null } else { value });
+                self.node_data_mut(node).operands = data.operands.iter().map(kept).collect();
+            }
+        }
+    }
+
     /// The number `value` as an operand of debug information.
     pub fn metadata_number(&self, value: i128) -> Metadata {
         u32::try_from(value)

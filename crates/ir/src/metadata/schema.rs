@@ -56,6 +56,87 @@ node_kinds! {
     Generic = "GenericDINode" [Tag],
 }
 
+impl NodeKind {
+    /// Whether this describes a type.
+    pub fn is_type(self) -> bool {
+        use NodeKind::*;
+        matches!(
+            self,
+            BasicType
+                | DerivedType
+                | CompositeType
+                | SubroutineType
+                | StringType
+                | SubrangeType
+                | FixedPointType
+        )
+    }
+
+    /// Whether a node of this kind can have `field`.
+    #[rustfmt::skip]
+    pub fn allows_field(self, field: Field) -> bool {
+        use Field::*;
+        match self {
+            Self::Tuple | Self::Expression | Self::AssignId => false,
+            Self::Location => matches!(field, Line | Column | Scope | InlinedAt | IsImplicitCode |
+                AtomGroup | AtomRank),
+            Self::Generic => matches!(field, Tag | Header | Operands),
+            Self::Subrange => matches!(field, Count | LowerBound | UpperBound | Stride),
+            Self::Enumerator => matches!(field, Name | Value | IsUnsigned),
+            Self::BasicType => matches!(field, Tag | Name | Size | Align | DataSize | Encoding |
+                NumExtraInhabitants | Flags),
+            Self::File => matches!(field, Filename | Directory | ChecksumKind | Checksum | Source),
+            Self::DerivedType => matches!(field, Tag | Name | Scope | File | Line | BaseType | Size
+                | Align | Offset | Flags | ExtraData | DwarfAddressSpace | Annotations | PtrAuthKey
+                | PtrAuthIsAddressDiscriminated | PtrAuthExtraDiscriminator | PtrAuthIsaPointer |
+                PtrAuthAuthenticatesNullValues),
+            Self::CompositeType => matches!(field, Tag | Name | Scope | File | Line | BaseType |
+                Size | Align | Offset | NumExtraInhabitants | Flags | Elements | RuntimeLang |
+                VtableHolder | TemplateParams | Identifier | Discriminator | DataLocation |
+                Associated | Allocated | Rank | Annotations | Specification | EnumKind | BitStride),
+            Self::SubroutineType => matches!(field, Flags | Cc | Types),
+            Self::CompileUnit => matches!(field, Language | SourceLanguageName |
+                SourceLanguageVersion | File | Producer | IsOptimized | Flags | RuntimeVersion |
+                SplitDebugFilename | EmissionKind | Enums | RetainedTypes | Globals | Imports |
+                Macros | DwoId | SplitDebugInlining | DebugInfoForProfiling | NameTableKind |
+                RangesBaseAddress | Sysroot | Sdk),
+            Self::Subprogram => matches!(field, Name | LinkageName | Scope | File | Line | Type |
+                ScopeLine | ContainingType | VirtualIndex | ThisAdjustment | Flags | SpFlags | Unit
+                | TemplateParams | Declaration | RetainedNodes | ThrownTypes | Annotations |
+                TargetFuncName | KeyInstructions | IsLocal | IsDefinition | IsOptimized |
+                Virtuality),
+            Self::LexicalBlock => matches!(field, Scope | File | Line | Column),
+            Self::LexicalBlockFile => matches!(field, Scope | File | Discriminator),
+            Self::Namespace => matches!(field, Name | Scope | ExportSymbols),
+            Self::TemplateTypeParameter => matches!(field, Name | Type | Defaulted),
+            Self::TemplateValueParameter => matches!(field, Tag | Name | Type | Defaulted | Value),
+            Self::GlobalVariable => matches!(field, Name | LinkageName | Scope | File | Line | Type
+                | IsLocal | IsDefinition | Declaration | TemplateParams | Align | Annotations),
+            Self::LocalVariable => matches!(field, Name | Arg | Scope | File | Line | Type | Flags |
+                Align | Annotations),
+            Self::ObjCProperty => matches!(field, Name | File | Line | Setter | Getter | Attributes
+                | Type),
+            Self::ImportedEntity => matches!(field, Tag | Name | Scope | Entity | File | Line |
+                Elements),
+            Self::Module => matches!(field, Scope | Name | ConfigMacros | IncludePath | ApiNotes |
+                File | Line | IsDecl),
+            Self::Macro => matches!(field, Type | Line | Name | Value),
+            Self::MacroFile => matches!(field, Type | Line | File | Nodes),
+            Self::GlobalVariableExpression => matches!(field, Var | Expr),
+            Self::Label => matches!(field, Scope | Name | File | Line | Column | IsArtificial |
+                CoroSuspendIdx),
+            Self::StringType => matches!(field, Tag | Name | StringLength | StringLengthExpression |
+                StringLocationExpression | Size | Align | Encoding),
+            Self::CommonBlock => matches!(field, Scope | Declaration | Name | File | Line),
+            Self::GenericSubrange => matches!(field, Count | LowerBound | UpperBound | Stride),
+            Self::SubrangeType => matches!(field, Name | Scope | File | Line | Size | Align | Flags
+                | BaseType | LowerBound | UpperBound | Stride | Bias),
+            Self::FixedPointType => matches!(field, Tag | Name | Size | Align | Encoding | Flags |
+                Kind | Factor | Numerator | Denominator),
+        }
+    }
+}
+
 /// What a field of debug information can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FieldClass {

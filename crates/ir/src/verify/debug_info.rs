@@ -3,23 +3,9 @@
 use super::{Check, require};
 use crate::{Context, Field, Metadata, NodeData, NodeKind};
 
-fn is_type(kind: NodeKind) -> bool {
-    use NodeKind::*;
-    matches!(
-        kind,
-        BasicType
-            | DerivedType
-            | CompositeType
-            | SubroutineType
-            | StringType
-            | SubrangeType
-            | FixedPointType
-    )
-}
-
 fn is_scope(kind: NodeKind) -> bool {
     use NodeKind::*;
-    is_type(kind)
+    kind.is_type()
         || is_local_scope(kind)
         || matches!(kind, File | CompileUnit | Namespace | Module | CommonBlock)
 }
@@ -28,29 +14,24 @@ fn is_local_scope(kind: NodeKind) -> bool {
     matches!(kind, NodeKind::Subprogram | NodeKind::LexicalBlock | NodeKind::LexicalBlockFile)
 }
 
+/// Whether a node of `kind` is always inside a function.
+pub(super) fn has_local_scope(kind: NodeKind) -> bool {
+    use NodeKind::*;
+    matches!(kind, Location | LocalVariable | Label | LexicalBlock | LexicalBlockFile)
+}
+
 /// Whether the `field` of an `owner` can be a node of `kind`.
 fn can_hold(owner: NodeKind, field: Field, kind: NodeKind) -> bool {
     use NodeKind as Kind;
     match field {
-        Field::Scope
-            if matches!(
-                owner,
-                Kind::Location
-                    | Kind::LocalVariable
-                    | Kind::Label
-                    | Kind::LexicalBlock
-                    | Kind::LexicalBlockFile
-            ) =>
-        {
-            is_local_scope(kind)
-        }
+        Field::Scope if has_local_scope(owner) => is_local_scope(kind),
         Field::Scope => is_scope(kind),
         Field::File => kind == Kind::File,
         Field::InlinedAt => kind == Kind::Location,
         Field::Unit => kind == Kind::CompileUnit,
         Field::Type if owner == Kind::Subprogram => kind == Kind::SubroutineType,
         Field::Type | Field::BaseType | Field::ContainingType | Field::VtableHolder => {
-            is_type(kind)
+            kind.is_type()
         }
         Field::Elements
         | Field::Types

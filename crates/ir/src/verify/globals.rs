@@ -10,12 +10,14 @@ use crate::{
     Visibility,
 };
 
-/// Checks the globals that `constant` names. Recurses on its nesting, which readers limit.
+/// Checks the types in `constant`, and the globals that it names.
+/// Recurses on its nesting, which readers limit.
 #[inline(always)]
 pub(super) fn constant(cx: &Context, constant: Constant) -> Check {
-    match &cx.constant_data(constant).kind {
-        ConstantKind::Int(_) | ConstantKind::Zero => Ok(()),
-        kind => compound_constant(cx, kind),
+    let data = cx.constant_data(constant);
+    match &data.kind {
+        ConstantKind::Int(value) if cx.int_width(data.ty) == Some(value.width()) => Ok(()),
+        kind => super::built::constant_fits(cx, data).and_then(|()| compound_constant(cx, kind)),
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod attachments;
 mod attributes;
+mod built;
 mod calls;
 mod control;
 mod debug_info;
@@ -59,6 +60,7 @@ pub fn verify_globals(module: &Module) -> Result<(), Diagnostic> {
         let checked = globals::global(module, global).and_then(|()| aliases.check(module, global));
         checked.map_err(|fault| in_global(cx, global, &fault))?;
     }
+    built::nodes(module)?;
     named_metadata::named_metadata(module)
 }
 
@@ -115,6 +117,9 @@ impl Verifier<'_> {
     fn inst(&mut self, inst: Inst) -> Check {
         self.operands_are_available(inst)?;
         self.operation(inst)?;
+        if self.cx.input_nodes.is_empty() {
+            self.built_debug_info(inst)?;
+        }
         self.attachments(inst)
     }
 
@@ -129,16 +134,20 @@ impl Verifier<'_> {
         in_global(self.cx, self.function.global(), fault)
     }
 
-    /// An instruction that a pass made has no text of its own, so the help shows it.
+    /// An instruction that a pass made has no text of its own, so the help shows it. Where there is
+    /// no text at all, the message does.
     #[cold]
     fn locate(&self, inst: Inst, fault: &str) -> Diagnostic {
         let mut diagnostic = self.in_function(fault);
         let position = self.function.inst(inst).position;
-        if position.offset().is_some() {
-            diagnostic.position = position;
-        }
         let text = self.function.display_inst(self.cx, inst);
         let line: String = text.lines().next().unwrap_or_default().chars().take(200).collect();
+        if position.offset().is_some() {
+            diagnostic.position = position;
+        } else if diagnostic.position.offset().is_none() {
+            diagnostic.message += &format!(" at `{line}`");
+            return diagnostic;
+        }
         diagnostic.with_help(format!("the instruction is `{line}`"))
     }
 }

@@ -61,6 +61,7 @@ impl Pipeline {
     ) -> Result<Vec<FunctionReport>, RunError> {
         let mut settings = PassSettings::default();
         settings.ignore_optnone = options.ignore_optnone;
+        settings.skip_remarks = !options.remarks;
         settings.triple = self.triple.as_deref();
         let (outcomes, mut time) = observe(options, || pass.run_on_module(module, &settings))
             .map_err(|message| step.crash(WHOLE.into(), message))?;
