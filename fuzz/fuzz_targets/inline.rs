@@ -2,4 +2,4 @@
 
 #![no_main]
 
-passwright_fuzz::transform_target!("inline");
+passwright_fuzz::transform_target!("inline", "inline<threshold=225>");

@@ -6,5 +6,7 @@ passwright_fuzz::transform_target!(
     "mem2reg,sccp,adce,simplifycfg",
     "mem2reg,sccp,osr,adce,simplifycfg",
     "osr<max-ivs=1>,simplifycfg,osr<max-ivs=0>,sccp",
-    "simplifycfg,mem2reg,simplifycfg,sccp,simplifycfg,adce"
+    "simplifycfg,mem2reg,simplifycfg,sccp,simplifycfg,adce",
+    "sroa,instsimplify,loop-rotate,licm,gvn,dse,instsimplify",
+    "function-attrs,gvn,licm,dse,sroa,osr"
 );

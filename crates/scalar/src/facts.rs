@@ -1,5 +1,6 @@
 //! What a value's own definition says about it, without any analysis.
 
+use passwright_core::Remarks;
 use passwright_ir::{
     AttachmentKind, Attr, Attribute, Constant, ConstantKind, Context, Function, Inst, Intrinsic,
     Metadata, Op, Type, Value, ValueKind,
@@ -110,4 +111,18 @@ pub(crate) fn is_tied_to_return(function: &Function, cx: &Context, inst: Inst) -
         call.info().tail == Some(passwright_ir::TailCall::Must)
             || call.direct_callee().is_some_and(deoptimises)
     })
+}
+
+/// Whether values and accesses may move across the calls of `function`. If not, a remark says why.
+pub(crate) fn code_may_move(function: &Function, cx: &Context, remarks: &mut Remarks) -> bool {
+    let data = cx.global(function.global());
+    let reason = if data.as_function().is_some_and(|header| header.collector.is_some()) {
+        "a garbage collector may move objects under it"
+    } else if function.is_unsplit_coroutine(cx) {
+        "code must not move across a suspension point of a coroutine"
+    } else {
+        return true;
+    };
+    remarks.missed(data.position, format_args!("the function stays as it is: {reason}"));
+    false
 }

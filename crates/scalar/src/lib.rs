@@ -24,26 +24,49 @@
 //! ```
 
 mod adce;
+mod bytes;
+mod dse;
 mod facts;
 mod fold;
+mod function_attrs;
+mod globaldce;
+mod gvn;
 mod inline;
+mod instsimplify;
 mod interval;
+mod licm;
 mod loop_ids;
+mod loops;
 mod marks;
 mod mem2reg;
+mod memory;
+mod optimiser;
 mod osr;
+mod place;
 mod reach;
+mod references;
 mod sccp;
 mod simplifycfg;
+mod sroa;
 #[cfg(feature = "testgen")]
 pub mod testgen;
+mod waves;
 
 pub use adce::eliminate_dead_code;
+pub use dse::eliminate_dead_stores;
+pub use function_attrs::infer_attributes;
+pub use globaldce::remove_dead_globals;
+pub use gvn::number_values;
 pub use inline::{Inliner, inline_callees};
+pub use instsimplify::simplify_instructions;
+pub use licm::hoist_invariants;
+pub use loops::{rotate_loops, simplify_loops};
 pub use mem2reg::promote_allocas;
+pub use optimiser::Optimiser;
 pub use osr::{StrengthReduction, reduce_strength};
 pub use sccp::propagate_constants;
 pub use simplifycfg::simplify_cfg;
+pub use sroa::split_allocas;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -1,12 +1,9 @@
 //! Each pass on the cases in `tests/passes`, and on generated programs.
 
-use passwright_core::ModulePass;
+use passwright_core::{ModulePass, PassSettings};
 use passwright_ir::Module;
 use passwright_llvm::LlvmText;
-use passwright_scalar::{
-    Inliner, StrengthReduction, eliminate_dead_code, promote_allocas, propagate_constants,
-    reduce_strength, simplify_cfg, testgen,
-};
+use passwright_scalar::*;
 use passwright_testgen::snapshot::{NamedPass, each_function};
 use passwright_testgen::ssa::Recipe;
 use passwright_testgen::{Dice, Fault, Property, assert_snapshots};
@@ -16,6 +13,19 @@ fn build(pass: NamedPass<'_>) -> Box<dyn ModulePass<Module>> {
         ("adce", []) => each_function(eliminate_dead_code),
         ("inline", []) => Box::new(Inliner::default()),
         ("inline", [("recursion", "keep")]) => Box::new(Inliner::default().keeping_recursion()),
+        ("inline", [("threshold", most)]) => {
+            Box::new(Inliner::default().with_threshold(most.parse().unwrap()))
+        }
+        ("default", _) => Box::new(Optimiser::default()),
+        ("dse", []) => each_function(eliminate_dead_stores),
+        ("function-attrs", []) => Box::new(infer_attributes),
+        ("globaldce", []) => Box::new(remove_dead_globals),
+        ("gvn", []) => each_function(number_values),
+        ("instsimplify", []) => each_function(simplify_instructions),
+        ("licm", []) => each_function(hoist_invariants),
+        ("loop-rotate", []) => each_function(rotate_loops),
+        ("loop-simplify", []) => each_function(simplify_loops),
+        ("sroa", []) => each_function(split_allocas),
         ("mem2reg", []) => each_function(promote_allocas),
         ("osr", []) => each_function(reduce_strength),
         ("osr", [("max-ivs", most)]) => {
@@ -69,4 +79,76 @@ fn sccp_refines_generated_programs() {
 #[test]
 fn simplifycfg_refines_generated_programs() {
     Property::of_pass(simplify_cfg).assert_holds(mostly(testgen::simplifycfg));
+}
+
+#[test]
+fn dse_refines_generated_programs() {
+    Property::of_pass(eliminate_dead_stores).assert_holds(mostly(testgen::dse));
+}
+
+#[test]
+fn gvn_refines_generated_programs() {
+    Property::of_pass(number_values).assert_holds(mostly(testgen::gvn));
+}
+
+#[test]
+fn instsimplify_refines_generated_programs() {
+    Property::of_pass(simplify_instructions).assert_holds(mostly(testgen::instsimplify));
+}
+
+#[test]
+fn licm_refines_generated_programs() {
+    Property::of_pass(hoist_invariants).assert_holds(mostly(testgen::licm));
+}
+
+#[test]
+fn loop_rotate_refines_generated_programs() {
+    Property::of_pass(rotate_loops).assert_holds(mostly(testgen::loops));
+}
+
+#[test]
+fn loop_simplify_refines_generated_programs() {
+    Property::of_pass(simplify_loops).assert_holds(mostly(testgen::loops));
+}
+
+#[test]
+fn sroa_refines_generated_programs() {
+    Property::of_pass(split_allocas).assert_holds(mostly(testgen::sroa));
+}
+
+fn of_module_pass(pass: impl ModulePass<Module> + 'static) -> Property<'static, Module> {
+    Property::of_transform(move |module| {
+        let outcome = pass.run_on_module(module, &PassSettings::default());
+        outcome.map(drop).map_err(|refusal| Fault::Crashes(refusal.message))
+    })
+}
+
+#[test]
+fn function_attrs_refines_generated_programs() {
+    of_module_pass(infer_attributes).assert_holds(mostly(testgen::function_attrs));
+}
+
+/// What stays is identical, so the checker finds no change to count.
+#[test]
+fn globaldce_keeps_what_is_needed_and_removes_the_rest() {
+    let (property, mut shrunk) = (of_module_pass(remove_dead_globals), 0);
+    for seed in 0..256 {
+        let mut module = testgen::globaldce(&mut Dice::seeded(seed));
+        property.test(&module).unwrap_or_else(|fault| panic!("{fault}\n{module}"));
+        let before = module.context().globals().count();
+        remove_dead_globals(&mut module, &PassSettings::default()).unwrap();
+        shrunk += u32::from(module.context().globals().count() < before);
+    }
+    assert!(shrunk >= 64, "only {shrunk} modules lost a global");
+}
+
+#[test]
+fn inline_with_threshold_refines_generated_programs() {
+    of_module_pass(Inliner::default().with_threshold(225))
+        .assert_holds(mostly(testgen::inline_with_threshold));
+}
+
+#[test]
+fn optimiser_refines_generated_programs() {
+    of_module_pass(Optimiser::default()).assert_holds(mostly(testgen::optimiser));
 }

@@ -3,8 +3,10 @@
 #[cfg(feature = "testgen")]
 use passwright_scalar::testgen;
 use passwright_scalar::{
-    Inliner, StrengthReduction, eliminate_dead_code, promote_allocas, propagate_constants,
-    simplify_cfg,
+    Inliner, Optimiser, StrengthReduction, eliminate_dead_code, eliminate_dead_stores,
+    hoist_invariants, infer_attributes, number_values, promote_allocas, propagate_constants,
+    remove_dead_globals, rotate_loops, simplify_cfg, simplify_instructions, simplify_loops,
+    split_allocas,
 };
 
 use crate::{PassArguments, PassOption, Registry};
@@ -18,8 +20,18 @@ pub(super) fn add_passes(registry: &mut Registry) {
         .add(fuzzed!(Definition::new("sccp", "Propagate constants, and remove the edges that they rule out", propagate_constants), generator(testgen::sccp)))
         .add(fuzzed!(Definition::new("adce", "Remove instructions and branches that no effect depends on", eliminate_dead_code), generator(testgen::adce)))
         .add(fuzzed!(Definition::new("simplifycfg", "Merge blocks, fold branches, and form selects and switches", simplify_cfg), generator(testgen::simplifycfg)))
+        .add(fuzzed!(Definition::new("sroa", "Split structs and arrays on the stack into SSA values", split_allocas), generator(testgen::sroa)))
+        .add(fuzzed!(Definition::new("instsimplify", "Fold constants, and apply a table of algebraic rules", simplify_instructions), generator(testgen::instsimplify)))
+        .add(fuzzed!(Definition::new("gvn", "Remove repeated operations and redundant loads", number_values), generator(testgen::gvn)))
+        .add(fuzzed!(Definition::new("dse", "Remove stores whose bytes nothing reads", eliminate_dead_stores), generator(testgen::dse)))
+        .add(fuzzed!(Definition::new("loop-simplify", "Give each loop a preheader, one latch and dedicated exits", simplify_loops), generator(testgen::loops)))
+        .add(fuzzed!(Definition::new("loop-rotate", "Move the test of a loop to its bottom", rotate_loops), generator(testgen::loops)))
+        .add(fuzzed!(Definition::new("licm", "Hoist invariant code out of loops, and keep their variables in registers", hoist_invariants), generator(testgen::licm)))
+        .add(fuzzed!(Definition::on_module("function-attrs", "State what each body shows about its function", &[], |_| Ok(infer_attributes)), generator(testgen::function_attrs)))
+        .add(fuzzed!(Definition::on_module("globaldce", "Remove the functions and variables that nothing uses", &[], |_| Ok(remove_dead_globals)), generator(testgen::globaldce)))
+        .add(fuzzed!(Definition::on_module("default", "The whole optimiser, as `default<O1>`", &[O1, THRESHOLD], optimiser), generator(testgen::optimiser)))
         .add(fuzzed!(Definition::with_options("osr", "Reduce expressions of induction variables to additions, and replace loop tests", &[MAX_IVS], osr), generator(testgen::osr)));
-    let inline = fuzzed!(Definition::on_module("inline", "Replace calls of defined functions by their bodies", &[RECURSION], inline), generator(testgen::inline));
+    let inline = fuzzed!(Definition::on_module("inline", "Replace calls of defined functions by their bodies", &[RECURSION, THRESHOLD], inline), generator(testgen::inline), generator(testgen::inline_with_threshold));
     #[cfg(feature = "workgroup")]
     let inline = fuzzed!(inline, generator(passwright_workgroup::testgen::kernel));
     registry.add(inline);
@@ -42,10 +54,28 @@ const RECURSION: PassOption = PassOption::new(
     "Whether a recursive call is an error, or stays a call [default: refuse]",
 );
 
+const THRESHOLD: PassOption = PassOption::new(
+    "threshold",
+    "N",
+    "Inline only the calls that cost at most this, where an instruction costs 5",
+);
+
 fn inline(arguments: &PassArguments<'_>) -> Result<Inliner, String> {
+    let threshold = arguments.get(&THRESHOLD)?;
+    let inliner = threshold.map_or(Inliner::default(), |it| Inliner::default().with_threshold(it));
     match arguments.get::<String>(&RECURSION)?.as_deref() {
-        None | Some("refuse") => Ok(Inliner::default()),
-        Some("keep") => Ok(Inliner::default().keeping_recursion()),
+        Some("refuse") if threshold.is_some() => {
+            Err("with a threshold, recursive calls always stay".into())
+        }
+        None | Some("refuse") => Ok(inliner),
+        Some("keep") => Ok(inliner.keeping_recursion()),
         Some(other) => Err(format!("`recursion={other}`: expected `refuse` or `keep`")),
     }
+}
+
+const O1: PassOption = PassOption::new("O1", "", "Optimise about as much as LLVM's `-O1`");
+
+fn optimiser(arguments: &PassArguments<'_>) -> Result<Optimiser, String> {
+    let default = Optimiser::default();
+    Ok(arguments.get(&THRESHOLD)?.map_or(default, |it| default.inline_threshold(it)))
 }

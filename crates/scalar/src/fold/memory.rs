@@ -14,7 +14,7 @@ impl Folder<'_> {
     }
 
     /// The value of type `ty` that lies `offset` bytes into `whole`.
-    pub(super) fn reinterpret(self, whole: Constant, offset: u64, ty: Type) -> Option<Constant> {
+    pub fn reinterpret(self, whole: Constant, offset: u64, ty: Type) -> Option<Constant> {
         let cx = self.cx;
         let size = cx.store_size(ty)?;
         let (part, offset) = self.innermost(whole, offset, size, Some(ty))?;

@@ -13,6 +13,8 @@ use passwright_ir::{
 };
 use smallvec::SmallVec;
 
+pub(crate) use address::Address;
+
 /// Longer vectors and aggregates are not rebuilt member by member, because a short constant such as
 /// `zeroinitializer` can stand for billions.
 const MOST_MEMBERS: u64 = 256;

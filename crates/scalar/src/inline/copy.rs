@@ -1,21 +1,37 @@
 //! Puts copies of callees in the place of their calls.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 use passwright_ir::{
     Align, Alloca, Attr, Attribute, Block, Builder, CastOp, Constant, Context, Function,
     InsertPoint, Inst, InstData, Intrinsic, Op, TailCall, Type, Value, ValueKind,
 };
+use smallvec::SmallVec;
 
 use super::scopes::Scopes;
+use super::unwind::{Handlers, Unwind};
 use crate::facts::starts_lifetime;
 use crate::reach::Reach;
 
+/// Which slots of a callee get lifetime markers, if they have none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lifetimes {
+    /// A start, where the call may run twice in one frame.
+    WhereNeeded,
+    /// A start and an end, so that the slots of different calls can share their bytes.
+    Always,
+}
+
 /// Inlines each of `calls`, which are in the order of the text, with the body of its callee.
-pub(super) fn inline_calls(caller: &mut Function, cx: &Context, calls: &[(Inst, &Function)]) {
+pub(super) fn inline_calls(
+    caller: &mut Function,
+    cx: &Context,
+    calls: &[(Inst, &Function)],
+    lifetimes: Lifetimes,
+) {
     // Splitting from the last call and merging from the first moves each instruction twice at most.
-    let mut seams = EntitySet::new();
+    let (mut seams, mut handlers) = (EntitySet::new(), Handlers::default());
     for &(call, callee) in calls.iter().rev() {
-        seams.extend(Copy::new(caller, cx, call, callee).insert());
+        seams.extend(Copy::new(caller, cx, call, callee, lifetimes, &mut handlers).insert());
     }
     for block in caller.blocks().filter(|&block| seams.contains(block)).collect::<Vec<_>>() {
         if caller.only_use(block).is_some_and(|edge| caller.block_of(edge.user) != block) {
@@ -29,21 +45,49 @@ struct Copy<'a> {
     cx: &'a Context,
     call: Inst,
     callee: &'a Function,
+    lifetimes: Lifetimes,
+    /// The copies of the slots that get lifetime markers.
+    marked: Vec<Inst>,
     /// Whether the call may run twice in one frame of the caller.
     may_repeat: bool,
+    /// Where exceptions go, if the call was an `invoke`.
+    unwind: Option<Unwind>,
+    handlers: &'a mut Handlers,
     scopes: Scopes<'a>,
     arguments: Vec<Value>,
-    blocks: SecondaryMap<Block, Option<Block>>,
-    insts: SecondaryMap<Inst, Option<Inst>>,
+    /// The first and the last block of the copy of each block. A new `invoke` ends one.
+    blocks: Vec<Option<[Block; 2]>>,
+    insts: Vec<Option<Inst>>,
 }
 
 impl<'a> Copy<'a> {
-    fn new(caller: &'a mut Function, cx: &'a Context, call: Inst, callee: &'a Function) -> Self {
-        let (scopes, arguments) =
-            (Scopes::new(caller, cx, call), caller.operands(call)[1..].to_vec());
-        let (blocks, insts) = (SecondaryMap::new(), SecondaryMap::new());
-        let may_repeat = caller.block_of(call) != caller.entry();
-        Self { caller, cx, call, callee, may_repeat, scopes, arguments, blocks, insts }
+    fn new(
+        caller: &'a mut Function,
+        cx: &'a Context,
+        mut call: Inst,
+        callee: &'a Function,
+        lifetimes: Lifetimes,
+        handlers: &'a mut Handlers,
+    ) -> Self {
+        let mut unwind = None;
+        if let Op::Invoke(_) = caller.op(call) {
+            call = unwind.insert(Unwind::detach(caller, cx, call)).call;
+        }
+        Self {
+            lifetimes,
+            marked: Vec::new(),
+            may_repeat: caller.block_of(call) != caller.entry(),
+            unwind,
+            handlers,
+            scopes: Scopes::new(caller, cx, call),
+            arguments: caller.operands(call)[1..].to_vec(),
+            blocks: vec![None; callee.block_bound()],
+            insts: vec![None; callee.inst_bound()],
+            caller,
+            cx,
+            call,
+            callee,
+        }
     }
 
     /// Gives the first block of the copy, and the block after it.
@@ -57,7 +101,7 @@ impl<'a> Copy<'a> {
         for block in callee.blocks().filter(|&block| reach.blocks.contains(block)) {
             last = self.caller.add_block_after(last);
             self.caller.set_name(last, callee.name(block));
-            self.blocks[block] = Some(last);
+            self.blocks[block.index()] = Some([last; 2]);
         }
         let entry = self.block(callee.entry());
         Builder::new(self.caller, cx, InsertPoint::End(before)).like(call).jump(entry);
@@ -66,6 +110,12 @@ impl<'a> Copy<'a> {
         let order = || reach.postorder.iter().rev().flat_map(|&block| callee.insts(block));
         let results: Vec<_> = order().filter_map(|inst| self.copy_inst(inst, after)).collect();
         order().for_each(|inst| self.complete(inst));
+
+        if self.lifetimes == Lifetimes::Always {
+            for slot in std::mem::take(&mut self.marked) {
+                self.mark("end", slot, InsertPoint::Before(call));
+            }
+        }
 
         let ty = self.caller.inst(call).ty;
         if ty != Type::VOID {
@@ -117,16 +167,17 @@ impl<'a> Copy<'a> {
         }
     }
 
+    /// The block in which the copy of `block` goes on.
     fn block(&self, block: Block) -> Block {
-        self.blocks[block].expect("reachable code names only reachable blocks")
+        self.blocks[block.index()].expect("reachable code names only reachable blocks")[1]
     }
 
     /// The copy of `value`, unless it is an instruction that has none.
     fn value(&self, value: Value) -> Option<Value> {
         Some(match value.kind() {
-            ValueKind::Inst(inst) => self.insts[inst]?.into(),
+            ValueKind::Inst(inst) => self.insts[inst.index()]?.into(),
             ValueKind::Param(param) => self.arguments[param.index()],
-            ValueKind::Block(block) => self.blocks[block]?.into(),
+            ValueKind::Block(block) => self.blocks[block.index()]?[0].into(),
             ValueKind::Constant(_) => value,
         })
     }
@@ -148,52 +199,97 @@ impl<'a> Copy<'a> {
         let own = if data.op == Op::Phi { &[] } else { callee.operands(inst) };
         let copied =
             own.iter().map(|&operand| self.value(operand).expect("a use follows its value"));
-        let mut operands: Vec<Value> = copied.collect();
+        let mut operands: SmallVec<[Value; 6]> = copied.collect();
 
         let (mut at, mut result) = (InsertPoint::End(block), None);
-        match data.op {
-            Op::Alloca(_) => at = InsertPoint::Start(self.caller.entry()),
-            Op::Ret => {
+        let mut next_block = None;
+        let as_jump = |data: InstData| {
+            let mut jump = InstData::new(Op::Jump, Type::VOID);
+            jump.set_location(data.location());
+            jump.position = data.position;
+            jump
+        };
+        match (data.op, &self.unwind) {
+            (Op::Alloca(_), _) => at = InsertPoint::Start(self.caller.entry()),
+            (Op::Ret, _) => {
                 result = operands.pop().map(|value| (value, block));
                 operands.push(after.into());
-                let mut jump = InstData::new(Op::Jump, Type::VOID);
-                jump.set_location(data.location());
-                jump.position = data.position;
-                data = jump;
+                data = as_jump(data);
             }
-            // `tail` promises to leave the frame alone, which now holds the caller's slots too.
-            Op::Call(site) if cx.call_info(site).tail == Some(TailCall::May) => {
-                let mut info = cx.call_info(site).clone();
-                info.tail = None;
-                data.op = Op::Call(cx.call_site(info));
+            (Op::Resume, Some(unwind)) => {
+                operands[0] =
+                    unwind.resume(self.caller, cx, self.handlers, block, operands[0]).into();
+                data = as_jump(data);
+            }
+            (Op::LandingPad { cleanup }, Some(unwind)) => {
+                operands.extend_from_slice(self.caller.operands(unwind.pad));
+                data.op = Op::LandingPad {
+                    cleanup: cleanup
+                        || self.caller.op(unwind.pad) == Op::LandingPad { cleanup: true },
+                };
+            }
+            (Op::Call(site), unwind) => {
+                // `tail` promises to leave the frame alone, which now holds the caller's slots too.
+                let throws = unwind.as_ref().filter(|_| may_throw(callee, cx, inst));
+                let site = match cx.call_info(site).tail {
+                    Some(tail) if tail == TailCall::May || throws.is_some() => {
+                        let mut info = cx.call_info(site).clone();
+                        info.tail = None;
+                        cx.call_site(info)
+                    }
+                    _ => site,
+                };
+                data.op = Op::Call(site);
+                if let Some(unwind) = throws {
+                    let next = *next_block.insert(self.caller.add_block_after(block));
+                    operands.extend([next, unwind.block].map(Value::from));
+                    unwind.add_edge(self.caller, self.handlers, block);
+                    data.op = Op::Invoke(site);
+                }
             }
             _ => {}
         }
         let copy = self.caller.insert(at, data, &operands);
         self.caller.set_name(copy, callee.name(inst));
-        self.insts[inst] = Some(copy);
-        if self.may_repeat
-            && matches!(data.op, Op::Alloca(_))
+        self.insts[inst.index()] = Some(copy);
+        if let (Some(next), Some([_, last])) =
+            (next_block, &mut self.blocks[callee.block_of(inst).index()])
+        {
+            *last = next;
+        }
+        if matches!(data.op, Op::Alloca(_))
+            && (self.may_repeat || self.lifetimes == Lifetimes::Always)
             && !callee.users(inst).any(|user| starts_lifetime(callee, cx, user))
         {
             // Each call gets an uninitialised slot. What the last one left may be poison.
-            let space = cx.address_space(data.ty).expect("a slot's address is a pointer");
-            Builder::new(self.caller, cx, InsertPoint::End(block)).like(self.call).intrinsic(
-                &format!("llvm.lifetime.start.p{}", space.0),
-                Type::VOID,
-                &[copy.into()],
-            );
+            self.mark("start", copy, InsertPoint::End(block));
+            self.marked.push(copy);
         }
         result
+    }
+
+    fn mark(&mut self, which: &str, slot: Inst, at: InsertPoint) {
+        let space = self
+            .cx
+            .address_space(self.caller.inst(slot).ty)
+            .expect("a slot's address is a pointer");
+        let name = format!("llvm.lifetime.{which}.p{}", space.0);
+        Builder::new(self.caller, self.cx, at).like(self.call).intrinsic(
+            &name,
+            Type::VOID,
+            &[slot.into()],
+        );
     }
 
     /// Adds what can name later values: the inputs of a phi, and debug records.
     fn complete(&mut self, inst: Inst) {
         let (cx, callee) = (self.cx, self.callee);
-        let Some(copy) = self.insts[inst] else { return };
+        let Some(copy) = self.insts[inst.index()] else { return };
         if callee.op(inst) == Op::Phi {
             for (value, from) in callee.phi_inputs(inst) {
-                if let (Some(value), Some(from)) = (self.value(value), self.blocks[from]) {
+                if let (Some(value), Some([_, from])) =
+                    (self.value(value), self.blocks[from.index()])
+                {
                     self.caller.add_phi_input(copy, value, from);
                 }
             }
@@ -213,4 +309,15 @@ impl<'a> Copy<'a> {
             self.caller.insert_record(InsertPoint::Before(copy), data);
         }
     }
+}
+
+/// Whether the `call` must become an `invoke` for its exceptions to be caught.
+fn may_throw(function: &Function, cx: &Context, call: Inst) -> bool {
+    function.call(cx, call).is_some_and(|call| {
+        // Of the intrinsics that can be inlined, only those that run another coroutine may throw.
+        let name = call.direct_callee().map_or(&[][..], |callee| cx.global_name(callee));
+        let is_quiet = name.starts_with(b"llvm.")
+            && !matches!(name, b"llvm.coro.resume" | b"llvm.coro.destroy");
+        call.may_unwind() && !is_quiet && call.inline_asm().is_none_or(|asm| asm.unwind)
+    })
 }

@@ -3,6 +3,7 @@
 use passwright_ir::{Attr, Call, Context, Function, Inst, Intrinsic, Op, TailCall, Type};
 
 use super::attributes;
+use super::plan::Exceptions;
 
 /// Whether the intrinsics that start with each name, after `llvm.`, mean the same in any frame. The
 /// first row that fits counts. One that neither this table nor [`Intrinsic`] knows keeps its frame.
@@ -29,13 +30,19 @@ const INTRINSICS: &[(bool, &[&str])] = &[
         // Notes for other passes.
         "allow.", "annotation", "fake.use", "instrprof.", "ptr.annotation", "public.type.test",
         "type.checked.load", "type.test", "var.annotation",
+        // The number of a type in the exception tables of whichever function holds the call.
+        "eh.typeid.for",
         // These act on another function's coroutine.
         "coro.destroy", "coro.done", "coro.noop", "coro.promise", "coro.resume",
     ]),
 ];
 
 /// Why `body` needs its own frame, as words that follow "it".
-pub(super) fn needed(body: &Function, cx: &Context) -> Option<&'static str> {
+pub(super) fn needed(
+    body: &Function,
+    cx: &Context,
+    exceptions: Exceptions,
+) -> Option<&'static str> {
     let header = cx.global(body.global()).as_function()?;
     let has = |kind| cx.function_has(body.global(), kind);
     let in_frame = [Attr::InAlloca, Attr::Preallocated, Attr::SwiftAsync, Attr::SwiftError];
@@ -44,7 +51,7 @@ pub(super) fn needed(body: &Function, cx: &Context) -> Option<&'static str> {
     let has_prologue = attributes::has_own_prologue(cx, header.attributes.function);
     let whole = [
         (cx.signature(body.global()).is_variadic(), "is variadic"),
-        (header.personality.is_some(), "handles exceptions"),
+        (header.personality.is_some() && exceptions == Exceptions::Refused, "handles exceptions"),
         (header.collector.is_some(), "has a garbage collector"),
         (header.prologue.is_some() || has_prologue, "has its own prologue"),
         (body.is_unsplit_coroutine(cx), "is a coroutine"),
@@ -66,6 +73,9 @@ fn needed_at(body: &Function, cx: &Context, inst: Inst) -> Option<&'static str> 
         let is_fixed = body.operands(inst).iter().all(|&count| cx.as_int(count).is_some());
         let is_static = is_fixed && body.block_of(inst) == body.entry() && !slot.in_alloca;
         return (!is_static).then_some("allocates stack space as it runs");
+    }
+    if matches!(body.op(inst), Op::CatchSwitch { .. } | Op::CleanupPad) {
+        return Some("handles exceptions in funclets");
     }
     let call = body.call(cx, inst)?;
     // A `deopt` bundle, for one, describes the frame that makes the call.

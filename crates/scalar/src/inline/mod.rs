@@ -12,21 +12,28 @@
 //! ```
 //!
 //! Legal when the linker can't replace the callee, and the callee needs no [`frame`] of its own, and
-//! the caller's [`attributes`] can be made to suit both bodies. Callees are done before their callers, so each body is copied once for
-//! each call in the input. There is no cost model, only a bound on growth: the pass is for code
-//! that must be seen whole, such as a GPU kernel.
+//! the caller's [`attributes`] can be made to suit both bodies. Callees are done before their
+//! callers, so each body is copied once for each call in the input.
+//!
+//! Without a threshold there is no cost model, only a bound on growth: that is for code that must be
+//! seen whole, such as a GPU kernel. With one, [`bottom_up`] does the work.
 
 mod attributes;
+mod bottom_up;
 mod copy;
+mod cost;
 mod frame;
 mod plan;
 mod scopes;
+mod unwind;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use passwright_core::{Changed, Diagnostic, FunctionOutcome, ModulePass, PassSettings, Remarks};
 use passwright_ir::{Context, Function, Global, GlobalKind, Inst, Module};
 
-use plan::{Callee, Refusal, Summary};
+pub(crate) use bottom_up::{BottomUp, in_parallel};
+use copy::Lifetimes;
+use plan::{Callee, Exceptions, Refusal, Summary};
 
 /// The number of instructions up to which a function grows, if it isn't bound to.
 const LARGEST: usize = 50_000;
@@ -38,9 +45,20 @@ const MOST_GROWTH: usize = 4_000_000;
 pub struct Inliner {
     keeps_recursion: bool,
     ignores_optnone: bool,
+    threshold: Option<usize>,
 }
 
 impl Inliner {
+    /// The threshold of `default<O1>`.
+    pub const DEFAULT_THRESHOLD: usize = 225;
+
+    /// Inlines only the calls that add at most `threshold` to their caller, where an instruction
+    /// counts 5. Each function is simplified before it is weighed, recursive calls stay, and an
+    /// `invoke` is inlined too.
+    pub fn with_threshold(self, threshold: usize) -> Self {
+        Self { threshold: Some(threshold), ..self }
+    }
+
     /// Leaves recursive calls with a remark. By default they are an error.
     #[must_use]
     pub fn keeping_recursion(self) -> Self {
@@ -60,6 +78,17 @@ impl Inliner {
     /// If a call that would be inlined is recursive. The module is then as it was.
     pub fn run(&self, module: &mut Module) -> Result<Vec<(Global, Changed, Remarks)>, Diagnostic> {
         let roots: Vec<_> = module.functions().iter().map(Function::global).collect();
+        if let Some(threshold) = self.threshold {
+            let mut settings = PassSettings::default();
+            settings.ignore_optnone = self.ignores_optnone;
+            let outcomes = BottomUp { threshold, is_in_pipeline: false }.run(module, &settings);
+            let by_index: hashbrown::HashMap<_, _> =
+                roots.iter().map(|&it| (it.index(), it)).collect();
+            return Ok(outcomes
+                .into_iter()
+                .map(|it| (by_index[&it.function], it.changed, it.remarks))
+                .collect());
+        }
         let wanted = |caller: &Function, cx: &Context, call| {
             plan::is_allowed(caller, cx, call, self.ignores_optnone)
         };
@@ -98,6 +127,11 @@ impl ModulePass<Module> for Inliner {
         settings: &PassSettings<'_>,
     ) -> Result<Vec<FunctionOutcome>, Diagnostic> {
         let inliner = if settings.ignore_optnone { self.ignoring_optnone() } else { *self };
+        if let Some(threshold) = self.threshold {
+            let mut settings = *settings;
+            settings.ignore_optnone = inliner.ignores_optnone;
+            return Ok(BottomUp { threshold, is_in_pipeline: false }.run(module, &settings));
+        }
         let outcome = |(function, changed, remarks): (Global, _, _)| FunctionOutcome {
             function: function.index(),
             changed,
@@ -229,9 +263,9 @@ impl Growth {
             let summary = known.map(|known| &known.summary);
             let site = Site { cx, caller: &caller, call, callee, so_far: &so_far, known: summary };
             let outcome = decide(site).and_then(|()| {
-                let Callee { summary, obstacle } = known.ok_or(Refusal::Recursive)?;
+                let Callee { summary, obstacle, .. } = known.ok_or(Refusal::Recursive)?;
                 obstacle.clone().map_or(Ok(()), Err)?;
-                plan::fits(&caller, cx, call, callee)?;
+                plan::fits(&caller, cx, call, callee, Exceptions::Refused)?;
                 if is_coroutine {
                     Err(Refusal::IntoCoroutine)
                 } else if self.added + summary.size > MOST_GROWTH {
@@ -248,7 +282,7 @@ impl Growth {
             note(outcome.map(drop), caller.inst(call).position);
         }
         let changed = Changed::from(!chosen.is_empty());
-        copy::inline_calls(&mut caller, cx, &chosen);
+        copy::inline_calls(&mut caller, cx, &chosen, Lifetimes::WhereNeeded);
         if so_far.attributes != cx.function_attributes(global).function {
             module.context_mut().edit_global(global, |data| {
                 if let GlobalKind::Function(header) = &mut data.kind {
@@ -256,7 +290,7 @@ impl Growth {
                 }
             });
         }
-        self.done[global] = Some(Callee::of(&caller, module.context()));
+        self.done[global] = Some(Callee::of(&caller, module.context(), Exceptions::Refused));
         if let Some((slot, _)) = module.function_mut(global) {
             *slot = caller;
         }

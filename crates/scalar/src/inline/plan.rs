@@ -1,7 +1,8 @@
 //! When a call can be inlined.
 
 use passwright_ir::{
-    Attr, Attribute, AttributeSet, Context, Function, Global, Inst, Op, TailCall, Type, TypeData,
+    Attr, Attribute, AttributeSet, Constant, Context, Function, Global, Inst, Op, TailCall, Type,
+    TypeData,
 };
 
 use super::{attributes, frame};
@@ -18,6 +19,10 @@ pub(super) enum Refusal {
     Interposable,
     #[error("the call is recursive")]
     Recursive,
+    #[error("the callee costs more than the {0} that this call may add")]
+    Costly(usize),
+    #[error("the caller is recursive, and the callee would add much to each of its frames")]
+    RecursiveFrame,
     #[error("the caller would grow past {0} instructions")]
     TooLarge(usize),
     #[error("the module would grow past the limit of {0} new instructions")]
@@ -36,6 +41,13 @@ pub(super) enum Refusal {
     IntoCoroutine,
     #[error("the callee needs a frame of its own, as it {0}")]
     OwnFrame(&'static str),
+}
+
+/// Whether an `invoke` can be inlined, and a callee that has landing pads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exceptions {
+    Refused,
+    Allowed,
 }
 
 /// What decides about all calls of one function, or in it.
@@ -111,12 +123,19 @@ fn widest_vector(cx: &Context, types: impl Iterator<Item = Type>) -> u64 {
 pub(super) struct Callee {
     pub summary: Summary,
     pub obstacle: Option<Refusal>,
+    pub calls_itself: bool,
+    /// The personality that a caller must have for its sake.
+    pub personality: Option<Constant>,
 }
 
 impl Callee {
-    pub fn of(body: &Function, cx: &Context) -> Self {
-        let obstacle = frame::needed(body, cx).map(Refusal::OwnFrame);
-        Self { summary: Summary::of(body, cx), obstacle }
+    pub fn of(body: &Function, cx: &Context, exceptions: Exceptions) -> Self {
+        let obstacle = frame::needed(body, cx, exceptions).map(Refusal::OwnFrame);
+        let own = Some(cx.global_address(body.global()).into());
+        let calls_itself = body.all_insts().any(|it| {
+            body.op(it).call_site().is_some() && body.operands(it).first().copied() == own
+        });
+        Self { summary: Summary::of(body, cx), obstacle, calls_itself, personality: None }
     }
 }
 
@@ -174,8 +193,17 @@ pub(super) fn fits(
     cx: &Context,
     call: Inst,
     callee: Global,
+    exceptions: Exceptions,
 ) -> Result<(), Refusal> {
-    let Op::Call(site) = caller.op(call) else { return Err(Refusal::SpecialCall) };
+    let unwinds_to_landing_pad = || {
+        let pad = caller.operands(call).last().and_then(|it| caller.first_non_phi(it.as_block()?));
+        pad.is_some_and(|pad| matches!(caller.op(pad), Op::LandingPad { .. }))
+    };
+    let site = match caller.op(call) {
+        Op::Call(site) => site,
+        Op::Invoke(site) if exceptions == Exceptions::Allowed && unwinds_to_landing_pad() => site,
+        _ => return Err(Refusal::SpecialCall),
+    };
     let info = cx.call_info(site);
     if info.tail == Some(TailCall::Must) || !info.bundles.is_empty() {
         return Err(Refusal::SpecialCall);

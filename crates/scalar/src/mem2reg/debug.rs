@@ -3,7 +3,6 @@
 //! A record that says "the variable lives in this slot" becomes one that says "the variable now has
 //! this value" at each store and each phi.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::{HashMap, HashSet};
 use passwright_ir::{
     Block, Context, Field, Function, InsertPoint, Inst, Metadata, Node, NodeData, NodeKind, Op,
@@ -11,19 +10,19 @@ use passwright_ir::{
 };
 
 use super::Slot;
-use super::rename::SlotId;
 
 /// For each slot, a `#dbg_value` without its value for each variable that lives there.
-pub(super) struct Variables(SecondaryMap<SlotId, Vec<RecordData>>);
+pub(super) struct Variables(Vec<Vec<RecordData>>);
 
 impl Variables {
     /// Removes the records that place a variable in one of `slots`, and remembers them. Any other
     /// record of a slot's address says that its variable is unavailable, once the slot is erased.
     pub fn take(function: &mut Function, cx: &Context, slots: &[Slot]) -> Self {
-        let mut variables = Self(SecondaryMap::new());
+        let mut variables = Self(Vec::new());
         if !function.has_records() {
             return variables;
         }
+        variables.0.resize(slots.len(), Vec::new());
         for (index, slot) in slots.iter().enumerate() {
             let mut seen = HashSet::new();
             for record in function.records_using(slot.alloca).collect::<Vec<_>>() {
@@ -39,7 +38,7 @@ impl Variables {
                     && expression.is_some_and(|expression| describes_contents(cx, expression))
                 {
                     if seen.insert((subject, expression, location)) {
-                        variables.0[SlotId::new(index)].push(as_value(without_line(cx, location)));
+                        variables.0[index].push(as_value(without_line(cx, location)));
                     }
                     function.remove_record(record);
                 } else if assigned {
@@ -55,7 +54,7 @@ impl Variables {
                             inlined_at(cx, location).unwrap_or(subject),
                         ))
                     {
-                        variables.0[SlotId::new(index)].push(as_value(without_line(cx, location)));
+                        variables.0[index].push(as_value(without_line(cx, location)));
                     }
                 }
             }
@@ -64,8 +63,8 @@ impl Variables {
     }
 
     /// Says before `inst` that the variables of `slot` now have `value`.
-    pub fn describe(&self, function: &mut Function, slot: SlotId, value: Value, inst: Inst) {
-        for variable in &self.0[slot] {
+    pub fn describe(&self, function: &mut Function, slot: usize, value: Value, inst: Inst) {
+        for variable in self.0.get(slot).into_iter().flatten() {
             function
                 .insert_record(InsertPoint::Before(inst), variable.clone().with_values(&[value]));
         }
@@ -75,11 +74,11 @@ impl Variables {
     pub fn describe_phis(
         &self,
         function: &mut Function,
-        phis: impl Iterator<Item = (SlotId, Inst)>,
+        phis: impl Iterator<Item = (usize, Inst)>,
     ) {
         let mut tops: HashMap<Block, Option<InsertPoint>> = HashMap::new();
         for (slot, phi) in phis {
-            for variable in &self.0[slot] {
+            for variable in self.0.get(slot).into_iter().flatten() {
                 let block = function.block_of(phi);
                 if let Some(top) = *tops.entry(block).or_insert_with(|| top_of(function, block)) {
                     function.insert_record(top, variable.clone().with_values(&[phi.into()]));

@@ -13,16 +13,15 @@
 //! Legal for a slot of the entry block whose address goes nowhere but into loads and stores of one
 //! type that fills it, none of them volatile, and into lifetime markers.
 //!
-//! Phis are planned at the iterated dominance frontier of the stores, and one walk over the
-//! dominator tree renames all slots (Cytron, Ferrante, Rosen, Wegman and Zadeck, 1991). A planned phi
-//! is only made when a load turns out to need it. That gives pruned SSA form without a liveness
-//! analysis for each slot, which would be quadratic.
+//! [`SsaBuilder`](passwright_flow::SsaBuilder) places the phis and says which store each load sees.
 
 mod debug;
 mod rename;
 
 use passwright_core::{Changed, Remarks};
 use passwright_ir::{Context, Function, Inst, Intrinsic, Op, Type};
+
+pub(crate) use rename::{add_unreachable_inputs, only_input, promote};
 
 /// Promoting a slot that held the address of another can free that one. Each level of such
 /// indirection takes a walk over the function, so there is a limit.
@@ -31,9 +30,26 @@ const MOST_ROUNDS: usize = 8;
 /// Replaces the loads and stores of stack slots by values and phis. Variables that lived in the
 /// slots stay visible to a debugger.
 pub fn promote_allocas(function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Changed {
+    let revision = function.revision();
+    promote_whole_slots(function, cx, remarks);
+    if remarks.is_enabled() {
+        for inst in function.all_insts().filter(|&inst| matches!(function.op(inst), Op::Alloca(_)))
+        {
+            let reason = plan_slot(function, cx, inst).err().unwrap_or(Refusal::TooIndirect);
+            remarks.missed(function.inst(inst).position, reason);
+        }
+    }
+    Changed::from(function.revision() != revision)
+}
+
+/// Gives the slots of the entry block that are left.
+pub(crate) fn promote_whole_slots(
+    function: &mut Function,
+    cx: &Context,
+    remarks: &mut Remarks,
+) -> Vec<Inst> {
     let is_alloca = |&inst: &Inst| matches!(function.op(inst), Op::Alloca(_));
     let mut left: Vec<Inst> = function.insts(function.entry()).filter(is_alloca).collect();
-    let mut changed = Changed::No;
     for _ in 0..MOST_ROUNDS {
         let mut slots = Vec::with_capacity(left.len());
         left.retain(|&alloca| {
@@ -45,38 +61,36 @@ pub fn promote_allocas(function: &mut Function, cx: &Context, remarks: &mut Rema
         for slot in &slots {
             remarks.applied(function.inst(slot.alloca).position, "promoted the slot to values");
         }
-        rename::promote(function, cx, &slots);
-        changed = Changed::Yes;
+        promote(function, cx, &slots);
     }
-    if remarks.is_enabled() {
-        for inst in function.all_insts().filter(|&inst| matches!(function.op(inst), Op::Alloca(_)))
-        {
-            let reason = plan_slot(function, cx, inst).err().unwrap_or(Refusal::TooIndirect);
-            remarks.missed(function.inst(inst).position, reason);
-        }
-    }
-    changed
+    left
 }
 
 /// A slot that can be promoted.
-struct Slot {
-    alloca: Inst,
+#[derive(Clone, Copy)]
+pub(crate) struct Slot {
+    pub alloca: Inst,
     /// The type of its loads and stores.
-    ty: Type,
-    /// Whether a load may see a store of another block. If not, the slot needs no phi.
-    crosses_blocks: bool,
+    pub ty: Type,
 }
 
+/// Why a slot must stay in memory, however it is used.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-enum Refusal {
+pub(crate) enum Pinned {
     #[error("the slot is not in the entry block")]
     NotInEntry,
-    #[error("the slot holds several objects")]
-    Array,
     #[error("the slot belongs to a calling convention")]
     Convention,
     #[error("the slot must stay outside the frame of its coroutine")]
     OutsideFrame,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+enum Refusal {
+    #[error(transparent)]
+    Pinned(#[from] Pinned),
+    #[error("the slot holds several objects")]
+    Array,
     #[error("the slot has a volatile access")]
     Volatile,
     #[error("the slot's address is stored")]
@@ -91,28 +105,33 @@ enum Refusal {
     TooIndirect,
 }
 
-fn plan_slot(function: &Function, cx: &Context, alloca: Inst) -> Result<Slot, Refusal> {
-    let Op::Alloca(allocated) = function.op(alloca) else { unreachable!("only slots are planned") };
+pub(crate) fn check_unpinned(
+    function: &Function,
+    cx: &Context,
+    alloca: Inst,
+) -> Result<(), Pinned> {
     if function.block_of(alloca) != function.entry() {
-        return Err(Refusal::NotInEntry);
+        return Err(Pinned::NotInEntry);
     }
-    if function
-        .operands(alloca)
-        .iter()
-        .any(|&count| cx.as_int(count).and_then(|count| count.to_u64()) != Some(1))
-    {
-        return Err(Refusal::Array);
-    }
-    if allocated.in_alloca {
-        return Err(Refusal::Convention);
+    if matches!(function.op(alloca), Op::Alloca(allocated) if allocated.in_alloca) {
+        return Err(Pinned::Convention);
     }
     // As a value, it would be kept in the frame, and read after that is freed.
     let attachments = cx.attachment_list(function.inst(alloca).attachments);
     if attachments.iter().any(|&(kind, _)| cx.text(kind.0) == b"coro.outside.frame") {
-        return Err(Refusal::OutsideFrame);
+        return Err(Pinned::OutsideFrame);
     }
+    Ok(())
+}
 
-    let (mut accessed, mut first_access, mut crosses_blocks) = (None, None::<Inst>, false);
+fn plan_slot(function: &Function, cx: &Context, alloca: Inst) -> Result<Slot, Refusal> {
+    let Op::Alloca(allocated) = function.op(alloca) else { unreachable!("only slots are planned") };
+    check_unpinned(function, cx, alloca)?;
+    let is_one = |&count| cx.as_int(count).and_then(|count| count.to_u64()) == Some(1);
+    if !function.operands(alloca).iter().all(is_one) {
+        return Err(Refusal::Array);
+    }
+    let mut accessed = None;
     for used in function.uses(alloca) {
         let user = used.user;
         let ty = match function.op(user) {
@@ -128,15 +147,7 @@ fn plan_slot(function: &Function, cx: &Context, alloca: Inst) -> Result<Slot, Re
         if *accessed.get_or_insert(ty) != ty {
             return Err(Refusal::MixedTypes);
         }
-        let first = first_access.get_or_insert(user);
-        crosses_blocks |= function.block_of(*first) != function.block_of(user);
-        if !crosses_blocks && function.comes_before(user, *first) {
-            *first = user;
-        }
     }
-    // In a loop, a load that is first in its block sees the block's last store.
-    crosses_blocks |= first_access.is_some_and(|first| matches!(function.op(first), Op::Load(_)));
-
     // rustc gives its slots the type of an array of bytes.
     let ty = accessed.unwrap_or(allocated.ty);
     let same_size =
@@ -144,10 +155,10 @@ fn plan_slot(function: &Function, cx: &Context, alloca: Inst) -> Result<Slot, Re
     if ty != allocated.ty && !same_size() {
         return Err(Refusal::OtherSize);
     }
-    Ok(Slot { alloca, ty, crosses_blocks })
+    Ok(Slot { alloca, ty })
 }
 
-fn is_lifetime_marker(function: &Function, cx: &Context, inst: Inst) -> bool {
+pub(crate) fn is_lifetime_marker(function: &Function, cx: &Context, inst: Inst) -> bool {
     matches!(function.op(inst), Op::Call(_))
         && matches!(
             function.intrinsic(cx, inst),

@@ -1,5 +1,10 @@
 //! For each pass, a generator of modules that make it fire and reach its conditions.
 
+mod expressions;
+mod loops;
+mod memory;
+mod modules;
+
 use passwright_core::{Flags, IntOp, IntPredicate};
 use passwright_ir::{
     Attr, Attribute, AttributeList, Builder, CallInfo, CastOp, GlobalKind, InsertPoint, Inst,
@@ -10,6 +15,10 @@ use passwright_testgen::ssa::Feature::*;
 use passwright_testgen::ssa::{Body, Recipe};
 
 pub use crate::osr::testgen::osr;
+pub use expressions::instsimplify;
+pub use loops::{licm, loops};
+pub use memory::{dse, gvn, sroa};
+pub use modules::{function_attrs, globaldce, inline_with_threshold, optimiser};
 
 /// Many slots that are read and written across loops, of which some have one use that forbids
 /// promoting them.

@@ -1,0 +1,100 @@
+//! Generators for the passes over whole modules.
+
+use passwright_ir::{
+    Builder, ComdatSelection, Global, GlobalData, InsertPoint, Linkage, Module, Type,
+};
+use passwright_testgen::Dice;
+use passwright_testgen::ssa::Feature::*;
+use passwright_testgen::ssa::Recipe;
+
+fn vary_linkage(module: &mut Module, dice: &mut Dice, choices: &[Linkage]) {
+    if let Some(helper) = module.context().find_global("g") {
+        let linkage = dice.pick(choices);
+        module.context_mut().edit_global(helper, |data| data.linkage = linkage);
+    }
+}
+
+/// Small functions, so that each often lacks some kind of effect.
+pub fn function_attrs(dice: &mut Dice) -> Module {
+    let recipe = Recipe::default().size(4, 2).with(Callees, 60).with(Calls, 15).with(Integers, 20);
+    let recipe = recipe
+        .with(OrderedAccesses, 5)
+        .with(Addresses, 10)
+        .with(PartialAccesses, 8)
+        .with(Exceptions, 6);
+    let mut module = recipe.with(EndlessLoops, 4).with(DeadEnds, 3).generate(dice);
+    vary_linkage(&mut module, dice, &[Linkage::External, Linkage::Internal, Linkage::LinkOnceOdr]);
+    module
+}
+
+/// Variables and functions that name each other, of which `@f` reaches some.
+pub fn globaldce(dice: &mut Dice) -> Module {
+    use Linkage::*;
+    let mut module = Recipe::default().size(3, 3).with(Callees, 50).generate(dice);
+    vary_linkage(&mut module, dice, &[Internal, External]);
+    let comdat = module.context().symbol("group");
+    module.comdats.push((comdat, ComdatSelection::Any));
+    let mut added: Vec<Global> = Vec::new();
+    for number in 0..dice.between(2..=6) {
+        let (name, cx) = (format!("extra{number}"), module.context());
+        let named = added
+            .get(dice.below(added.len() + 1))
+            .map_or(cx.zero(Type::PTR), |&it| cx.global_address(it));
+        let global = if dice.chance(50) {
+            module.context_mut().add_global(name, GlobalData::variable(Type::PTR, Some(named)))
+        } else {
+            module.add_function(&name, Type::PTR, &[]).map(|(function, cx)| {
+                Builder::in_new_block(function, cx).ret(named);
+                function.global()
+            })
+        };
+        let (global, linkage) = (
+            global.expect("the name is free"),
+            dice.pick(&[Internal, Internal, Private, LinkOnceOdr, WeakOdr, External]),
+        );
+        let comdat = dice.chance(20).then_some(comdat);
+        module
+            .context_mut()
+            .edit_global(global, |data| (data.linkage, data.comdat) = (linkage, comdat));
+        added.push(global);
+    }
+    let main = module.context().find_global("f");
+    if let Some((function, cx)) =
+        main.filter(|_| dice.chance(60)).and_then(|it| module.function_mut(it))
+    {
+        let address = cx.global_address(dice.pick(&added));
+        Builder::new(function, cx, InsertPoint::Start(function.entry())).freeze(address);
+    }
+    module
+}
+
+/// Calls and `invoke`s of a second function that may have landing pads of its own.
+pub fn inline_with_threshold(dice: &mut Dice) -> Module {
+    let recipe =
+        Recipe::default().size(6, 3).with(Callees, 100).with(Calls, 50).with(Exceptions, 40);
+    let mut module = recipe.with(DebugInfo, 30).generate(dice);
+    vary_linkage(
+        &mut module,
+        dice,
+        &[Linkage::External, Linkage::Internal, Linkage::LinkOnceOdr, Linkage::Weak],
+    );
+    module
+}
+
+/// The programs of each pass in the pipeline.
+pub fn optimiser(dice: &mut Dice) -> Module {
+    use super::{dse, gvn, instsimplify, licm, loops, sccp, simplifycfg, sroa};
+    let all: [fn(&mut Dice) -> Module; 10] = [
+        inline_with_threshold,
+        sroa,
+        gvn,
+        dse,
+        licm,
+        loops,
+        instsimplify,
+        function_attrs,
+        sccp,
+        simplifycfg,
+    ];
+    dice.pick(&all)(dice)
+}

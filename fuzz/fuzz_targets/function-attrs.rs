@@ -1,0 +1,5 @@
+//! `function-attrs` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("function-attrs");

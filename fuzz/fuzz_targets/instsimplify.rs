@@ -1,0 +1,5 @@
+//! `instsimplify` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("instsimplify");

@@ -1,0 +1,5 @@
+//! `licm` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("licm");

@@ -1,0 +1,5 @@
+//! `loop-rotate` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("loop-rotate");

@@ -1,0 +1,5 @@
+//! `loop-simplify` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("loop-simplify");
