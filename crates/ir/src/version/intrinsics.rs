@@ -144,6 +144,7 @@ impl Module {
         }
         let (functions, cx) = self.functions_mut();
         for function in functions {
+            function.stop_tracking_assignments(cx);
             function.give_up_newer_locations(cx);
         }
         self.check_version()

@@ -95,7 +95,8 @@ pub(super) fn record(kind: RecordKind) -> Since {
 
 pub(super) fn node(kind: NodeKind) -> Since {
     match kind {
-        NodeKind::AssignId => needs(16),
+        // Nothing refers to one once the records that need it are gone.
+        NodeKind::AssignId => hint(16),
         NodeKind::FixedPointType | NodeKind::SubrangeType => needs(21),
         _ => ALWAYS,
     }

@@ -67,6 +67,37 @@ fn a_location_that_a_release_cannot_compute_is_given_up() {
 }
 
 #[test]
+fn tracked_assignments_become_values_for_llvm_15() {
+    let text = "define void @f(i8 %x) !dbg !1 {
+          %slot = alloca i16, !DIAssignID !3
+          #dbg_assign(i1 undef, !0, !DIExpression(), !3, ptr %slot, !DIExpression(), !2)
+          store i8 %x, ptr %slot, !DIAssignID !4
+          #dbg_assign(i8 %x, !0, !DIExpression(DW_OP_LLVM_fragment, 0, 8), !4, ptr %slot, !DIExpression(), !2)
+          #dbg_assign(i8 7, !0, !DIExpression(DW_OP_LLVM_fragment, 8, 8), !5, ptr %slot, !DIExpression(), !2)
+          ret void
+        }
+        !0 = !DILocalVariable(name: \"pair\", scope: !1)
+        !1 = distinct !DISubprogram(name: \"f\")
+        !2 = !DILocation(line: 1, scope: !1)
+        !3 = distinct !DIAssignID()
+        !4 = distinct !DIAssignID()
+        !5 = distinct !DIAssignID()";
+    assert_eq!(for_release(text, 16).unwrap().matches("call void @llvm.dbg.assign").count(), 3);
+    let older = for_release(text, 15).unwrap();
+    let calls =
+        older.lines().filter_map(|line| line.strip_prefix("  call void @llvm.dbg.value(metadata "));
+    let locations: Vec<_> =
+        calls.map(|call| (call.split(',').next(), call.split(['(', ')']).nth(1))).collect();
+    let wanted = [
+        ("ptr %slot", "DW_OP_deref"),
+        ("ptr %slot", "DW_OP_deref, DW_OP_LLVM_fragment, 0, 8"),
+        ("i8 7", "DW_OP_LLVM_fragment, 8, 8"),
+    ];
+    assert_eq!(locations, wanted.map(|(value, expression)| (Some(value), Some(expression))));
+    assert!(!older.contains("!DIAssignID"), "{older}");
+}
+
+#[test]
 fn the_producer_decides_and_else_the_spelling() {
     let by = |producer| format!("!llvm.ident = !{{!0}}\n!0 = !{{!\"{producer}\"}}\n");
     let cases = [
