@@ -6,7 +6,7 @@
 use opencl_sys::*;
 use sha2::{Digest, Sha256};
 
-const MAGIC: &[u8] = b"passwright-opencl binary 1\n";
+const MAGIC: &[u8] = b"passwright-opencl binary 2\n";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
@@ -19,7 +19,7 @@ pub enum BinaryKind {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Binary {
     pub kind: BinaryKind,
-    /// LLVM IR for `spir64`, as text.
+    /// LLVM IR for `spir64`, as bitcode.
     pub ir: Vec<u8>,
     /// What the IR's source lines refer to, for the reports of a check. Otherwise it is empty.
     pub source: Vec<u8>,

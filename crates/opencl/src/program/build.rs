@@ -112,15 +112,14 @@ pub fn object(source: &[u8], options: &Options, headers: &[Header<'_>]) -> Resul
             cx.edit_global(global, |data| data.linkage = Linkage::LinkOnceOdr);
         }
     }
-    module.fit_to_version().map_err(|fault| refusal_log(&fault))?;
-    let binary = binary(BinaryKind::Object, module.to_string().into(), source);
+    let binary = binary(BinaryKind::Object, encode(module)?, source);
     Ok(Built { binary, kernels: None, log })
 }
 
 pub fn link(inputs: &[Arc<Binary>], kind: BinaryKind) -> Result<Built, Failure> {
     let clang = Clang::find()?;
     let modules: Vec<&[u8]> = inputs.iter().map(|input| &input.ir[..]).collect();
-    let Output { mut bytes, log } = clang.link(modules[0], &modules[1..])?;
+    let Output { mut bytes, log } = clang.link(&modules)?;
     // All sources have one name, so a line can be shown only if there is one source.
     let source = if let [only] = inputs { &only.source[..] } else { &[] };
     if kind != BinaryKind::Executable {
@@ -151,9 +150,15 @@ fn binary(kind: BinaryKind, ir: Vec<u8>, source: &[u8]) -> Arc<Binary> {
 
 fn read(ir: &[u8]) -> Outcome<Module> {
     let verified = |module| passwright_ir::verify(&module).map(|()| module);
-    passwright_llvm::read(ir).and_then(verified).map_err(|fault| {
-        format!("error: clang's output can't be read: {}\n", fault.describe("LLVM IR", ir))
-    })
+    passwright_bitcode::read(ir)
+        .and_then(verified)
+        .map_err(|fault| format!("error: clang's output can't be read: {}\n", fault.message))
+}
+
+/// `module` as bitcode for the clang that it came from.
+pub fn encode(mut module: Module) -> Outcome<Vec<u8>> {
+    let bitcode = module.fit_to_version().and_then(|_| passwright_bitcode::write(&module));
+    bitcode.map_err(|fault| refusal_log(&fault))
 }
 
 /// Whether the module has volatile accesses that other work-items can see. Such code may count on

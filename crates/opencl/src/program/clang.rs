@@ -1,4 +1,4 @@
-//! Everything that runs the user's `clang`. Modules go in and out as LLVM IR text.
+//! Everything that runs the user's `clang`. Modules go in and out as bitcode.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -15,12 +15,12 @@ use crate::settings::is_checking;
 pub const SOURCE_NAME: &str = "program.cl";
 
 const VARIABLE: &str = "PASSWRIGHT_CLANG";
-/// Earlier ones can't read the IR that we write.
-const OLDEST: u32 = 19;
+/// Earlier ones have typed pointers for `spir64`.
+const OLDEST: u32 = 16;
 
 /// Vectors are made later, across work-items.
 const SPIR: [&str; 4] = ["--target=spir64", "-O2", "-fno-vectorize", "-fno-slp-vectorize"];
-const IR_TEXT: [&str; 2] = ["-S", "-emit-llvm"];
+const BITCODE: [&str; 2] = ["-c", "-emit-llvm"];
 const NO_PASSES: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 
 const LANGUAGE: [&str; 9] = [
@@ -77,7 +77,7 @@ impl Clang {
     /// The module of a whole program.
     pub fn build(&self, source: &[u8], options: &Options, passes: Passes) -> Outcome {
         // C gives a plain `inline` function no body of its own, and no other file will.
-        let flags = [&["-fgnu89-inline"][..], &IR_TEXT, passes.flags()].concat();
+        let flags = [&["-fgnu89-inline"][..], &BITCODE, passes.flags()].concat();
         self.run(&Scratch::new()?, &named(source), language(options), &flags)
     }
 
@@ -86,24 +86,22 @@ impl Clang {
         let scratch = Scratch::new()?;
         let mut arguments = vec![OsString::from("-I"), scratch.write_headers(headers)?.into()];
         arguments.extend(language(options));
-        self.run(&scratch, &named(source), arguments, &[IR_TEXT, NO_PASSES].concat())
+        self.run(&scratch, &named(source), arguments, &[BITCODE, NO_PASSES].concat())
     }
 
-    pub fn link(&self, first: &[u8], others: &[&[u8]]) -> Outcome {
+    /// Clang 16 links bitcode only into what it compiles from source, so that is an empty file.
+    pub fn link(&self, modules: &[&[u8]]) -> Outcome {
         let (scratch, mut arguments) = (Scratch::new()?, words(&SPIR));
-        for (index, other) in others.iter().enumerate() {
-            // Clang links only bitcode.
-            let flags = [["-xir", "-c"], ["-emit-llvm", "-w"], NO_PASSES].concat();
-            let bitcode = self.run(&scratch, other, words(&SPIR), &flags)?.bytes;
-            let path = scratch.write(format!("{index}.bc"), &bitcode)?;
+        for (index, module) in modules.iter().enumerate() {
+            let path = scratch.write(format!("{index}.bc"), module)?;
             arguments.extend(words(&["-Xclang", "-mlink-bitcode-file", "-Xclang"]));
             arguments.push(path.into());
         }
-        self.run(&scratch, first, arguments, &[&["-xir"][..], &IR_TEXT, &NO_PASSES].concat())
+        self.run(&scratch, b"", arguments, &[&["-xc"][..], &BITCODE, &NO_PASSES].concat())
     }
 
     pub fn optimise(&self, ir: &[u8]) -> Outcome {
-        self.run(&Scratch::new()?, ir, words(&SPIR), &[&["-xir"][..], &IR_TEXT].concat())
+        self.run(&Scratch::new()?, ir, words(&SPIR), &[&["-xir"][..], &BITCODE].concat())
     }
 
     /// A shared library for this CPU, from work-group functions.
@@ -149,7 +147,7 @@ fn named(source: &[u8]) -> Vec<u8> {
     let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
     let start = format!(
         "#if __clang_major__ < {OLDEST}\n\
-         #error \"this clang is too old: install clang 22, or set {VARIABLE} to its path\"\n\
+         #error \"this clang is too old: install clang {OLDEST} or later, or set {VARIABLE} to its path\"\n\
          #endif\n\
          #line 1 \"{SOURCE_NAME}\"\n"
     );

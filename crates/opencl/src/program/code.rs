@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::alignment;
 use super::binary::Binary;
-use super::build::refusal_log;
+use super::build::{encode, refusal_log};
 use super::cache::{Cache, Key};
 use super::clang::Clang;
 use super::scratch::{Outcome, Scratch};
@@ -87,7 +87,7 @@ impl KernelCode {
         let (path, library) = match cache.as_ref().and_then(|cache| cache.find(&key)) {
             Some(entry) => (Some(entry.path), entry.bytes),
             None => {
-                let library = clang.native(self.convert(size)?.to_string().as_bytes())?.bytes;
+                let library = clang.native(&encode(self.convert(size)?)?)?.bytes;
                 (cache.and_then(|cache| cache.store(&key, &library)), library)
             }
         };
@@ -112,8 +112,7 @@ impl KernelCode {
         alignment::relax(&mut module);
         let pass = Workgroup::default().kernel(&self.signature.name);
         let pass = if let Some(size) = size { pass.local_size(size) } else { pass };
-        let converted = pass.run(&mut module).and_then(|_| module.fit_to_version());
-        converted.map_err(|fault| refusal_log(&fault))?;
+        pass.run(&mut module).map_err(|fault| refusal_log(&fault))?;
         Ok(module)
     }
 
