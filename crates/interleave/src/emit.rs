@@ -3,21 +3,22 @@
 use cranelift_entity::SecondaryMap;
 use passwright_core::FloatFormat;
 use passwright_ir::{
-    Align, Builder, CastOp, Context, Function, Indices, InsertPoint, Inst, Op, Type, Value,
+    Align, Builder, CastOp, Context, Function, Indices, InsertPoint, Inst, Type, Value,
 };
 
 use crate::group::Run;
-use crate::matching::{Match, Replacement};
+use crate::matching::{Fields, Match, Predicated, Replacement};
 use crate::network::{Network, Reg, Step};
-use crate::targets::{Lowering, Structured};
+use crate::targets::{Lowering, Segments, Structured};
 
+/// Gives the instructions that may now be dead.
 pub(crate) fn apply(
     function: &mut Function,
     cx: &Context,
     target: &dyn Lowering,
     found: &Match,
     network: &Network,
-) {
+) -> Vec<Inst> {
     let build = Builder::new(function, cx, InsertPoint::Before(found.before));
     let mut emitter = Emitter { build, target, found, values: SecondaryMap::new() };
     for reg in network.live_steps() {
@@ -31,7 +32,13 @@ pub(crate) fn apply(
     let mut unused = Vec::new();
     for &replacement in &found.replacements {
         let (old, new) = match replacement {
-            Replacement::Field(old, number) => (old, field(number)),
+            Replacement::Field(old, number) => {
+                (old, join_fields(function, cx, old, &[Some(field(number))]))
+            }
+            Replacement::Fields(old, numbers) => (
+                old,
+                join_fields(function, cx, old, &numbers.map(|number| Some(field(number?.into())))),
+            ),
             Replacement::Lane { extract, field: number, record } => {
                 let mut build = Builder::new(function, cx, InsertPoint::Before(extract));
                 (
@@ -50,18 +57,106 @@ pub(crate) fn apply(
                 ),
             ),
         };
-        if function.name(new).is_empty() {
-            let name = function.name(old).to_vec();
-            function.set_name(new, name);
-        }
-        function.replace_uses(old, new);
+        replace(function, old, new);
         unused.push(old);
     }
     for &store in found.accesses.iter().filter(|_| found.replacements.is_empty()) {
         unused.extend(function.operand(store, 0).as_inst());
         function.erase(store);
     }
-    erase_unused(function, cx, unused, &found.accesses);
+    unused
+}
+
+/// Replaces an access that has a mask or is scalable by one of `segments`.
+pub(crate) fn apply_predicated(
+    function: &mut Function,
+    cx: &Context,
+    segments: &dyn Segments,
+    group: &Predicated,
+) {
+    let mut build = Builder::new(function, cx, InsertPoint::Before(group.access));
+    let mask =
+        group.mask.unwrap_or_else(|| cx.int(cx.with_scalar_type(group.ty, Type::I1), 1).into());
+    let records = cx.as_vector(group.ty).map_or(0, |vector| vector.lanes);
+    let mut unused = Vec::new();
+    match &group.fields {
+        Fields::Loaded(users) => {
+            let fields = segments.load(&mut build, group, mask);
+            for &(old, number) in users {
+                replace(function, old, fields[number as usize]);
+                unused.push(old);
+            }
+            unused.extend(fields.into_iter().filter_map(Value::as_inst));
+        }
+        Fields::Stored(fields) => segments.store(&mut build, group, mask, fields),
+        Fields::Runs(runs) => {
+            let field = |run: &Option<Run>| {
+                run.map_or(cx.poison(group.ty).into(), |run| lanes_of(&mut build, run, records))
+            };
+            let fields: Vec<Value> = runs.iter().map(field).collect();
+            segments.store(&mut build, group, mask, &fields);
+        }
+    }
+    erase_dead(function, cx, unused);
+    if !function.is_erased(group.access) {
+        let operands =
+            function.operands(group.access).iter().filter_map(|it| it.as_inst()).collect();
+        function.erase(group.access);
+        erase_dead(function, cx, operands);
+    }
+}
+
+fn replace(function: &mut Function, old: Inst, new: Value) {
+    if function.name(new).is_empty() {
+        let name = function.name(old).to_vec();
+        function.set_name(new, name);
+    }
+    function.replace_uses(old, new);
+}
+
+/// As many of `fields` as `old` holds, one after another and with its type.
+fn join_fields(
+    function: &mut Function,
+    cx: &Context,
+    old: Inst,
+    fields: &[Option<Value>],
+) -> Value {
+    let (ty, first) = (function.inst(old).ty, fields.iter().flatten().next());
+    let field_type = function.value_type(cx, *first.expect("one field is not poison"));
+    let size = |ty| cx.type_layout(ty).map_or(1, |layout| layout.bits);
+    let (count, records) =
+        ((size(ty) / size(field_type)) as usize, cx.member_count(field_type).unwrap_or(0) as usize);
+    let mut build = Builder::new(function, cx, InsertPoint::Before(old));
+    let mut parts: Vec<Value> =
+        fields[..count].iter().map(|it| it.unwrap_or(cx.poison(field_type).into())).collect();
+    let mut length = records;
+    while parts.len() > 1 {
+        length = if parts.len() == 2 { count * records } else { 2 * length };
+        let (mask, spare): (Vec<u32>, Value) = (
+            (0..length as u32).collect(),
+            cx.poison(build.function.value_type(cx, parts[0])).into(),
+        );
+        parts = parts
+            .chunks(2)
+            .map(|pair| build.shuffle(pair[0], *pair.get(1).unwrap_or(&spare), &mask).into())
+            .collect();
+    }
+    let is_same = build.function.value_type(cx, parts[0]) == ty;
+    if is_same { parts[0] } else { build.cast(CastOp::Bitcast, parts[0], ty).into() }
+}
+
+/// A vector of `lanes` lanes of `run`.
+fn lanes_of(build: &mut Builder<'_>, Run { left, right, start }: Run, lanes: u32) -> Value {
+    let ty = build.function.value_type(build.cx, left);
+    let is_whole = build.cx.member_count(ty) == Some(lanes.into());
+    match right {
+        _ if is_whole && start == 0 => left,
+        Some(right) if is_whole && start == lanes => right,
+        _ => {
+            let right = right.unwrap_or_else(|| build.cx.poison(ty).into());
+            build.shuffle(left, right, &(start..start + lanes).collect::<Vec<_>>()).into()
+        }
+    }
 }
 
 /// Does `operator` on the lanes that `shuffle` takes, with a field in place of the load.
@@ -82,17 +177,12 @@ fn narrow_operator(
     build.like(operator).with(wide.flags).inst(wide.op, narrow.ty, &operands).into()
 }
 
-/// Erases each of `pending` that has no use, and then its operands likewise. Only `loads` and the
-/// vector instructions that led to or from the access are touched.
-fn erase_unused(function: &mut Function, cx: &Context, mut pending: Vec<Inst>, loads: &[Inst]) {
-    let loads: hashbrown::HashSet<Inst> = loads.iter().copied().collect();
+/// Erases each of `pending` that has no use and no effect, and then its operands likewise.
+pub(crate) fn erase_dead(function: &mut Function, cx: &Context, mut pending: Vec<Inst>) {
     while let Some(inst) = pending.pop() {
-        if function.is_erased(inst) || function.is_used(inst) {
-            continue;
-        }
-        let is_operator = matches!(function.op(inst), Op::Int(_) | Op::Float(_))
-            && cx.as_vector(function.inst(inst).ty).is_some();
-        if loads.contains(&inst) || is_operator || crate::matching::moves_lanes(function, cx, inst)
+        if !function.is_erased(inst)
+            && !function.is_used(inst)
+            && !function.has_side_effects(cx, inst)
         {
             pending.extend(function.operands(inst).iter().filter_map(|operand| operand.as_inst()));
             function.erase(inst);
@@ -183,14 +273,16 @@ impl<'a> Emitter<'a> {
         self.build.shuffle(left, right, mask).into()
     }
 
-    fn run(&mut self, Run { left, right, start }: Run, lanes: u32) -> Value {
-        let cx = self.build.cx;
-        let whole = cx.member_count(self.build.function.value_type(cx, left));
-        match right {
-            _ if whole == Some(lanes.into()) && start == 0 => left,
-            Some(right) if whole == Some(lanes.into()) && start == lanes => right,
-            _ => self.shuffle(left, right, &(start..start + lanes).collect::<Vec<_>>()),
+    /// Wider lanes would spread poison, so those of a field of several lanes are frozen first.
+    fn run(&mut self, run: Run, lanes: u32) -> Value {
+        let (element, scale) = (self.found.place.element, self.found.lanes_per_element);
+        let field =
+            lanes_of(&mut self.build, Run { start: run.start * scale, ..run }, lanes * scale);
+        if scale == 1 {
+            return field;
         }
+        let frozen = self.build.freeze(field);
+        self.build.cast(CastOp::Bitcast, frozen, self.build.cx.vector_type(element, lanes)).into()
     }
 
     /// The address of the element `offset`, and what is known of its alignment.

@@ -18,6 +18,7 @@
 //! assert!(module.to_string().contains("@llvm.aarch64.neon.ld2.v4f32.p0(ptr %0)"));
 //! ```
 
+mod chain;
 mod emit;
 mod group;
 mod matching;

@@ -183,7 +183,7 @@ impl Word {
     }
 
     /// This pointer moved by `offset` bytes.
-    pub(crate) fn offset(self, offset: u64) -> Self {
+    pub fn offset(self, offset: u64) -> Self {
         if self.is_defined() { Self { bits: self.bits.wrapping_add(offset), ..self } } else { self }
     }
 

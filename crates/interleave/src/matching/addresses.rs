@@ -11,7 +11,7 @@ const STEPS: u32 = 32;
 /// `pointer + Σ value × scale`, in the width of an index. Two addresses with equal bases differ by
 /// exactly the difference of their offsets.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Base {
+pub(crate) struct Base {
     pointer: Value,
     terms: SmallVec<[(Value, i64); 2]>,
 }
@@ -25,7 +25,11 @@ struct Splitter<'a> {
     offset: i64,
 }
 
-pub(super) fn split(function: &Function, cx: &Context, address: Value) -> Option<(Base, i64)> {
+pub(crate) fn split_address(
+    function: &Function,
+    cx: &Context,
+    address: Value,
+) -> Option<(Base, i64)> {
     let index_bits =
         cx.data_layout().index_bits(cx.address_space(function.value_type(cx, address))?);
     let unused_bits = 64u32.checked_sub(index_bits)?;

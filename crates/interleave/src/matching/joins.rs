@@ -3,20 +3,15 @@
 use std::cell::LazyCell;
 
 use hashbrown::{HashMap, HashSet};
-use passwright_alias::Query;
 use passwright_alias::ssa::AliasAnalysis;
-use passwright_ir::{Context, Function, Inst, MemoryUse};
+use passwright_ir::{Context, Function, Inst};
 
 use super::lanes::{Mover, moves_lanes};
 use super::loads::{Family, consumers};
-use super::{Accesses, Attempt, MAX_ELEMENTS, addresses, element_bits, lane_count, stores};
+use super::motion::{Motion, can_gather};
+use super::{Accesses, Attempt, MAX_ELEMENTS, element_bits, lane_count, split_address, stores};
 use crate::group::Place;
 use crate::refusal::Refusal;
-
-/// How many instructions can lie between the first and the last of the accesses that are joined,
-/// and how many of those can get in their way.
-const MAX_SPAN: usize = 8 * MAX_ELEMENTS as usize;
-const MAX_OBSTACLES: usize = 64;
 
 /// A load or store among others with the same base.
 #[derive(Clone, Copy)]
@@ -33,7 +28,7 @@ fn neighbourhoods(function: &Function, cx: &Context, insts: &[Inst]) -> Vec<Vec<
     let describe = |inst: Inst| {
         let access = function.memory_access(cx, inst).filter(|access| access.access.is_simple())?;
         let (element, lanes) = (cx.scalar_type(access.ty), lane_count(cx, access.ty)?);
-        let (base, offset) = addresses::split(function, cx, access.address)
+        let (base, offset) = split_address(function, cx, access.address)
             .filter(|(_, offset)| offset.unsigned_abs() < 1 << 30)?;
         let bytes = i64::from(lanes) * i64::from(element_bits(cx, element) / 8);
         (bytes > 0).then_some((
@@ -73,54 +68,11 @@ fn ends(function: &Function, pieces: &[Piece]) -> (Piece, Piece) {
     })
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Motion {
-    /// Loads move up to the first, and writes get in their way.
-    Up,
-    /// Stores move down to the last, and all accesses get in their way.
-    Down,
-}
-
-/// Checks that all of `pieces` can run at one end of them.
-fn can_gather(
-    function: &Function,
-    cx: &Context,
-    alias: &AliasAnalysis<'_>,
-    pieces: &[Piece],
-    motion: Motion,
-) -> Result<(), Refusal> {
-    let refuse = |why: &str| Err(Refusal::Separated(why.to_owned()));
-    let (first, last) = ends(function, pieces);
-    let members: HashSet<Inst> = pieces.iter().map(|piece| piece.inst).collect();
-    let between = std::iter::successors(Some(first.inst), |&inst| function.next_inst(inst))
-        .take_while(|&inst| inst != last.inst);
-    let mut obstacles = 0;
-    for (distance, inst) in between.enumerate().filter(|(_, inst)| !members.contains(inst)) {
-        let usage = function.memory_use(cx, inst);
-        if !function.always_continues(cx, inst) {
-            return refuse("an instruction between them may not return");
-        }
-        if distance > MAX_SPAN || obstacles > MAX_OBSTACLES {
-            return refuse("they are too far apart");
-        }
-        if usage == MemoryUse::None || motion == Motion::Up && !usage.writes() {
-            continue;
-        }
-        obstacles += 1;
-        let crosses =
-            |piece: &&Piece| function.comes_before(inst, piece.inst) == (motion == Motion::Up);
-        for location in pieces.iter().filter(crosses).filter_map(|piece| alias.location(piece.inst))
-        {
-            let effect = alias.mod_ref(inst, &location, Query::SAME).mod_ref;
-            if effect.writes() || motion == Motion::Down && effect.reads() {
-                return refuse(&format!(
-                    "a `{}` between them may touch their bytes",
-                    function.op(inst).keyword()
-                ));
-            }
-        }
-    }
-    Ok(())
+/// The instructions of `pieces`, in the order in which they run.
+fn in_order(function: &Function, pieces: &[Piece]) -> Vec<Inst> {
+    let mut insts: Vec<Inst> = pieces.iter().map(|piece| piece.inst).collect();
+    insts.sort_by(|&a, &b| function.comes_before(b, a).cmp(&function.comes_before(a, b)));
+    insts
 }
 
 impl Accesses {
@@ -143,7 +95,8 @@ impl Accesses {
                 place_from(function, cx, run, last)?,
                 last.inst,
             );
-            let gathered = || can_gather(function, cx, &alias, run, Motion::Down);
+            let gathered =
+                || can_gather(function, cx, &alias, &in_order(function, run), Motion::Down);
             (!matches.is_empty())
                 .then(|| Attempt { at: last.inst, matches: gathered().map(|()| matches) })
         };
@@ -179,7 +132,7 @@ impl Accesses {
                 if has_gaps {
                     Err(Refusal::Gaps)
                 } else {
-                    can_gather(function, cx, &alias, pieces, Motion::Up)
+                    can_gather(function, cx, &alias, &in_order(function, pieces), Motion::Up)
                 }
             };
             Some(Attempt {

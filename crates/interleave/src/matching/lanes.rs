@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use super::lane_count;
 
 /// A lane of a vector, or a scalar as its own lane 0. `None` is poison.
-pub(super) type Lane = Option<(Value, u32)>;
+pub(crate) type Lane = Option<(Value, u32)>;
 
-pub(super) struct Mover<'a> {
+pub(crate) struct Mover<'a> {
     kind: Kind<'a>,
     /// The operands whose lanes it takes. For a field of a `deinterleave`, that call's operand.
     pub inputs: SmallVec<[Value; 2]>,
@@ -29,6 +29,18 @@ enum Kind<'a> {
 /// The factor of a call of `llvm.vector.deinterleaveN`.
 pub(super) fn deinterleave_factor(function: &Function, cx: &Context, inst: Inst) -> Option<u32> {
     factor_from(function.intrinsic(cx, inst)?, Intrinsic::VectorDeinterleave2)
+}
+
+/// The factor of a call of `llvm.vector.interleaveN`, if it is [plain](is_plain_call).
+pub(super) fn interleave_factor(function: &Function, cx: &Context, inst: Inst) -> Option<u32> {
+    let factor = factor_from(function.intrinsic(cx, inst)?, Intrinsic::VectorInterleave2);
+    factor.filter(|_| is_plain_call(function, cx, inst))
+}
+
+/// Flags and bundles on a call can make poison or undefined behaviour of their own.
+pub(super) fn is_plain_call(function: &Function, cx: &Context, inst: Inst) -> bool {
+    function.inst(inst).flags.is_empty()
+        && matches!(function.op(inst), Op::Call(site) if cx.call_info(site).bundles.is_empty())
 }
 
 fn factor_from(intrinsic: Intrinsic, of_two: Intrinsic) -> Option<u32> {
@@ -57,27 +69,21 @@ impl<'a> Mover<'a> {
     pub fn of(function: &Function, cx: &'a Context, inst: Inst) -> Option<Self> {
         let operands = function.operands(inst);
         let index = |value| u32::try_from(cx.as_int(value)?.to_u64()?).ok();
-        // Attributes and flags on a call can make poison or undefined behaviour of their own.
-        let is_plain = |call: Inst| {
-            let view = function.call(cx, call);
-            function.inst(call).flags.is_empty()
-                && matches!(function.op(call), Op::Call(_))
-                && view.is_some_and(|view| view.info().bundles.is_empty())
-        };
         let (kind, inputs) = match function.op(inst) {
             Op::ShuffleVector(mask) => (Kind::Shuffle(cx.index_list(mask)), operands),
             Op::ExtractElement => (Kind::Extract(index(operands[1])?), &operands[..1]),
             Op::InsertElement => (Kind::Insert(index(operands[2])?), &operands[..2]),
             Op::ExtractValue(path) => {
-                let call = operands[0].as_inst().filter(|&call| is_plain(call))?;
+                let call =
+                    operands[0].as_inst().filter(|&call| is_plain_call(function, cx, call))?;
                 let factor = deinterleave_factor(function, cx, call)?;
                 (
                     Kind::Deinterleave { factor, field: cx.index_list(path)[0] },
                     &function.operands(call)[1..],
                 )
             }
-            Op::Call(_) if is_plain(inst) => {
-                factor_from(function.intrinsic(cx, inst)?, Intrinsic::VectorInterleave2)?;
+            Op::Call(_) => {
+                interleave_factor(function, cx, inst)?;
                 (Kind::Interleave, &operands[1..])
             }
             _ => return None,
@@ -89,6 +95,16 @@ impl<'a> Mover<'a> {
         let out_of_range =
             matches!(kind, Kind::Extract(index) | Kind::Insert(index) if index >= input_lanes);
         (!out_of_range).then(|| Self { kind, inputs: inputs.into(), lanes, input_lanes, cx })
+    }
+
+    /// Whether it does more than to cut, join or broadcast vectors.
+    pub fn reorders(&self) -> bool {
+        let Kind::Shuffle(mask) = self.kind else { return true };
+        let steps = || {
+            let pairs = mask.windows(2).filter(|pair| !pair.contains(&Indices::POISON_LANE));
+            pairs.map(|pair| pair[1].wrapping_sub(pair[0]))
+        };
+        !steps().all(|step| step == 0) && !steps().all(|step| step == 1)
     }
 
     /// Where `lane` of the result comes from.

@@ -1,10 +1,12 @@
 //! Loads whose users take them apart into fields.
 
 use hashbrown::HashMap;
-use passwright_ir::{Context, Function, Inst, Op, Value};
+use passwright_ir::{AttachmentKind, Context, Function, Inst, Op, Value};
 
 use super::lanes::{Mover, deinterleave_factor, moves_lanes};
-use super::{Attempt, MAX_ELEMENTS, Match, element_bits, lane_count};
+use super::{
+    Attempt, MAX_ELEMENTS, Match, converted_bits, element_bits, lane_count, lanes_per_element,
+};
 use crate::group::{Direction, MAX_FACTOR, Place, Shape};
 use crate::refusal::Refusal;
 
@@ -16,6 +18,8 @@ const MAX_MOVERS: usize = 4 * MAX_ELEMENTS as usize;
 pub(crate) enum Replacement {
     /// It is this field.
     Field(Inst, u32),
+    /// It is these fields, one after another. `None` is poison, and so is all past its length.
+    Fields(Inst, [Option<u8>; MAX_FACTOR as usize]),
     /// It extracts this lane of this field.
     Lane { extract: Inst, field: u32, record: u32 },
     /// It shuffles a binary operator on the load. The operator is done again on this field, and on
@@ -30,6 +34,14 @@ enum Content {
     Poison,
     /// It comes from somewhere else.
     Foreign,
+}
+
+/// A way to cut memory into records.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Reading {
+    factor: u32,
+    records: u32,
+    lanes_per_element: u32,
 }
 
 /// Some loads, and the values that are made by moving their lanes.
@@ -49,17 +61,18 @@ pub(crate) fn wide_load(function: &Function, cx: &Context, load: Inst) -> Option
     let access = function.memory_access(cx, load)?;
     let vector = cx.as_vector(access.ty)?;
     let refuse = |refusal| Some(Attempt { at: load, matches: Err(refusal) });
-    if vector.scalable {
-        return function
-            .users(load)
-            .find_map(|user| deinterleave_factor(function, cx, user))
-            .and(refuse(Refusal::Scalable));
-    }
     let mut family = Family::new(function, cx, &[(load, 0)])?;
     family.look_through_operators(load);
     let place =
         Place { pointer: access.address, offset: 0, align: access.align, element: vector.element };
-    let matches = family.matches(place, vector.lanes, load)?;
+    let is_strided = |&inst: &Inst| {
+        Mover::of(function, cx, inst)
+            .is_some_and(|it| it.reorders() && (2..vector.lanes).contains(&it.lanes))
+    };
+    let Some(matches) = family.matches(place, vector.lanes, load) else {
+        return refuse(Refusal::NoFields)
+            .filter(|_| function.users(load).any(|user| is_strided(&user)));
+    };
     if access.access.is_simple() {
         Some(Attempt { at: load, matches })
     } else {
@@ -68,7 +81,7 @@ pub(crate) fn wide_load(function: &Function, cx: &Context, load: Inst) -> Option
 }
 
 /// The instructions that take `value` as data. A `deinterleave` is seen through.
-pub(super) fn consumers<'a>(
+pub(crate) fn consumers<'a>(
     function: &'a Function,
     cx: &'a Context,
     value: Inst,
@@ -169,21 +182,42 @@ impl<'a> Family<'a> {
         }
     }
 
-    /// The field of records of `factor` that `inst` holds, in all of `records` lanes.
-    fn field(&self, inst: Inst, factor: u32, records: u32) -> Option<u32> {
-        let contents =
-            self.contents.get(&inst).filter(|contents| contents.len() == records as usize)?;
+    /// The field that `contents` are.
+    fn field_in(
+        contents: &[Content],
+        Reading { factor, lanes_per_element, .. }: Reading,
+    ) -> Option<Option<u32>> {
         let mut field = None;
-        for (record, &content) in (0..).zip(contents) {
+        for (lane, &content) in (0..).zip(contents) {
             match content {
                 Content::Element(index)
-                    if index / factor == record
-                        && *field.get_or_insert(index % factor) == index % factor => {}
+                    if index % lanes_per_element == lane % lanes_per_element
+                        && index / lanes_per_element / factor == lane / lanes_per_element =>
+                {
+                    let found = index / lanes_per_element % factor;
+                    (*field.get_or_insert(found) == found).then_some(())?;
+                }
                 Content::Poison => {}
                 _ => return None,
             }
         }
-        field
+        Some(field)
+    }
+
+    /// The fields that `inst` holds one after another, if it holds at least one and nothing else.
+    fn fields(&self, inst: Inst, reading: Reading) -> Option<Vec<Option<u32>>> {
+        let (contents, length) =
+            (self.contents.get(&inst)?, (reading.records * reading.lanes_per_element) as usize);
+        let count = contents.len() / length;
+        let is_joinable = !self.operators.contains_key(&inst) && count <= MAX_FACTOR as usize;
+        if contents.len() % length != 0 || count > 1 && !is_joinable {
+            return None;
+        }
+        let fields: Vec<_> = contents
+            .chunks(length)
+            .map(|part| Self::field_in(part, reading))
+            .collect::<Option<_>>()?;
+        fields.iter().any(Option::is_some).then_some(fields)
     }
 
     /// The readings of the family as `elements` elements at `place`, or nothing if no value in it
@@ -196,18 +230,32 @@ impl<'a> Family<'a> {
     ) -> Option<Result<Vec<Match>, Refusal>> {
         let mut shapes = Vec::new();
         for &mover in &self.movers {
-            let records = self.contents[&mover].len() as u32;
-            let fits = |&factor: &u32| {
-                records > 1
-                    && (records - 1) * factor < elements
-                    && self.field(mover, factor, records).is_some()
-            };
-            shapes.extend((2..=MAX_FACTOR).filter(fits).map(|factor| (factor, records)));
+            let lanes = self.contents[&mover].len() as u32;
+            let widths =
+                lanes_per_element(self.cx, place.element).filter(|&it| elements.is_multiple_of(it));
+            for (lanes_per_element, factor) in
+                widths.flat_map(|it| (2..=MAX_FACTOR).map(move |factor| (it, factor)))
+            {
+                // A value is one field, or else several fields of all the records.
+                let (elements, own) = (elements / lanes_per_element, lanes / lanes_per_element);
+                let readings = [own, own.min(elements.div_ceil(factor))].map(|records| Reading {
+                    factor,
+                    records,
+                    lanes_per_element,
+                });
+                shapes.extend(readings.into_iter().filter(|&reading| {
+                    reading.records > 1
+                        && (reading.records - 1) * factor < elements
+                        && self.fields(mover, reading).is_some()
+                }));
+            }
         }
         // A reading that covers the whole load is best, and then the one that leaves fewest shuffles.
-        let rank = |&(factor, records): &(u32, u32)| {
+        let rank = |&Reading { factor, records, lanes_per_element }: &Reading| {
+            let elements = elements / lanes_per_element;
             let is_whole = elements.div_ceil(factor) == records;
             (
+                lanes_per_element,
                 !is_whole,
                 factor * records != elements,
                 if is_whole { MAX_FACTOR - factor } else { factor },
@@ -216,9 +264,7 @@ impl<'a> Family<'a> {
         };
         shapes.sort_by_key(rank);
         shapes.dedup();
-        let readings = shapes
-            .iter()
-            .map(|&(factor, records)| self.reading(place, elements, before, factor, records));
+        let readings = shapes.iter().map(|&reading| self.reading(place, elements, before, reading));
         let (matches, refusals): (Vec<_>, Vec<_>) = readings.partition(Result::is_ok);
         if matches.is_empty() {
             refusals.into_iter().next().map(|refused| refused.map(|_| Vec::new()))
@@ -232,8 +278,7 @@ impl<'a> Family<'a> {
         place: Place,
         elements: u32,
         before: Inst,
-        factor: u32,
-        records: u32,
+        reading @ Reading { factor, records, lanes_per_element }: Reading,
     ) -> Result<Match, Refusal> {
         let (function, cx) = (self.function, self.cx);
         let mut replacements = Vec::new();
@@ -249,14 +294,20 @@ impl<'a> Family<'a> {
                     .users(user)
                     .next()
                     .is_some_and(|shuffle| self.operators.get(&shuffle) == Some(&user));
-                match (self.field(user, factor, records), self.operators.get(&user)) {
-                    (Some(field), operator) => {
+                match (self.fields(user, reading).as_deref(), self.operators.get(&user)) {
+                    (Some(&[Some(field)]), operator) => {
                         used |= 1 << field;
                         replacements.push(
                             operator.map_or(Replacement::Field(user, field), |&operator| {
                                 Replacement::Operator { shuffle: user, operator, field }
                             }),
                         );
+                    }
+                    (Some(fields), _) => {
+                        fields.iter().flatten().for_each(|field| used |= 1 << field);
+                        let numbers =
+                            std::array::from_fn(|index| Some((*fields.get(index)?)? as u8));
+                        replacements.push(Replacement::Fields(user, numbers));
                     }
                     (None, None) if is_operator || self.leads_on(user) => pending.push(user),
                     (None, None) if function.op(user) == Op::ExtractElement => extracts.push(user),
@@ -270,11 +321,48 @@ impl<'a> Family<'a> {
             .collect();
         replacements.extend(lanes?);
 
-        let elements = elements.min(factor * records);
+        let mut place = place;
+        if lanes_per_element > 1 {
+            let is_defined =
+                |&load: &Inst| function.attachment(cx, load, AttachmentKind::NOUNDEF).is_some();
+            if !replacements
+                .iter()
+                .all(|it| matches!(it, Replacement::Field(..) | Replacement::Fields(..)))
+            {
+                return Err(Refusal::OtherUser);
+            }
+            if !self.loads.iter().all(is_defined) {
+                return Err(Refusal::SpreadsPoison);
+            }
+            place.element = cx.int_type(lanes_per_element * element_bits(cx, place.element));
+        }
+        let elements = (elements / lanes_per_element).min(factor * records);
         if (records - 1) * factor + used.checked_ilog2().ok_or(Refusal::OtherUser)? >= elements {
             return Err(Refusal::PastTheEnd);
         }
-        let only_permuted = replacements.iter().all(|replacement| matches!(*replacement, Replacement::Field(field, _) if self.is_only_stored(field)));
+        let values = replacements.iter().map(|replacement| match *replacement {
+            Replacement::Field(value, _) | Replacement::Fields(value, _) => Some(value),
+            _ => None,
+        });
+        let only_permuted =
+            values.clone().all(|value| value.is_some_and(|it| self.is_only_stored(it, records)));
+        let is_wide_pair = |replacement: &Replacement| {
+            matches!(*replacement, Replacement::Operator { operator, .. }
+                if function.operands(operator).iter().all(|it| it.as_constant().is_none()))
+        };
+        let is_paired = replacements.iter().any(is_wide_pair)
+            || values.clone().flatten().any(|field| {
+                let is_twin = |other: &Value| {
+                    other
+                        .as_inst()
+                        .is_some_and(|it| it != field && function.op(it) == function.op(field))
+                };
+                function.users(field).any(|user| function.operands(user).iter().any(is_twin))
+            });
+        let users = values.flatten().flat_map(|value| function.users(value));
+        let bits = element_bits(cx, place.element) / lanes_per_element;
+        let converted_bits =
+            users.filter_map(|user| converted_bits(function, cx, user, bits)).max();
         let shape = Shape {
             direction: Direction::Load,
             factor,
@@ -291,6 +379,9 @@ impl<'a> Family<'a> {
             replacements,
             fields: Vec::new(),
             only_permuted,
+            converted_bits,
+            is_paired,
+            lanes_per_element,
         })
     }
 
@@ -320,12 +411,13 @@ impl<'a> Family<'a> {
     }
 
     /// Whether `field` is shuffled with the family's other values, and then only stored.
-    fn is_only_stored(&self, field: Inst) -> bool {
+    fn is_only_stored(&self, field: Inst, records: u32) -> bool {
         let (function, cx) = (self.function, self.cx);
         let mut value = field;
         while let Some(user) = function.only_use(value).map(|only| only.user) {
             if !(moves_lanes(function, cx, user) && self.contents.contains_key(&user)) {
-                return value != field && matches!(function.op(user), Op::Store(_));
+                return self.contents[&value].len() > records as usize
+                    && matches!(function.op(user), Op::Store(_));
             }
             value = user;
         }

@@ -4,19 +4,24 @@ mod addresses;
 mod joins;
 mod lanes;
 mod loads;
+mod motion;
+mod predicated;
 mod stores;
 
-use passwright_ir::{Context, Function, Inst, Op, Type};
+use passwright_ir::{CastOp, Context, Function, Inst, Op, Type};
 
-pub(crate) use lanes::moves_lanes;
-pub(crate) use loads::{Replacement, wide_load};
+pub(crate) use addresses::{Base, split_address};
+pub(crate) use lanes::{Mover, moves_lanes};
+pub(crate) use loads::{Replacement, consumers, wide_load};
+pub(crate) use motion::{Motion, can_gather};
+pub(crate) use predicated::{Fields, Length, Predicated, predicated};
 pub(crate) use stores::wide_store;
 
 use crate::group::{Place, Run, Shape};
 use crate::refusal::Refusal;
 
 /// The most elements in one access. It keeps the work on each access bounded.
-const MAX_ELEMENTS: u32 = 1024;
+pub(crate) const MAX_ELEMENTS: u32 = 1024;
 
 /// What came of looking at one access, or one set of adjacent ones, that resembles an interleaved
 /// access.
@@ -41,20 +46,33 @@ pub(crate) struct Match {
     pub fields: Vec<Option<Run>>,
     /// Whether the fields pass only through shuffles between a load and a store.
     pub only_permuted: bool,
+    /// The widest lanes that a field is converted to or from, if their width is another.
+    pub converted_bits: Option<u32>,
+    /// Whether an operator takes a field of a load with the same field of another.
+    pub is_paired: bool,
+    /// How many of the old vectors' lanes make one element.
+    pub lanes_per_element: u32,
 }
 
 /// The loads and stores whose values pass through instructions that move lanes.
 pub(crate) struct Accesses {
     pub loads: Vec<Inst>,
     pub stores: Vec<Inst>,
+    /// Those with a mask or of scalable vectors, whatever their values pass through.
+    pub predicated: Vec<Inst>,
 }
 
 impl Accesses {
     pub fn find(function: &Function, cx: &Context) -> Option<Self> {
-        let mut found = Self { loads: Vec::new(), stores: Vec::new() };
+        let mut found = Self { loads: Vec::new(), stores: Vec::new(), predicated: Vec::new() };
         let moves_lanes = |inst| lanes::moves_lanes(function, cx, inst);
         for inst in function.all_insts() {
             match function.op(inst) {
+                Op::Load(_) | Op::Store(_) | Op::Call(_)
+                    if predicated::is_predicated(function, cx, inst) =>
+                {
+                    found.predicated.push(inst)
+                }
                 Op::Load(_)
                     if cx.as_vector(function.inst(inst).ty).is_some()
                         || function.users(inst).any(moves_lanes) =>
@@ -68,15 +86,15 @@ impl Accesses {
             }
         }
         // In unreachable code an instruction can be its own operand.
-        for list in [&mut found.loads, &mut found.stores] {
+        for list in [&mut found.loads, &mut found.stores, &mut found.predicated] {
             list.retain(|&inst| function.dominators().is_reachable(function.block_of(inst)));
         }
-        (!found.loads.is_empty() || !found.stores.is_empty()).then_some(found)
+        (found.loads.len() + found.stores.len() + found.predicated.len() > 0).then_some(found)
     }
 }
 
 /// The number of lanes in a fixed vector, or 1 for a scalar, if that is within our limit.
-fn lane_count(cx: &Context, ty: Type) -> Option<u32> {
+pub(crate) fn lane_count(cx: &Context, ty: Type) -> Option<u32> {
     match cx.as_vector(ty) {
         Some(vector) => (!vector.scalable && vector.lanes <= MAX_ELEMENTS).then_some(vector.lanes),
         None => (!cx.is_aggregate(ty)).then_some(1),
@@ -86,4 +104,21 @@ fn lane_count(cx: &Context, ty: Type) -> Option<u32> {
 fn element_bits(cx: &Context, element: Type) -> u32 {
     let layout = cx.type_layout(element).filter(|layout| layout.bits == 8 * layout.alloc_size);
     layout.and_then(|layout| u32::try_from(layout.bits).ok()).unwrap_or(0)
+}
+
+/// The width of the lanes on the other side, if `inst` converts to or from lanes of `bits`.
+fn converted_bits(function: &Function, cx: &Context, inst: Inst, bits: u32) -> Option<u32> {
+    if !matches!(function.op(inst), Op::Cast(cast) if cast != CastOp::Bitcast) {
+        return None;
+    }
+    let sides = [function.inst(inst).ty, function.value_type(cx, function.operand(inst, 0))];
+    sides.into_iter().map(|ty| element_bits(cx, cx.scalar_type(ty))).find(|&other| other != bits)
+}
+
+/// The numbers of lanes of `element` that can together be the element of a field.
+fn lanes_per_element(cx: &Context, element: Type) -> impl Iterator<Item = u32> + use<> {
+    let (bits, is_pointer) = (element_bits(cx, element), cx.address_space(element).is_some());
+    let is_plain =
+        !is_pointer && bits >= 8 && bits.is_power_of_two() && !cx.data_layout().is_big_endian();
+    [1, 2, 4, 8].into_iter().filter(move |&lanes| lanes == 1 || is_plain && lanes * bits <= 64)
 }

@@ -4,7 +4,9 @@ use hashbrown::HashSet;
 use passwright_ir::{Context, Function, Inst, Op, Value};
 
 use super::lanes::{Lane, Mover, moves_lanes};
-use super::{Attempt, MAX_ELEMENTS, Match, element_bits, lane_count};
+use super::{
+    Attempt, MAX_ELEMENTS, Match, converted_bits, element_bits, lane_count, lanes_per_element,
+};
 use crate::group::{Direction, MAX_FACTOR, Place, Run, Shape};
 use crate::refusal::Refusal;
 
@@ -13,12 +15,29 @@ pub(crate) fn wide_store(function: &Function, cx: &Context, store: Inst) -> Opti
     let access = function.memory_access(cx, store)?;
     let (vector, value) = (cx.as_vector(access.ty)?, function.operand(store, 0).as_inst()?);
     let refuse = |refusal| Some(Attempt { at: store, matches: Err(refusal) });
-    if vector.scalable {
-        return refuse(Refusal::Scalable).filter(|_| matches!(function.op(value), Op::Call(_)));
-    }
     let place =
         Place { pointer: access.address, offset: 0, align: access.align, element: vector.element };
-    let matches = readings(function, cx, &[store], place, store);
+    let mut matches = readings(function, cx, &[store], place, store);
+    // A transposition of a load reads either way. The load has the smaller factor, and takes it.
+    if matches.iter().all(|it| it.only_permuted && it.shape.factor > it.shape.records)
+        && !matches.is_empty()
+    {
+        return None;
+    }
+    if matches.is_empty() && function.only_use(value).is_some() {
+        let wider = |lanes| {
+            Some(stored(
+                function,
+                cx,
+                &[store],
+                place,
+                store,
+                runs_of_shuffle(function, cx, value, lanes)?,
+                lanes,
+            ))
+        };
+        matches.extend(lanes_per_element(cx, vector.element).skip(1).filter_map(wider));
+    }
     if !matches.is_empty() {
         return if access.access.is_simple() {
             Some(Attempt { at: store, matches: Ok(matches) })
@@ -28,7 +47,7 @@ pub(crate) fn wide_store(function: &Function, cx: &Context, store: Inst) -> Opti
     }
     // Only a shuffle that makes a wider vector is a near miss.
     let mover = Mover::of(function, cx, value)?;
-    if runs_of_shuffle(function, cx, value).is_some() {
+    if runs_of_shuffle(function, cx, value, 1).is_some() {
         return refuse(Refusal::SharedValue);
     }
     let widens = lane_count(cx, function.value_type(cx, mover.inputs[0]))? < mover.lanes;
@@ -77,38 +96,55 @@ pub(super) fn readings(
             }
         }
         let of_shuffle =
-            || runs_of_shuffle(function, cx, inst).filter(|_| is_first && stores.len() == 1);
+            || runs_of_shuffle(function, cx, inst, 1).filter(|_| is_first && stores.len() == 1);
         if let Some(fields) = runs_of_lanes(function, cx, &lanes).or_else(of_shuffle) {
             found.retain(|other| other.len() != fields.len());
             found.push(fields);
         }
     }
 
-    let elements = lanes.len() as u32;
-    let reading = |fields: Vec<Option<Run>>| {
-        let factor = fields.len() as u32;
-        let (records, used) = (elements / factor, u8::MAX >> (8 - factor));
-        let shape = Shape {
-            direction: Direction::Store,
-            factor,
-            records,
-            bits: element_bits(cx, place.element),
-            elements,
-            used,
-        };
-        let only_permuted =
-            comes_from_one_load(function, cx, function.operand(before, 0)) && stores.len() == 1;
-        Match {
-            shape,
-            place,
-            before,
-            accesses: stores.to_vec(),
-            replacements: Vec::new(),
-            fields,
-            only_permuted,
-        }
-    };
-    found.into_iter().rev().map(reading).collect()
+    found
+        .into_iter()
+        .rev()
+        .map(|fields| stored(function, cx, stores, place, before, fields, 1))
+        .collect()
+}
+
+/// The match for `stores` of `fields`, whose elements have `lanes_per_element` lanes.
+fn stored(
+    function: &Function,
+    cx: &Context,
+    stores: &[Inst],
+    mut place: Place,
+    before: Inst,
+    fields: Vec<Option<Run>>,
+    lanes_per_element: u32,
+) -> Match {
+    let lanes_of =
+        |&store: &Inst| lane_count(cx, function.value_type(cx, function.operand(store, 0)));
+    let elements = stores.iter().filter_map(lanes_of).sum::<u32>() / lanes_per_element;
+    let (factor, bits) = (fields.len() as u32, element_bits(cx, place.element));
+    if lanes_per_element > 1 {
+        place.element = cx.int_type(bits * lanes_per_element);
+    }
+    let (records, used, bits) =
+        (elements / factor, u8::MAX >> (8 - factor), bits * lanes_per_element);
+    let sources = fields.iter().flatten().filter_map(|run| run.left.as_inst());
+    Match {
+        shape: Shape { direction: Direction::Store, factor, records, bits, elements, used },
+        place,
+        before,
+        accesses: stores.to_vec(),
+        replacements: Vec::new(),
+        only_permuted: stores.len() == 1
+            && comes_from_one_load(function, cx, function.operand(before, 0)),
+        converted_bits: sources
+            .filter_map(|source| converted_bits(function, cx, source, bits / lanes_per_element))
+            .max(),
+        is_paired: false,
+        lanes_per_element,
+        fields,
+    }
 }
 
 /// The fields of the least factor for which `run` finds one in each of `count` lanes' columns.
@@ -153,13 +189,31 @@ fn runs_of_lanes(function: &Function, cx: &Context, lanes: &[Lane]) -> Option<Ve
 }
 
 /// Fields that run along the two operands of a shuffle, and may cross from one to the other.
-fn runs_of_shuffle(function: &Function, cx: &Context, shuffle: Inst) -> Option<Vec<Option<Run>>> {
+pub(super) fn runs_of_shuffle(
+    function: &Function,
+    cx: &Context,
+    shuffle: Inst,
+    lanes_per_element: u32,
+) -> Option<Vec<Option<Run>>> {
     let (Op::ShuffleVector(mask), &[left, right]) =
         (function.op(shuffle), function.operands(shuffle))
     else {
         return None;
     };
-    let (mask, limit) = (cx.index_list(mask), 2 * lane_count(cx, function.value_type(cx, left))?);
+    let (lanes, length) = (cx.index_list(mask), lane_count(cx, function.value_type(cx, left))?);
+    let element = |lanes: &[u32]| {
+        let is_whole = lanes
+            .iter()
+            .map(|&lane| u64::from(lane))
+            .eq((lanes[0].into()..).take(lanes_per_element as usize));
+        (is_whole && lanes[0].is_multiple_of(lanes_per_element))
+            .then_some(lanes[0] / lanes_per_element)
+    };
+    let mask: Vec<u32> =
+        lanes.chunks(lanes_per_element as usize).map(element).collect::<Option<_>>()?;
+    let limit = Some(2 * length / lanes_per_element).filter(|_| {
+        length.is_multiple_of(lanes_per_element) && lanes.len() <= MAX_ELEMENTS as usize
+    })?;
     least_factor(mask.len() as u32, |field, factor, records| {
         let column = mask[field as usize..]
             .iter()

@@ -133,14 +133,15 @@ impl Network {
             }
             let mut method = target.method(&shape, lanes).ok_or(Refusal::NoGain)?;
             // A structured load that would run past the end starts early, so others must precede it.
-            if matches!(method, Method::Structured(_))
-                && lanes == shape.records
-                && shape.missing() > 0
-            {
-                if lanes > 2 && lanes * shape.bits >= 2 * target.least_bits() {
-                    lanes /= 2;
-                } else {
+            // Unzips need no such care, and skip the fields that are not used.
+            if matches!(method, Method::Structured(_)) && shape.missing() > 0 {
+                let can_halve = lanes > 2 && lanes * shape.bits >= 2 * target.least_bits();
+                if shape.factor == 4 && shape.used.count_ones() <= 2 && target.prefers_unzips()
+                    || lanes == shape.records && (shape.factor == 2 || !can_halve)
+                {
                     method = Method::Zips(Reach::Register);
+                } else if lanes == shape.records {
+                    lanes /= 2;
                 }
             }
             let fields = network.chunk(method, first, lanes);

@@ -2,13 +2,15 @@
 
 mod neon;
 mod riscv;
+mod sve;
 mod x86;
 
 use passwright_core::Arch;
 use passwright_ir::{Align, Attr, Builder, Context, Global, Inst, Packing, Type, Value};
 
+use crate::chain::Unit;
 use crate::group::{Direction, Shape};
-use crate::matching::Match;
+use crate::matching::{Match, Predicated};
 use crate::network::{Method, Reach};
 use crate::refusal::Refusal;
 
@@ -19,6 +21,11 @@ pub(crate) trait Lowering {
     /// Whether pointers that have `bits` in memory have as many in a vector register.
     fn holds_pointers_of(&self, _bits: u32) -> bool {
         true
+    }
+
+    /// Whether unzips beat a structured load of four fields that stops short and uses at most two.
+    fn prefers_unzips(&self) -> bool {
+        false
     }
 
     /// The most bits of one field to move at once.
@@ -34,6 +41,29 @@ pub(crate) trait Lowering {
     fn structured(&self) -> Option<&dyn Structured> {
         None
     }
+
+    /// Those that take a mask or scalable vectors.
+    fn segments(&self) -> Option<&dyn Segments> {
+        None
+    }
+
+    /// The vector unit to plan whole chains for.
+    fn unit(&self) -> Option<Unit> {
+        None
+    }
+}
+
+/// Loads and stores of the records that a mask chooses.
+pub(crate) trait Segments {
+    fn accepts(&self, cx: &Context, group: &Predicated) -> Result<(), Refusal>;
+
+    /// The names of the load and of the store, without the number of fields.
+    fn name(&self) -> [&'static str; 2];
+
+    /// Gives each field.
+    fn load(&self, build: &mut Builder<'_>, group: &Predicated, mask: Value) -> Vec<Value>;
+
+    fn store(&self, build: &mut Builder<'_>, group: &Predicated, mask: Value, fields: &[Value]);
 }
 
 /// Loads and stores that interleave several registers.
@@ -123,7 +153,7 @@ impl Table {
 }
 
 /// A call of the intrinsic `base`, whose name goes on with the suffixes of `overloads`.
-fn intrinsic(
+pub(crate) fn intrinsic(
     build: &mut Builder<'_>,
     base: &str,
     overloads: &[Type],

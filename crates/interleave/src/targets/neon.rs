@@ -3,7 +3,9 @@
 use passwright_core::Target;
 use passwright_ir::{Align, Builder, Inst, Type, Value};
 
-use super::{Lowering, Structured, Table, intrinsic, is_element_aligned, struct_of};
+use super::sve::Sve;
+use super::{Lowering, Segments, Structured, Table, intrinsic, is_element_aligned, struct_of};
+use crate::chain::Unit;
 use crate::group::{Direction, Shape};
 use crate::matching::Match;
 use crate::network::Method;
@@ -76,6 +78,8 @@ pub(super) struct Neon {
     is_aarch64: bool,
     table: &'static Table,
     needs_alignment: bool,
+    has_dot_product: bool,
+    has_sve: bool,
 }
 
 impl Neon {
@@ -88,6 +92,8 @@ impl Neon {
         Ok(Self {
             is_aarch64: true,
             table,
+            has_dot_product: target.feature("dotprod") == Some(true),
+            has_sve: target.feature("sve") == Some(true),
             needs_alignment: target.feature("strict-align") == Some(true),
         })
     }
@@ -103,6 +109,8 @@ impl Neon {
         Ok(Self {
             is_aarch64: false,
             table: &ARM,
+            has_dot_product: false,
+            has_sve: false,
             needs_alignment: target.feature("strict-align") == Some(true),
         })
     }
@@ -113,10 +121,11 @@ impl Lowering for Neon {
         if self.needs_alignment && !is_element_aligned(found) {
             return Err(Refusal::Misaligned);
         }
-        // One `zip2` and a store beat two extractions and `st2`.
-        let is_upper_zip = found.shape.field_bits() == 64
-            && matches!(found.fields[..], [Some(first), _] if first.start != 0);
-        if self.is_aarch64 && is_upper_zip { Err(Refusal::NoGain) } else { Ok(()) }
+        if self.is_aarch64 { beats_llc_on_aarch64(found) } else { Ok(()) }
+    }
+
+    fn prefers_unzips(&self) -> bool {
+        self.is_aarch64
     }
 
     /// `arm64_32` widens its pointers as it loads them.
@@ -140,6 +149,39 @@ impl Lowering for Neon {
     fn structured(&self) -> Option<&dyn Structured> {
         Some(self)
     }
+
+    fn segments(&self) -> Option<&dyn Segments> {
+        self.has_sve.then_some(&Sve)
+    }
+
+    fn unit(&self) -> Option<Unit> {
+        let has_dot_product = self.has_dot_product;
+        (self.is_aarch64 && !self.needs_alignment).then_some(Unit::Neon { has_dot_product })
+    }
+}
+
+/// Refuses the accesses for which `llc` has a better way, in `llvm-mca`'s models of real loops.
+fn beats_llc_on_aarch64(found: &Match) -> Result<(), Refusal> {
+    let shape @ Shape { factor, bits, .. } = found.shape;
+    // `llc` widens such fields with masks and shifts.
+    if shape.direction == Direction::Load && factor == 4 && found.converted_bits == Some(4 * bits) {
+        return Err(Refusal::Converted);
+    }
+    if found.only_permuted && found.replacements.len() != 1 {
+        return Err(Refusal::OnlyPermuted);
+    }
+    // One `zip2` and a store beat two extractions and `st2`.
+    let is_upper_zip = shape.field_bits() == 64
+        && matches!(found.fields[..], [Some(first), _] if first.start != 0);
+    // A table look-up copies a lane more cheaply than zips of equal fields do.
+    let fields =
+        || found.fields.iter().flatten().filter(|run| run.left.as_constant().is_none()).enumerate();
+    let repeats = fields().any(|(index, run)| fields().take(index).any(|(_, other)| other == run));
+    // Look-ups or loads of single lanes pick out one field as well as we can.
+    let is_picked =
+        shape.used.count_ones() == 1 && shape.missing() > 0 && (bits >= 32 || factor == 3);
+    let is_merged = factor > 4 && (repeats || found.is_paired && bits >= 32);
+    if is_upper_zip || is_picked || is_merged { Err(Refusal::NoGain) } else { Ok(()) }
 }
 
 /// ARM's intrinsics take the alignment, as an `i32` of at most 32.

@@ -1,11 +1,11 @@
 //! The segment loads and stores of RISC-V's vector extension.
 
 use passwright_core::Target;
-use passwright_ir::{Align, Builder, Inst, Type, Value};
+use passwright_ir::{Align, Builder, CastOp, Context, Inst, Type, TypeData, Value};
 
-use super::{Lowering, Structured, intrinsic, is_element_aligned, struct_of};
+use super::{Lowering, Segments, Structured, intrinsic, is_element_aligned, struct_of};
 use crate::group::{Direction, Shape};
-use crate::matching::Match;
+use crate::matching::{Fields, Length, Match, Predicated};
 use crate::network::Method;
 use crate::refusal::Refusal;
 
@@ -34,6 +34,46 @@ impl RiscV {
         let lanes = cx.member_count(ty).expect("a field is a fixed vector");
         [cx.int(cx.with_scalar_type(ty, Type::I1), 1), cx.int(self.length, lanes as i64)]
             .map(Value::from)
+    }
+
+    /// `args` are the address, the mask and the length.
+    fn load_fixed(&self, build: &mut Builder<'_>, ty: Type, count: u32, args: [Value; 3]) -> Inst {
+        let overloads = [ty, build.function.value_type(build.cx, args[0]), self.length];
+        let result = struct_of(build.cx, ty, count);
+        intrinsic(build, &format!("llvm.riscv.seg{count}.load.mask"), &overloads, result, &args)
+    }
+
+    fn store_fixed(&self, build: &mut Builder<'_>, values: &[Value], args: [Value; 3]) -> Inst {
+        let [ty, pointer] = [values[0], args[0]].map(|it| build.function.value_type(build.cx, it));
+        let name = format!("llvm.riscv.seg{}.store.mask", values.len());
+        intrinsic(build, &name, &[ty, pointer, self.length], Type::VOID, &[values, &args].concat())
+    }
+
+    /// The number of records in `group`. All ones stand for as many as a scalable vector holds.
+    fn length_of(&self, build: &mut Builder<'_>, group: &Predicated) -> Value {
+        let cx = build.cx;
+        let known = match (group.length, cx.as_vector(group.ty)) {
+            (Some(Length::Variable(length)), _) if self.length == Type::I32 => return length,
+            (Some(Length::Variable(length)), _) => {
+                return build.cast(CastOp::ZExt, length, self.length).into();
+            }
+            (Some(Length::Known(length)), _) => length.into(),
+            (None, Some(vector)) if !vector.scalable => vector.lanes.into(),
+            (None, _) => -1,
+        };
+        cx.int(self.length, known).into()
+    }
+
+    /// For scalable fields, the type that holds them all, and the logarithm of an element's width.
+    fn tuple(&self, cx: &Context, group: &Predicated) -> Option<(Type, Value)> {
+        let vector = cx.as_vector(group.ty).filter(|vector| vector.scalable)?;
+        let size = cx.store_size(vector.element)? as u32;
+        let mut bytes = vector;
+        (bytes.element, bytes.lanes) = (Type::I8, vector.lanes * size);
+        let (name, bytes) =
+            (cx.symbol("riscv.vector.tuple"), cx.intern_type(TypeData::Vector(bytes)));
+        let tuple = cx.intern_type(TypeData::Target(name, [bytes].into(), [group.factor].into()));
+        Some((tuple, cx.int(self.length, (8 * size).ilog2().into()).into()))
     }
 }
 
@@ -66,11 +106,15 @@ impl Lowering for RiscV {
     fn structured(&self) -> Option<&dyn Structured> {
         Some(self)
     }
+
+    fn segments(&self) -> Option<&dyn Segments> {
+        Some(self)
+    }
 }
 
 impl Structured for RiscV {
     fn name(&self, direction: Direction) -> &'static str {
-        if direction == Direction::Load { "vlseg" } else { "vsseg" }
+        Segments::name(self)[direction as usize]
     }
 
     fn load(
@@ -81,27 +125,123 @@ impl Structured for RiscV {
         address: Value,
         _: Align,
     ) -> Inst {
-        let pointer = build.function.value_type(build.cx, address);
-        let ([mask, length], result) = (self.all_lanes(build, ty), struct_of(build.cx, ty, count));
-        intrinsic(
-            build,
-            &format!("llvm.riscv.seg{count}.load.mask"),
-            &[ty, pointer, self.length],
-            result,
-            &[address, mask, length],
-        )
+        let [mask, length] = self.all_lanes(build, ty);
+        self.load_fixed(build, ty, count, [address, mask, length])
     }
 
     fn store(&self, build: &mut Builder<'_>, values: &[Value], address: Value, _: Align) -> Inst {
-        let pointer = build.function.value_type(build.cx, address);
-        let ty = build.function.value_type(build.cx, values[0]);
-        let args = [values, &[address], &self.all_lanes(build, ty)].concat();
-        intrinsic(
+        let [mask, length] = self.all_lanes(build, build.function.value_type(build.cx, values[0]));
+        self.store_fixed(build, values, [address, mask, length])
+    }
+}
+
+/// The policy that lets a load change the lanes that it skips.
+const AGNOSTIC: i64 = 3;
+
+impl Segments for RiscV {
+    fn accepts(&self, cx: &Context, group: &Predicated) -> Result<(), Refusal> {
+        let vector = cx.as_vector(group.ty).ok_or(Refusal::NoSegments)?;
+        let bits = match vector.element {
+            Type::I8 => 8,
+            Type::I16 => 16,
+            Type::I32 | Type::FLOAT => 32,
+            Type::I64 | Type::DOUBLE => 64,
+            _ => return Err(Refusal::NoSegments),
+        };
+        // `vscale` counts 64 bits.
+        let register = if vector.scalable { 64 } else { self.register_bits };
+        let registers = (u64::from(vector.lanes) * bits).div_ceil(register.into());
+        let fits = vector.lanes.is_power_of_two() && registers * u64::from(group.factor) <= 8;
+        match group {
+            _ if !fits || !vector.scalable && vector.lanes == 1 => Err(Refusal::NoSegments),
+            Predicated { filler: Some(_), .. } => Err(Refusal::Filler),
+            _ if group.align.bytes() < bits / 8 => Err(Refusal::Misaligned),
+            // For one field `llc` has a strided access, which moves less.
+            Predicated { fields: Fields::Loaded(fields), .. } if fields.len() == 1 => {
+                Err(Refusal::NoGain)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn name(&self) -> [&'static str; 2] {
+        ["vlseg", "vsseg"]
+    }
+
+    fn load(&self, build: &mut Builder<'_>, group: &Predicated, mask: Value) -> Vec<Value> {
+        let (cx, length) = (build.cx, self.length_of(build, group));
+        let Some((tuple, width)) = self.tuple(cx, group) else {
+            let fields =
+                self.load_fixed(build, group.ty, group.factor, [group.address, mask, length]);
+            return (0..group.factor)
+                .map(|field| build.extract_value(fields, &[field]).into())
+                .collect();
+        };
+        let overloads = [tuple, Type::PTR, build.function.value_type(cx, mask), self.length];
+        let args = [
+            cx.poison(tuple).into(),
+            group.address,
+            mask,
+            length,
+            cx.int(self.length, AGNOSTIC).into(),
+            width,
+        ];
+        let fields = on_tuple(
             build,
-            &format!("llvm.riscv.seg{}.store.mask", values.len()),
-            &[ty, pointer, self.length],
+            &format!("llvm.riscv.vlseg{}.mask", group.factor),
+            &overloads,
+            tuple,
+            &args,
+        );
+        let extract = |field: u32| {
+            let args = [fields.into(), cx.int(Type::I32, field.into()).into()];
+            on_tuple(build, "llvm.riscv.tuple.extract", &[group.ty, tuple], group.ty, &args).into()
+        };
+        (0..group.factor).map(extract).collect()
+    }
+
+    fn store(&self, build: &mut Builder<'_>, group: &Predicated, mask: Value, fields: &[Value]) {
+        let (cx, length) = (build.cx, self.length_of(build, group));
+        let Some((tuple, width)) = self.tuple(cx, group) else {
+            self.store_fixed(build, fields, [group.address, mask, length]);
+            return;
+        };
+        let mut all = cx.poison(tuple).into();
+        for (number, &field) in (0..).zip(fields) {
+            let args = [all, field, cx.int(Type::I32, number).into()];
+            all =
+                on_tuple(build, "llvm.riscv.tuple.insert", &[tuple, group.ty], tuple, &args).into();
+        }
+        let overloads = [tuple, Type::PTR, build.function.value_type(cx, mask), self.length];
+        let args = [all, group.address, mask, length, width];
+        on_tuple(
+            build,
+            &format!("llvm.riscv.vsseg{}.mask", group.factor),
+            &overloads,
             Type::VOID,
             &args,
-        )
+        );
     }
+}
+
+/// Like [`intrinsic`], where one of `overloads` is a tuple of registers.
+fn on_tuple(
+    build: &mut Builder<'_>,
+    base: &str,
+    overloads: &[Type],
+    result: Type,
+    args: &[Value],
+) -> Inst {
+    let cx = build.cx;
+    let extend = |name: String, &ty: &Type| match cx.type_data(ty) {
+        TypeData::Target(_, register, count) => {
+            format!(
+                "{name}.triscv.vector.tuple_{}_{}t",
+                &cx.intrinsic_name("", register)[1..],
+                count[0]
+            )
+        }
+        _ => cx.intrinsic_name(&name, &[ty]),
+    };
+    build.intrinsic(&overloads.iter().fold(base.to_owned(), extend), result, args)
 }

@@ -4,6 +4,7 @@
 use passwright_core::Target;
 
 use super::{Lowering, Table};
+use crate::chain::Unit;
 use crate::group::{Direction, Shape};
 use crate::matching::Match;
 use crate::network::{Method, Reach};
@@ -84,6 +85,8 @@ pub(super) struct X86 {
     level: Level,
     /// Whether `llc` will use 512-bit registers.
     is_wide: bool,
+    /// Whether the function asks for registers of less than 256 bits.
+    is_narrow: bool,
 }
 
 impl X86 {
@@ -114,13 +117,33 @@ impl X86 {
         })?;
         let is_wide = level >= Level::Avx512
             && (least_legal_bits.is_none_or(|bits| bits > 256) || preferred_bits >= Some(512));
-        Ok(Self { level, is_wide })
+        Ok(Self { level, is_wide, is_narrow: preferred_bits.is_some_and(|bits| bits < 256) })
     }
 }
 
 impl Lowering for X86 {
     fn accepts(&self, found: &Match) -> Result<(), Refusal> {
-        if found.only_permuted { Err(Refusal::OnlyPermuted) } else { Ok(()) }
+        match found {
+            Match { only_permuted: true, .. } => Err(Refusal::OnlyPermuted),
+            Match { accesses, .. } if accesses.len() > 1 => Ok(()),
+            Match { converted_bits: Some(_), .. } => Err(Refusal::Converted),
+            // `llc` does the operator first, and then shuffles once.
+            Match { is_paired: true, .. } => Err(Refusal::NoGain),
+            // In real loops, `llc` wins as often as not by merging these into the code around them.
+            Match { shape: Shape { factor: ..=4, .. }, .. } => Err(Refusal::NoGain),
+            _ => Ok(()),
+        }
+    }
+
+    fn unit(&self) -> Option<Unit> {
+        match self.level {
+            _ if self.is_narrow => None,
+            Level::Avx | Level::Avx512 => None,
+            Level::Avx2 => Some(Unit::Avx2),
+            level => {
+                Some(Unit::Avx512 { has_vbmi: level == Level::Avx512Vbmi, is_wide: self.is_wide })
+            }
+        }
     }
 
     fn register_bits(&self, shape: &Shape) -> u32 {

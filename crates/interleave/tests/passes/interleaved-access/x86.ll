@@ -1,5 +1,13 @@
-; Blends and a shuffle for each field, a shape that `llc` does well, and plain SSE2.
+; Blends and a shuffle for each field, two shapes that `llc` does well, and plain SSE2.
 target triple = "x86_64-linux-gnu"
+
+define void @five(ptr %p) #0 {
+  %wide = load <10 x double>, ptr %p, align 8
+  %f0 = shufflevector <10 x double> %wide, <10 x double> poison, <2 x i32> <i32 0, i32 5>
+  %f1 = shufflevector <10 x double> %wide, <10 x double> poison, <2 x i32> <i32 1, i32 6>
+  call void (...) @use(<2 x double> %f0, <2 x double> %f1)
+  ret void
+}
 
 define void @xyz(ptr %p) #0 {
   %wide = load <12 x double>, ptr %p, align 8

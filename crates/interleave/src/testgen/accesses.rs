@@ -1,182 +1,12 @@
-//! Generates programs with interleaved accesses, and near misses, for every target.
+//! Loads whose fields are observed, and stores of fields, in each spelling.
 
-use passwright_core::{Arch, FloatFormat, IntOp};
-use passwright_ir::{
-    Access, Align, Attribute, Context, GlobalKind, Indices, Module, Op, Packing, Type, Value,
-};
-use passwright_testgen::Dice;
-use passwright_testgen::ssa::{Body, Recipe};
+use passwright_core::IntOp;
+use passwright_ir::{AttachmentKind, Indices, NodeData, Packing, Value};
+use passwright_testgen::ssa::Body;
 
-const BUFFER_BYTES: u32 = 1024;
+use super::records::{Records, index, shuffle};
 
-/// A program for fuzzing [`interleaved_access`](crate::interleaved_access).
-pub fn interleaved_access(dice: &mut Dice) -> Module {
-    let recipe = Recipe::default().size(3, 3).buffer_bytes(BUFFER_BYTES.into()).target(pick_triple);
-    let mut module = recipe.statement(300, load).statement(300, store).generate(dice);
-    let (cpu, features) = match passwright_core::Target::new(module.context().triple()).arch() {
-        Arch::AArch64 => dice.pick(&[("generic", "+neon"), ("neoverse-v2", "")]),
-        Arch::Arm => ("cortex-a57", "+neon"),
-        Arch::RiscV => dice.pick(&[("", "+v"), ("", "+v,+zvl256b")]),
-        _ => dice.pick(&[
-            ("znver3", ""),
-            ("", "+avx2"),
-            ("", "+avx"),
-            ("sapphirerapids", ""),
-            ("skylake-avx512", ""),
-            ("knl", ""),
-        ]),
-    };
-    for global in module.functions().iter().map(|function| function.global()).collect::<Vec<_>>() {
-        let cx = module.context_mut();
-        let add = |set, (key, value)| {
-            cx.with_attribute(set, Attribute::String(cx.symbol(key), cx.symbol(value)))
-        };
-        let set = [("target-cpu", cpu), ("target-features", features)]
-            .into_iter()
-            .fold(cx.function_attributes(global).function, add);
-        cx.edit_global(global, |data| {
-            if let GlobalKind::Function(header) = &mut data.kind {
-                header.attributes.function = set;
-            }
-        });
-    }
-    module
-}
-
-fn pick_triple(cx: &mut Context, dice: &mut Dice) {
-    cx.set_triple(dice.pick(&[
-        "aarch64-linux-gnu",
-        "armv7a-linux-gnueabihf",
-        "riscv64-linux-gnu",
-        "x86_64-linux-gnu",
-        "x86_64-linux-gnu",
-    ]));
-}
-
-/// Records at one end of a buffer, so that a stray access shows.
-#[derive(Clone, Copy)]
-struct Records {
-    element: Type,
-    size: u32,
-    factor: u32,
-    count: u32,
-    buffer: Value,
-    at_end: bool,
-}
-
-impl Records {
-    fn pick(body: &mut Body<'_>) -> Self {
-        let half = body.cx.float_type(FloatFormat::Half);
-        let element = body.dice.pick(&[
-            Type::I8,
-            Type::I8,
-            Type::I16,
-            Type::I32,
-            Type::I64,
-            Type::FLOAT,
-            Type::DOUBLE,
-            Type::PTR,
-            half,
-        ]);
-        let size = body.cx.alloc_size(element).unwrap_or(1) as u32;
-        let bytes = body.dice.weighted(&[
-            (6, 16),
-            (3, 8),
-            (4, 32),
-            (2, 64),
-            (1, 24),
-            (1, 48),
-            (1, 4),
-            (1, 12),
-        ]);
-        Self {
-            element,
-            size,
-            factor: body.dice.between(2..=8),
-            count: (bytes / size).max(2),
-            buffer: body.buffer(),
-            at_end: body.dice.chance(70),
-        }
-    }
-
-    /// An access of `lanes` elements from `first` on, out of `total`. A store has a `value`.
-    fn access(
-        self,
-        body: &mut Body<'_>,
-        [first, lanes, total]: [u32; 3],
-        value: Option<Value>,
-    ) -> Value {
-        let cx = body.cx;
-        let offset =
-            self.size * first + if self.at_end { BUFFER_BYTES - self.size * total } else { 0 };
-        let address = body
-            .build()
-            .gep(Type::I8, self.buffer, &[cx.int(Type::I32, offset.into()).into()])
-            .into();
-        let align = Align::new(body.dice.pick(&[self.size, 16, self.size, 1]).into())
-            .map(|align| align.at_offset(offset.into()));
-        let access = Access::default().with_align(align).with_volatile(body.dice.below(200) == 199);
-        let ty = if lanes == 1 { self.element } else { cx.vector_type(self.element, lanes) };
-        match value {
-            Some(value) => {
-                body.build().inst(Op::Store(access), Type::VOID, &[value, address]).into()
-            }
-            None => body.build().inst(Op::Load(access), ty, &[address]).into(),
-        }
-    }
-
-    /// Now and then, an access or a call that narrow accesses must not be moved across.
-    fn disturb(self, body: &mut Body<'_>, total: u32, odds: u32) {
-        if body.dice.between(0..=odds) != odds {
-            return;
-        }
-        let other = Self { buffer: body.buffer(), ..self };
-        let (index, value) = (body.dice.between(0..=total - 1), body.constant(self.element).into());
-        match body.dice.below(3) {
-            0 => _ = other.access(body, [index, 1, total], Some(value)),
-            1 => {
-                let loaded = other.access(body, [index, 1, total], None);
-                body.observe(loaded);
-            }
-            _ => body.observe(value),
-        }
-    }
-}
-
-/// A shuffle whose mask now and then has undefined lanes, or one wrong lane.
-fn shuffle(
-    body: &mut Body<'_>,
-    left: Value,
-    right: Option<Value>,
-    mask: impl Iterator<Item = u32>,
-) -> Value {
-    let cx = body.cx;
-    let ty = body.build().function.value_type(cx, left);
-    let mut mask: Vec<u32> = mask.collect();
-    let limit = 2 * cx.member_count(ty).unwrap_or(1) as u32;
-    for _ in 0..body.dice.weighted(&[(12, 0), (2, 1), (1, 4)]) {
-        let lane = body.dice.below(mask.len());
-        mask[lane] = if body.dice.chance(75) {
-            Indices::POISON_LANE
-        } else {
-            body.dice.between(0..=limit - 1)
-        };
-    }
-    let right = right.unwrap_or_else(|| {
-        (if body.dice.chance(20) { cx.undef(ty) } else { cx.poison(ty) }).into()
-    });
-    let mask: Vec<u32> = mask
-        .into_iter()
-        .map(|lane| if lane < limit { lane } else { Indices::POISON_LANE })
-        .collect();
-    body.build().shuffle(left, right, &mask).into()
-}
-
-fn index(body: &Body<'_>, lane: u32) -> Value {
-    body.cx.int(Type::I32, lane.into()).into()
-}
-
-fn load(body: &mut Body<'_>) {
+pub(super) fn load(body: &mut Body<'_>) {
     let records = Records::pick(body);
     let Records { element, factor, count, .. } = records;
     let (cx, whole) = (body.cx, factor * count);
@@ -184,7 +14,8 @@ fn load(body: &mut Body<'_>) {
     let strided = move |field: u32| (0..count).map(move |record| record * factor + field);
     let wanted: Vec<u32> =
         (0..factor).filter(|&field| field == 0 || !body.dice.chance(10)).collect();
-    let fields: Vec<Value> = match body.dice.weighted(&[(6, 0), (1, 1), (2, 2), (2, 3)]) {
+    let fields: Vec<Value> = match body.dice.weighted(&[(6, 0), (1, 1), (2, 2), (2, 3), (3, 4)]) {
+        4 => load_unusually(body, records),
         0 => {
             let total =
                 whole + body.dice.pick(&[0, 0, 0, 1]) - body.dice.pick(&[0, 0, 0, 1, factor - 1]);
@@ -282,7 +113,7 @@ fn load(body: &mut Body<'_>) {
     }
 }
 
-fn store(body: &mut Body<'_>) {
+pub(super) fn store(body: &mut Body<'_>) {
     let records = Records::pick(body);
     let Records { element, factor, count, .. } = records;
     let (cx, whole) = (body.cx, factor * count);
@@ -312,11 +143,18 @@ fn store(body: &mut Body<'_>) {
                     if free { body.dice.between(0..=2 * lanes - count + 1) } else { field * count }
                 })
                 .collect();
+            let run = body.dice.pick(&[1, 1, 1, 2, 4]);
+            // One lane of poison must not spread over a run.
+            let (poison, lane) = (cx.poison(element), index(body, 1));
+            let left =
+                if run > 1 { body.build().insert_element(left, poison, lane).into() } else { left };
             let wide = shuffle(
                 body,
                 left,
                 Some(right),
-                (0..whole).map(|lane| starts[(lane % factor) as usize] + lane / factor),
+                (0..whole).map(|lane| {
+                    starts[(lane / run % factor) as usize] + lane / run / factor * run + lane % run
+                }),
             );
             records.access(body, [0, whole, whole], Some(wide));
             if body.dice.chance(5) {
@@ -358,4 +196,27 @@ fn store(body: &mut Body<'_>) {
             }
         }
     }
+}
+
+/// Fields of several lanes, or several fields from one shuffle.
+fn load_unusually(
+    body: &mut Body<'_>,
+    records @ Records { factor, count, .. }: Records,
+) -> Vec<Value> {
+    let (cx, whole) = (body.cx, factor * count);
+    let wide = records.access(body, [0, whole, whole], None);
+    if let Some(load) = wide.as_inst().filter(|_| body.dice.chance(30)) {
+        let empty = cx.node(NodeData::tuple([]));
+        body.build().function.set_attachment(cx, load, AttachmentKind::NOUNDEF, Some(empty));
+    }
+    let run = body.dice.pick(&[1, 2, 2, 4]).min(count);
+    let lanes = move |field: u32| {
+        (0..count).map(move |lane| (lane / run * factor + field) * run + lane % run)
+    };
+    let part = |_| {
+        let (first, fields) =
+            (body.dice.between(0..=factor - 1), body.dice.pick(&[1, 1, 2, 3, factor]));
+        shuffle(body, wide, None, (first..first + fields).flat_map(|field| lanes(field % factor)))
+    };
+    (0..2).map(part).collect()
 }
