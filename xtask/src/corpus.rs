@@ -24,11 +24,16 @@ const IR_SAMPLE: &[&str] = &[
     "zlib-O2", "1-O0", "1-O2", "15-O0", "15-O2", "30-O0", "30-O2", "45-O0", "45-O2",
 ];
 
+/// Where all that is fetched or built for judges and benchmarks goes.
+pub fn folder() -> PathBuf {
+    path_from_env("PASSWRIGHT_CORPUS", target_dir().join("corpus"))
+}
+
 /// Runs `xtask/corpus/NAME.sh`, which needs `tools` and does nothing when its output is up to
 /// date, and returns the folder that it built.
 pub fn build(name: &str, tools: &[Tool]) -> Result<PathBuf> {
     tools.iter().try_for_each(|tool| tool.path().map(drop))?;
-    let corpus = path_from_env("PASSWRIGHT_CORPUS", target_dir().join("corpus"));
+    let corpus = folder();
     BASH.command()?.arg(root().join(format!("xtask/corpus/{name}.sh"))).arg(&corpus).run()?;
     Ok(corpus.join(name))
 }

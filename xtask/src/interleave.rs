@@ -2,6 +2,7 @@
 //! `xtask/corpus/interleave.py`, and the programs in `benches/interleave`.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
@@ -31,6 +32,14 @@ pub fn matrix(target: &str, fields: Fields) -> Result<String> {
         .arg(target)
         .args((fields == Fields::Half).then_some("--half"))
         .text()
+}
+
+/// A command that runs `xtask/corpus/pixels.py` with `action`.
+pub fn pixels(action: &str) -> Result<Command> {
+    let mut command = PYTHON.command()?;
+    command.arg(root().join("xtask/corpus/pixels.py")).arg(action);
+    command.arg(crate::corpus::folder().join("pixels")).arg(passwright()?.get_program());
+    Ok(command)
 }
 
 /// The text in quotes that follows `key` in `module`.

@@ -9,6 +9,7 @@ pub mod five_kernels;
 pub mod fuzz;
 pub mod interleave;
 pub mod judge;
+pub mod libyuv;
 pub mod lint;
 pub mod opencl;
 pub mod package;

@@ -26,6 +26,8 @@ tools! {
     CLINFO = "clinfo" from "the Debian package clinfo";
     CLANG_16 = "clang-16" from "the Debian package clang-16";
     CLANG_19 = "clang-19" from "the Debian package clang-19";
+    CLANG_CXX = "clang++-22" from "the Debian package clang-22";
+    CMAKE = "cmake" from "the Debian packages cmake and make";
     CSMITH = "csmith" from "the Debian packages csmith and libcsmith-dev";
     GIT = "git" from "the Debian package git";
     LLC = "llc-22" from "the Debian package llvm-22";

@@ -25,7 +25,7 @@ mod format;
 mod read;
 mod write;
 
-pub use read::{Bitcode, Bodies, read, read_outline};
+pub use read::{Bitcode, Bodies, has_summary, read, read_outline};
 pub use write::{Encoded, write, write_with};
 
 #[cfg(doctest)]

@@ -66,6 +66,13 @@ pub fn bench() -> Result<()> {
     Ok(())
 }
 
+/// libyuv's functions, timed on this CPU and modelled for AArch64.
+pub fn pixels() -> Result<()> {
+    crate::interleave::pixels("time")?.run()?;
+    println!();
+    crate::interleave::pixels("model")?.run()
+}
+
 fn timed(mut program: Command) -> Result<Vec<Row>> {
     let row = |line: &str| {
         let [name, before, after] = line.split(' ').collect::<Vec<_>>()[..] else { return None };

@@ -1,6 +1,7 @@
 //! Measurements beside a peer, printed as Markdown. A benchmark is one file and one row of the
 //! table. It fails only when it can't measure, because a busy machine is no fault of the code.
 
+mod cc;
 mod flow;
 mod interleave;
 mod interp;
@@ -27,6 +28,8 @@ const BENCHES: &[Bench] = &[
     Bench { name: "stress", about: "growth on extreme function shapes", run: stress::bench },
     Bench { name: "stages", about: "each reader, printer, analysis and pass alone, by criterion", run: flow::stages },
     Bench { name: "interleave", about: "llc's code with and without interleaved-access", run: interleave::bench },
+    Bench { name: "pixels", about: "the same on libyuv's row functions", run: interleave::pixels },
+    Bench { name: "cc", about: "libyuv's own build, by clang alone and through passwright cc", run: cc::bench },
     Bench { name: "dominators", about: "our dominators and petgraph's on SQLite", run: flow::dominators },
     Bench { name: "flow-scaling", about: "growth of each flow analysis from N = 10,000 to 100,000", run: flow::scaling },
     Bench { name: "osr", about: "instructions executed before and after strength reduction", run: osr::bench },

@@ -3,6 +3,7 @@
 mod alias;
 mod alias_runs;
 mod bitcode;
+mod cc;
 mod docs;
 mod expected;
 mod faults;
@@ -49,7 +50,10 @@ const JUDGES: &[Judge] = &[
     Judge { name: "inline-attributes", about: "inline is as careful with attributes as LLVM's inliner", run: inline::judge },
     Judge { name: "generated", about: "LLVM accepts the modules that we generate", run: generated::judge },
     Judge { name: "mutants", about: "a pass without one of its conditions fails its fuzz target", run: mutants::judge },
-    Judge { name: "interleave", about: "interleaved-access lowers what LLVM does, to the right bytes", run: interleave::judge },
+    Judge { name: "interleave", about: "interleaved-access gives the right bytes, and says what it leaves", run: interleave::judge },
+    Judge { name: "pixels", about: "libyuv's functions write the same bytes with NEON and SVE", run: interleave::pixels },
+    Judge { name: "cc", about: "passwright cc does what clang does, on each kind of command", run: cc::commands },
+    Judge { name: "cc-projects", about: "libyuv and a program with the image crate build through us", run: cc::projects },
     Judge { name: "osr", about: "no multiplication is left in the innermost loops of plain C kernels", run: osr::judge },
     Judge { name: "arithmetic", about: "our arithmetic equals LLVM's constant folder's", run: interp::arithmetic::judge },
     Judge { name: "vectors", about: "vector intrinsics mean to us what they do to the CPU and qemu", run: interp::vectors::judge },

@@ -82,6 +82,12 @@ fn attach(module: &mut Module, function: Global, attachments: Attachments) {
     }
 }
 
+/// Whether `bytes` is bitcode with a summary for link-time optimisation. The compiler that wrote
+/// such a module has left much of its optimiser for the linker to run.
+pub fn has_summary(bytes: &[u8]) -> bool {
+    module::has_summary(bytes).unwrap_or(false)
+}
+
 /// LLVM IR as bitcode.
 #[derive(Clone, Copy, Debug)]
 pub struct Bitcode;

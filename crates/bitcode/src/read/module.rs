@@ -61,6 +61,7 @@ struct Contents<'a> {
     bodies: Vec<Span>,
     /// The other blocks, by id.
     blocks: HashMap<u64, Span>,
+    has_summary: bool,
 }
 
 impl<'a> Contents<'a> {
@@ -95,7 +96,8 @@ impl<'a> Contents<'a> {
                 );
             }
             // These are derived from the rest. The module's names are only where its bodies start.
-            NAMES | USE_LISTS | SUMMARY_PATHS | THIN_SUMMARY | FULL_SUMMARY => {}
+            NAMES | USE_LISTS | SUMMARY_PATHS => {}
+            THIN_SUMMARY | FULL_SUMMARY => self.has_summary = true,
             id => return Err(unknown("the block", id)),
         }
         Ok(())
@@ -104,6 +106,11 @@ impl<'a> Contents<'a> {
     fn block(&self, id: u64) -> Option<Span> {
         self.blocks.get(&id).copied()
     }
+}
+
+pub(super) fn has_summary(bytes: &[u8]) -> Result<bool> {
+    let container = Container::read(bytes)?;
+    Ok(Contents::of(&container.stream, container.module)?.has_summary)
 }
 
 fn defines_value(record: &Record<'_>) -> bool {

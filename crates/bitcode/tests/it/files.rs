@@ -1,6 +1,6 @@
 //! Whole modules: those that LLVM wrote, and ours.
 
-use passwright_bitcode::{read_outline, write, write_with};
+use passwright_bitcode::{has_summary, read_outline, write, write_with};
 use passwright_ir::LlvmVersion;
 
 use crate::{MODERN, SAMPLES, bitcode_of, load};
@@ -11,6 +11,12 @@ fn every_field_of_debug_information_is_where_llvm_has_it() {
     let wanted = passwright_llvm::read(text.as_bytes()).unwrap().to_string();
     assert_eq!(load(include_bytes!("../files/nodes.bc")).unwrap().to_string(), wanted);
     assert_eq!(load(&bitcode_of(text)).unwrap().to_string(), wanted);
+}
+
+#[test]
+fn a_summary_shows_that_link_time_optimisation_is_to_come() {
+    assert!(has_summary(include_bytes!("../files/summary.bc")));
+    assert!(!has_summary(include_bytes!("../files/nodes.bc")) && !has_summary(b"no bitcode"));
 }
 
 #[test]

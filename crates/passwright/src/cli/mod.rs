@@ -38,6 +38,7 @@ macro_rules! for_form {
 
 mod analyze;
 mod bitcode;
+mod cc;
 mod check;
 mod completions;
 mod demo;
@@ -45,6 +46,7 @@ mod diff;
 mod foreign;
 mod fuzz;
 mod input;
+mod link;
 mod lookup;
 mod nvcc;
 mod opt;
@@ -57,6 +59,7 @@ mod report;
 mod run;
 mod scratch;
 mod shell;
+mod stand_in;
 mod target;
 mod threads;
 mod tune;
@@ -106,6 +109,8 @@ enum Command {
     Reduce(reduce::Arguments),
     /// Lower the spills of PTX kernels, by trying variants through ptxas
     Tune(tune::Arguments),
+    /// Stand in for clang, and run a pipeline between its optimiser and its code generator
+    Cc(cc::Arguments),
     /// Stand in for nvcc, and tune the PTX before it is assembled
     Nvcc(nvcc::Arguments),
     /// List the passes and their options
@@ -122,6 +127,9 @@ enum Command {
 /// and exits at once on a usage error or `--help`.
 pub fn run(registry: &Registry) -> ExitCode {
     let _cleanup = scratch::Cleanup;
+    if let Some(arguments) = link::Arguments::recognise(std::env::args_os().skip(1).collect()) {
+        return link::run(arguments, registry).unwrap_or_else(report::Error::print);
+    }
     let matches = interface(registry).get_matches_from(with_long_options(std::env::args_os()));
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let result = match arguments.command {
@@ -133,6 +141,7 @@ pub fn run(registry: &Registry) -> ExitCode {
         Command::Fuzz(arguments) => fuzz::run(&arguments),
         Command::Reduce(arguments) => reduce::run(&arguments),
         Command::Tune(arguments) => tune::run(&arguments),
+        Command::Cc(arguments) => cc::run(&arguments),
         Command::Nvcc(arguments) => nvcc::run(&arguments),
         Command::Passes => passes::run(registry),
         Command::Completions(arguments) => completions::run(&arguments),

@@ -12,16 +12,15 @@ mod scripts;
 mod step;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::Command;
 
 use self::plan::{Plan, Route};
 use self::step::{Step, Trace};
-use super::input::Input;
-use super::report::{Error, Result, say_exactly, warn};
+use super::report::{Result, say_exactly, warn};
+use super::scratch;
+use super::stand_in::{exit_code, status_of, without_pipe};
 use super::tune::{Options, require_tool};
-use super::{output, scratch};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -62,8 +61,7 @@ fn is_compiler(word: &Path) -> bool {
     word.extension().is_none_or(is_version) && which::which(word).is_ok()
 }
 
-/// `words`, with a copy under `folder` for each response file that is a pipe. The dry run would
-/// leave nothing in that for the build.
+/// `words`, with a copy under `folder` for each response file that is a pipe.
 fn without_pipes(words: &[OsString], folder: &Path) -> Result<Vec<OsString>> {
     const OPTIONS: [&str; 2] = ["--options-file", "-optf"];
     let mut words = words.to_vec();
@@ -76,27 +74,11 @@ fn without_pipes(words: &[OsString], folder: &Path) -> Result<Vec<OsString>> {
             }
             _ => continue,
         };
-        if std::fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir()) {
-            let (input, copy) =
-                (Input::open(Path::new(path))?, folder.join(format!("options-{index}")));
-            output::write(Some(&copy), |out| out.write_all(input.text()))?;
-            words[index] = OsString::from_iter([option.as_ref(), copy.as_os_str()]);
+        if let Some(word) = without_pipe(option, path, folder.join(format!("options-{index}")))? {
+            words[index] = word;
         }
     }
     Ok(words)
-}
-
-/// Runs `command` with our own streams.
-fn status_of(command: &mut Command) -> Result<ExitStatus> {
-    command.status().map_err(|why| unrunnable(Path::new(command.get_program()), &why))
-}
-
-fn unrunnable(program: &Path, why: &std::io::Error) -> Error {
-    Error::new(format!("can't run `{}`: {why}", program.display()))
-}
-
-fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
 }
 
 pub fn run(arguments: &Arguments) -> Result {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::step::Tool;
 use crate::cli::report::{Error, Result};
 use crate::cli::shell;
+use crate::cli::stand_in::{os_string, unrunnable};
 
 /// A dry run starts the host compiler once, to learn its version.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -38,8 +39,7 @@ impl Plan {
         dry_run.arg("--dryrun").args(arguments).env("TMPDIR", scratch);
         // The last such option counts, so the user's own file gets no rows of the dry run.
         dry_run.arg("--time").arg(scratch.join("times.csv"));
-        let ran =
-            shell::capture(&dry_run, TIME_LIMIT).map_err(|why| super::unrunnable(nvcc, &why))?;
+        let ran = shell::capture(&dry_run, TIME_LIMIT).map_err(|why| unrunnable(nvcc, &why))?;
         if ran.was_stopped() {
             return Err(Error::new(format!("`nvcc --dryrun` was stopped: {}", ran.ending())));
         }
@@ -124,13 +124,6 @@ impl Plan {
         let made = link.iter().skip_while(|word| *word != "-o").nth(1);
         made.zip(last.first()).is_some_and(|(made, program)| Path::new(program).ends_with(made))
     }
-}
-
-fn os_string(bytes: &[u8]) -> OsString {
-    #[cfg(unix)]
-    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).to_owned();
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(bytes).into_owned().into();
 }
 
 #[cfg(test)]

@@ -11,9 +11,9 @@ use std::process::Command;
 
 use passwright::ptx::tune::{self, Ptxas};
 
-use super::{exit_code, status_of};
 use crate::cli::output;
 use crate::cli::report::{Error, Result, say, warn};
+use crate::cli::stand_in::{exit_code, status_of};
 use crate::cli::tune::{Options, architecture_of, table};
 
 /// A program that nvcc runs.
