@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 use crate::facts::{attribute, code_may_move};
 use crate::marks::Marks;
 use crate::mem2reg::is_lifetime_marker;
-use crate::memory::{Memory, Span, home_of};
+use crate::memory::{Memory, Precision, Span, home_of};
 use crate::place::{Place, Source, Transfer, is_alloca, object_of};
 
 /// How many accesses and edges one search may look at.
@@ -151,7 +151,7 @@ struct Searcher<'a> {
 impl<'a> Searcher<'a> {
     fn new(function: &'a Function, cx: &'a Context) -> Self {
         let (memory, mut may_stop) =
-            (Memory::new(function, cx), Marks::new(function.block_bound()));
+            (Memory::new(function, cx, Precision::Full), Marks::new(function.block_bound()));
         for inst in function.all_insts().filter(|&inst| matches!(function.op(inst), Op::Call(_))) {
             if memory.ssa.state_before(inst).is_none() && !function.always_continues(cx, inst) {
                 may_stop.insert(function.block_of(inst));

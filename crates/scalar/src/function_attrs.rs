@@ -15,8 +15,9 @@
 
 use passwright_core::{Changed, Diagnostic, FunctionOutcome, PassSettings, Remarks};
 use passwright_ir::{
-    Attr, Attribute, AttributeList, Call, Captures, CastOp, Context, Function, Global, GlobalKind,
-    Inst, Intrinsic, Linkage, MemoryEffects, MemoryKind, MemoryUse, Module, Op, Ordering, Value,
+    Attr, Attribute, AttributeList, Call, CallGraph, Captures, CastOp, Context, Function, Global,
+    GlobalKind, Inst, Intrinsic, Linkage, MemoryEffects, MemoryKind, MemoryUse, Module, Op,
+    Ordering, Value,
 };
 use rayon::prelude::*;
 use smallvec::SmallVec;
@@ -34,7 +35,7 @@ pub fn infer_attributes(
     settings: &PassSettings<'_>,
 ) -> Result<Vec<FunctionOutcome>, Diagnostic> {
     let mut outcomes = Vec::new();
-    for wave in Waves::new(module, |_| true).all {
+    for wave in Waves::new(module, &CallGraph::new(module), |_| true).all {
         let look = |&global: &Global| {
             let (body, cx, mut remarks) =
                 (module.function(global)?, module.context(), settings.remarks());

@@ -2,7 +2,7 @@
 //!
 //! Each pass is a function that rewrites one valid [`Function`](passwright_ir::Function) and only
 //! reads its module, so functions can be optimised in parallel. The passes don't look at `optnone`:
-//! which functions to skip is the caller's choice.
+//! which functions to skip is the caller's choice. [`Optimiser`] runs them all on a module.
 //!
 //! ```
 //! use passwright_core::Remarks;
@@ -26,6 +26,7 @@
 mod adce;
 mod bytes;
 mod dse;
+mod duplicate;
 mod facts;
 mod fold;
 mod function_attrs;
@@ -34,6 +35,7 @@ mod gvn;
 mod inline;
 mod instsimplify;
 mod interval;
+mod jump_threading;
 mod licm;
 mod loop_ids;
 mod loops;
@@ -48,6 +50,7 @@ mod references;
 mod sccp;
 mod simplifycfg;
 mod sroa;
+mod tail_calls;
 #[cfg(feature = "testgen")]
 pub mod testgen;
 mod waves;
@@ -59,14 +62,16 @@ pub use globaldce::remove_dead_globals;
 pub use gvn::number_values;
 pub use inline::{Inliner, inline_callees};
 pub use instsimplify::simplify_instructions;
+pub use jump_threading::thread_jumps;
 pub use licm::hoist_invariants;
-pub use loops::{rotate_loops, simplify_loops};
+pub use loops::{rotate_loops, simplify_loops, unroll_loops};
 pub use mem2reg::promote_allocas;
 pub use optimiser::Optimiser;
 pub use osr::{StrengthReduction, reduce_strength};
 pub use sccp::propagate_constants;
 pub use simplifycfg::simplify_cfg;
 pub use sroa::split_allocas;
+pub use tail_calls::eliminate_tail_calls;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

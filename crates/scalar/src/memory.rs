@@ -7,10 +7,13 @@ use std::cell::OnceCell;
 
 use passwright_alias::ssa::{AliasAnalysis, MemoryLocation, memory_ssa};
 use passwright_alias::{Clobbers, MemorySsa, ModRef, State};
-use passwright_ir::{Attachments, Attr, Block, Context, Function, Inst, MemoryEffects, Op, Value};
+use passwright_ir::{
+    Attachments, Attr, Block, Context, Function, Inst, MemoryEffects, Op, Type, Value,
+};
 
 use crate::facts::attribute;
-use crate::place::{Place, is_alloca, object_of};
+use crate::mem2reg::is_lifetime_marker;
+use crate::place::{Place, Source, Transfer, is_alloca, object_of};
 
 /// The bytes that a question is about.
 pub(crate) struct Span {
@@ -60,6 +63,15 @@ impl Span {
     }
 }
 
+/// How much work goes into an answer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Precision {
+    /// Accesses may meet unless their places show otherwise.
+    Places,
+    /// The alias analysis decides what places don't.
+    Full,
+}
+
 pub(crate) struct Memory<'a> {
     pub ssa: MemorySsa<Block, Inst>,
     pub aliases: Aliases<'a>,
@@ -67,8 +79,8 @@ pub(crate) struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(function: &'a Function, cx: &'a Context) -> Self {
-        let aliases = Aliases { function, cx, analysis: OnceCell::new() };
+    pub fn new(function: &'a Function, cx: &'a Context, precision: Precision) -> Self {
+        let aliases = Aliases { function, cx, precision, analysis: OnceCell::new() };
         Self { ssa: memory_ssa(function, cx), aliases, clobbers: Clobbers::default() }
     }
 
@@ -102,6 +114,7 @@ impl<'a> Memory<'a> {
 pub(crate) struct Aliases<'a> {
     function: &'a Function,
     cx: &'a Context,
+    precision: Precision,
     analysis: OnceCell<AliasAnalysis<'a>>,
 }
 
@@ -109,24 +122,10 @@ impl Aliases<'_> {
     /// What `inst` may do to `span`, where the values that both addresses come from are the same.
     pub fn mod_ref(&self, inst: Inst, span: &Span, place_of: impl Fn(Value) -> Place) -> ModRef {
         let Self { function, cx, .. } = *self;
-        if let Some(other) = Span::of(function, cx, inst, place_of) {
-            let usage =
-                if matches!(function.op(inst), Op::Load(_)) { ModRef::Ref } else { ModRef::Mod };
-            if other.place.base == span.place.base {
-                let meets = span.place.meets(span.size, other.place, other.size);
-                return if meets { usage } else { ModRef::None };
-            }
-            let [a, b] = [span, &other].map(|it| object_of(function, it.place.base));
-            let is_older = |it: Value| it.as_param().is_some() || cx.as_global(it).is_some();
-            let is_apart = |a, b| is_alloca(function, a) && (is_alloca(function, b) || is_older(b));
-            if a != b && (is_apart(a, b) || is_apart(b, a)) {
-                return ModRef::None;
-            }
-        } else if function
-            .call(cx, inst)
-            .is_some_and(|call| call.memory_effects() == MemoryEffects::ANY)
-            && self.is_plainly_visible(span)
-        {
+        if let Some(answer) = self.by_places(inst, span, place_of) {
+            return answer;
+        }
+        if self.precision == Precision::Places {
             return ModRef::ModRef;
         }
         let analysis = self.analysis.get_or_init(|| AliasAnalysis::new(function, cx));
@@ -137,18 +136,74 @@ impl Aliases<'_> {
         analysis.mod_ref_with_fixed_address(inst, location)
     }
 
-    /// Whether the analysis would find no reason that an unknown callee can't reach `span`.
-    fn is_plainly_visible(&self, span: &Span) -> bool {
+    /// The answer, if the alias analysis would have little to add to what the places show.
+    fn by_places(
+        &self,
+        inst: Inst,
+        span: &Span,
+        place_of: impl Fn(Value) -> Place,
+    ) -> Option<ModRef> {
         let Self { function, cx, .. } = *self;
-        let object = object_of(function, span.place.base);
-        match (object.as_inst(), cx.as_global(object)) {
-            (Some(inst), _) => matches!(function.op(inst), Op::Load(_)),
-            (_, Some(global)) => cx.global(global).as_variable().is_some_and(|it| !it.is_constant),
-            _ => {
-                object.as_param().is_some()
-                    && attribute(function, cx, object, Attr::ByVal).is_none()
+        let through = |usage, pointer, size| {
+            let meets = self.meets(span, inst, place_of(pointer), size)?;
+            Some(if meets { usage } else { ModRef::None })
+        };
+        match (function.op(inst), function.operands(inst)) {
+            (Op::Load(access), &[pointer]) if access.is_simple() => {
+                through(ModRef::Ref, pointer, cx.store_size(function.inst(inst).ty)?)
             }
+            (Op::Store(access), &[value, pointer]) if access.is_simple() => {
+                through(ModRef::Mod, pointer, cx.store_size(function.value_type(cx, value))?)
+            }
+            (_, &[.., slot]) if is_lifetime_marker(function, cx, inst) => {
+                through(ModRef::ModRef, slot, u64::MAX)
+            }
+            _ => match Transfer::of(function, cx, inst) {
+                Some(Transfer { to, source, size }) => {
+                    let size = size.unwrap_or(u64::MAX);
+                    let read = match source {
+                        Source::Memory(from) => through(ModRef::Ref, from, size)?,
+                        Source::Byte(_) => ModRef::None,
+                    };
+                    Some(read | through(ModRef::Mod, to, size)?)
+                }
+                None => {
+                    let is_unknown =
+                        function.call(cx, inst)?.memory_effects() == MemoryEffects::ANY;
+                    (is_unknown && self.is_anonymous(object_of(function, span.place.base)))
+                        .then_some(ModRef::ModRef)
+                }
+            },
         }
+    }
+
+    /// Whether `span` may meet the `size` bytes at `place` that `inst` touches, if that is plain.
+    fn meets(&self, span: &Span, inst: Inst, place: Place, size: u64) -> Option<bool> {
+        let Self { function, cx, .. } = *self;
+        if place.base == span.place.base {
+            return Some(span.place.meets(span.size, place, size));
+        }
+        let [a, b] = [span.place, place].map(|it| object_of(function, it.base));
+        let is_older = |it: Value| it.as_param().is_some() || cx.as_global(it).is_some();
+        let is_apart = |a, b| is_alloca(function, a) && (is_alloca(function, b) || is_older(b));
+        if a != b && (is_apart(a, b) || is_apart(b, a)) {
+            return Some(false);
+        }
+        let has_metadata = [Some(inst), span.access]
+            .into_iter()
+            .all(|it| it.is_some_and(|it| function.inst(it).attachments != Attachments::NONE));
+        (a != b && !has_metadata && self.is_anonymous(a) && self.is_anonymous(b)).then_some(true)
+    }
+
+    /// Whether `object` is a pointer that was loaded or passed in, of which nothing is known.
+    fn is_anonymous(&self, object: Value) -> bool {
+        let Self { function, cx, .. } = *self;
+        let has = |kind| attribute(function, cx, object, kind).is_some();
+        let is_opaque = match object.as_inst() {
+            Some(inst) => matches!(function.op(inst), Op::Load(_)),
+            None => object.as_param().is_some() && !has(Attr::ByVal) && !has(Attr::NoAlias),
+        };
+        is_opaque && function.value_type(cx, object) == Type::PTR
     }
 }
 

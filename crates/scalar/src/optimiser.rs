@@ -1,8 +1,8 @@
 //! `default<O1>`: all the passes, in an order that does the work of LLVM's `-O1`.
 //!
 //! 1. `globaldce`, so that no time goes into code that nothing uses.
-//! 2. Each function is [cleaned up](clean_up).
-//! 3. From callees to callers, each inlines its cheap calls, is [simplified](simplify) again, and
+//! 2. Each function is [simplified](simplify).
+//! 3. From callees to callers, each inlines its cheap calls, is simplified again, and
 //!    gets its `function-attrs`.
 //! 4. `globaldce` removes what was inlined everywhere.
 //! 5. What is left is [finished](finish). The costly passes run only here, and once.
@@ -10,10 +10,16 @@
 use passwright_core::{Changed, Diagnostic, FunctionOutcome, ModulePass, PassSettings, Remarks};
 use passwright_ir::{Attr, Context, Function, Module};
 
+use crate::gvn::number_with;
 use crate::inline::{BottomUp, in_parallel};
+use crate::loops::{Extent, unroll};
+use crate::memory::Precision;
+use crate::sroa::promote_copied_slots;
+use crate::tail_calls::{mark_tail_calls, recursion_to_loops};
 use crate::{
     eliminate_dead_code, eliminate_dead_stores, hoist_invariants, number_values,
-    propagate_constants, rotate_loops, simplify_cfg, simplify_instructions, split_allocas,
+    propagate_constants, reduce_strength, rotate_loops, simplify_cfg, simplify_instructions,
+    split_allocas, thread_jumps,
 };
 
 /// A whole optimiser, which runs on rayon's current pool. The result is the same at any thread count.
@@ -81,22 +87,18 @@ impl ModulePass<Module> for Optimiser {
     }
 }
 
-/// Makes a function as a front end gives it small enough to be judged for inlining.
-pub(crate) fn clean_up(function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Changed {
-    simplify(function, cx, remarks)
-}
-
-/// Takes up what inlining has exposed. What it leaves, [`finish`] will report.
-pub(crate) fn simplify(function: &mut Function, cx: &Context, _: &mut Remarks) -> Changed {
+/// Makes `function` as small as it cheaply can, for its callers to weigh.
+pub(crate) fn simplify(function: &mut Function, cx: &Context) -> Changed {
+    /// What a function this large costs hardly matters, and [`finish`] will number its values.
+    const LARGEST_NUMBERED: usize = 250;
     let (revision, quiet) = (function.revision(), &mut Remarks::default());
     split_allocas(function, cx, quiet);
-    simplify_instructions(function, cx, quiet);
-    simplify_cfg(function, cx, quiet);
-    if number_values(function, cx, quiet) == Changed::Yes {
+    tidy(function, cx);
+    if function.all_insts().nth(LARGEST_NUMBERED).is_none()
+        && number_with(function, cx, quiet, Precision::Places) == Changed::Yes
+    {
         split_allocas(function, cx, quiet);
-    }
-    if simplify_instructions(function, cx, quiet) == Changed::Yes {
-        simplify_cfg(function, cx, quiet);
+        tidy(function, cx);
     }
     if function.revision() == revision {
         return Changed::No;
@@ -105,20 +107,64 @@ pub(crate) fn simplify(function: &mut Function, cx: &Context, _: &mut Remarks) -
     Changed::Yes
 }
 
-fn finish(function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Changed {
-    let revision = function.revision();
-    let quiet = &mut Remarks::default();
-    split_allocas(function, cx, remarks);
-    propagate_constants(function, cx, quiet);
-    if rotate_loops(function, cx, remarks) == Changed::Yes {
-        simplify_instructions(function, cx, quiet);
-        simplify_cfg(function, cx, quiet);
+fn tidy(function: &mut Function, cx: &Context) {
+    simplify_instructions(function, cx, &mut Remarks::default());
+    if function.next_block(function.entry()).is_some()
+        || function.all_insts().any(|it| function.op(it).call_site().is_some())
+    {
+        simplify_cfg(function, cx, &mut Remarks::default());
     }
-    hoist_invariants(function, cx, remarks);
+}
+
+fn finish(function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Changed {
+    let (revision, quiet) = (function.revision(), &mut Remarks::default());
+    let has_branches = |function: &Function| function.next_block(function.entry()).is_some();
+    let has_loops =
+        |function: &Function| has_branches(function) && function.loops().iter().len() > 0;
+    recursion_to_loops(function, cx, remarks);
+    if has_branches(function) {
+        propagate_constants(function, cx, quiet);
+    }
+    for _ in 0..2 {
+        if thread_jumps(function, cx, quiet) == Changed::No {
+            break;
+        }
+        tidy(function, cx);
+    }
+    if has_loops(function) {
+        if rotate_loops(function, cx, remarks) == Changed::Yes {
+            tidy(function, cx);
+        }
+        // Once an inner loop is gone, the one around it may follow.
+        for _ in 0..2 {
+            let loops = function.loops().iter().len();
+            unroll(function, cx, quiet, Extent::Flat);
+            if function.loops().iter().len() == loops {
+                break;
+            }
+            tidy(function, cx);
+        }
+    }
+    split_allocas(function, cx, remarks);
+    if has_loops(function) {
+        hoist_invariants(function, cx, remarks);
+    }
     number_values(function, cx, remarks);
     eliminate_dead_stores(function, cx, remarks);
+    promote_copied_slots(function, cx);
+    if has_loops(function) {
+        if reduce_strength(function, cx, quiet) == Changed::Yes {
+            eliminate_dead_code(function, cx, quiet);
+        }
+        unroll(function, cx, remarks, Extent::All);
+    }
     simplify_instructions(function, cx, remarks);
     eliminate_dead_code(function, cx, quiet);
-    simplify_cfg(function, cx, remarks);
-    Changed::from(function.revision() != revision)
+    if has_branches(function) {
+        simplify_cfg(function, cx, remarks);
+    }
+    mark_tail_calls(function, cx, remarks);
+    let changed = Changed::from(function.revision() != revision);
+    function.compact(cx);
+    changed
 }

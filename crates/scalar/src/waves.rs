@@ -13,8 +13,12 @@ pub(crate) struct Waves {
 impl Waves {
     /// A function waits for all that it calls outside its own cycle of calls. Inside, it waits only
     /// for those that are `worth_waiting_for`, and not where that would close the cycle.
-    pub fn new(module: &Module, worth_waiting_for: impl Fn(Global) -> bool) -> Self {
-        let (graph, bound) = (CallGraph::new(module), module.context().global_bound());
+    pub fn new(
+        module: &Module,
+        graph: &CallGraph,
+        worth_waiting_for: impl Fn(Global) -> bool,
+    ) -> Self {
+        let bound = module.context().global_bound();
         let mut waves = Self { all: Vec::new(), is_recursive: vec![false; bound] };
         let (mut wave_of, mut is_member) = (vec![None::<usize>; bound], vec![false; bound]);
         let mut entered = vec![false; bound];

@@ -26,6 +26,9 @@ fn build(pass: NamedPass<'_>) -> Box<dyn ModulePass<Module>> {
         ("loop-rotate", []) => each_function(rotate_loops),
         ("loop-simplify", []) => each_function(simplify_loops),
         ("sroa", []) => each_function(split_allocas),
+        ("loop-unroll", []) => each_function(unroll_loops),
+        ("jump-threading", []) => each_function(thread_jumps),
+        ("tailcallelim", []) => each_function(eliminate_tail_calls),
         ("mem2reg", []) => each_function(promote_allocas),
         ("osr", []) => each_function(reduce_strength),
         ("osr", [("max-ivs", most)]) => {
@@ -151,4 +154,19 @@ fn inline_with_threshold_refines_generated_programs() {
 #[test]
 fn optimiser_refines_generated_programs() {
     of_module_pass(Optimiser::default()).assert_holds(mostly(testgen::optimiser));
+}
+
+#[test]
+fn loop_unroll_refines_generated_programs() {
+    Property::of_pass(unroll_loops).assert_holds(mostly(testgen::loop_unroll));
+}
+
+#[test]
+fn jump_threading_refines_generated_programs() {
+    Property::of_pass(thread_jumps).assert_holds(mostly(testgen::jump_threading));
+}
+
+#[test]
+fn tailcallelim_refines_generated_programs() {
+    Property::of_pass(eliminate_tail_calls).assert_holds(mostly(testgen::tailcallelim));
 }

@@ -21,6 +21,16 @@ pub fn memory_ssa(function: &Function, cx: &Context) -> MemorySsa<Block, Inst> {
 
 /// At least what all the effects of `inst` add up to.
 fn usage(function: &Function, cx: &Context, inst: Inst) -> ModRef {
+    if let Op::Int(_)
+    | Op::ICmp(_)
+    | Op::Cast(_)
+    | Op::GetElementPtr(_)
+    | Op::Phi
+    | Op::Jump
+    | Op::Branch = function.op(inst)
+    {
+        return ModRef::None;
+    }
     let Some(call) = function.call(cx, inst) else { return mod_ref(function.memory_use(cx, inst)) };
     let stated = mod_ref(call.memory_effects().overall());
     if stated == ModRef::ModRef

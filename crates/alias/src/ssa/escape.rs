@@ -12,7 +12,13 @@ use super::Body;
 pub(super) fn escaped_pointers(body: &Body<'_>) -> HashSet<Value> {
     let function = body.function;
     let mut pending = Vec::new();
-    for inst in function.all_insts().filter(|&inst| !passes_pointer_on(body, inst)) {
+    let may_take_pointers = |inst| {
+        !matches!(function.op(inst), Op::Int(_) | Op::ICmp(_) | Op::Load(_) | Op::Jump | Op::Branch)
+    };
+    for inst in function
+        .all_insts()
+        .filter(|&inst| may_take_pointers(inst) && !passes_pointer_on(body, inst))
+    {
         for (index, &operand) in function.operands(inst).iter().enumerate() {
             let is_local = operand.as_inst().is_some() || operand.as_param().is_some();
             if is_local && body.is_pointer(operand) && !is_harmless(body, inst, index) {

@@ -42,6 +42,7 @@ pub(super) fn follow_merge(
     root: Inst,
 ) -> Option<Merge> {
     let body = integers.body;
+    merged_values(body.function, root).map(drop)?;
     let mut sources = find_sources(integers, root)?;
     // Nothing can be accessed through these, so they are never the choice.
     sources.retain(|source| {

@@ -44,7 +44,8 @@ use pointers::Pointers;
 pub struct AliasAnalysis<'a> {
     body: Body<'a>,
     pointers: Pointers,
-    escaped: HashSet<Value>,
+    /// Only a question about a local object needs these.
+    escaped: OnceLock<HashSet<Value>>,
     promises: Promises,
     layout: OnceLock<Layout<'a>>,
 }
@@ -143,7 +144,7 @@ impl<'a> AliasAnalysis<'a> {
         };
         Self {
             pointers: Pointers::new(&body),
-            escaped: escape::escaped_pointers(&body),
+            escaped: OnceLock::new(),
             promises: Promises::new(&body),
             layout: OnceLock::new(),
             body,

@@ -5,7 +5,7 @@ use passwright_ir::{
     Attr, Attribute, CastOp, ConstantKind, Global, GlobalKind, Inst, Op, Type, Value,
 };
 
-use super::escape::passes_pointer_on;
+use super::escape::{escaped_pointers, passes_pointer_on};
 use super::pointers::Pointer;
 use super::{AliasAnalysis, Body, Name};
 use crate::{Location, Object, ObjectKind, Offset, Size, Space, Varies};
@@ -61,7 +61,8 @@ impl AliasAnalysis<'_> {
                 _ => (ObjectKind::Argument, None),
             },
         };
-        let escapes = base.as_constant().is_some() || self.escaped.contains(&base);
+        let escapes = !matches!(kind, ObjectKind::Local | ObjectKind::NoAliasArgument)
+            || self.escaped.get_or_init(|| escaped_pointers(body)).contains(&base);
         Object { name: Name::Object(base), kind, varies, space: body.space(base), size, escapes }
     }
 }

@@ -47,7 +47,7 @@ pub(super) struct Choice {
 
 #[derive(Default)]
 pub(super) struct Pointers {
-    /// The instructions that are not their own base.
+    /// The instructions that are not their own base, but for [`short_step`]s.
     derived: HashMap<Value, Pointer>,
     /// The phis and selects that are a base, and whose choices are all known.
     choices: HashMap<Value, Vec<Choice>>,
@@ -61,7 +61,17 @@ impl Pointers {
         let blocks = function.dominators().reverse_postorder().iter();
         for inst in blocks.flat_map(|&block| function.insts(block)) {
             let value = Value::from(inst);
-            if !body.is_pointer(value) {
+            let may_be_derived = matches!(
+                function.op(inst),
+                Op::GetElementPtr(_)
+                    | Op::Cast(_)
+                    | Op::Phi
+                    | Op::Select
+                    | Op::Call(_)
+                    | Op::Invoke(_)
+                    | Op::CallBr(_)
+            );
+            if !may_be_derived || !body.is_pointer(value) || short_step(body, value).is_some() {
                 continue;
             }
             let mut pointer = match step(&mut integers, value) {
@@ -84,6 +94,9 @@ impl Pointers {
     }
 
     pub fn get(&self, body: &Body<'_>, value: Value) -> Pointer {
+        if let Some(step) = short_step(body, value) {
+            return self.get(body, step.base).moved(&step);
+        }
         if value.as_constant().is_none() {
             return self.derived.get(&value).cloned().unwrap_or_else(|| Pointer::at(value));
         }
@@ -98,6 +111,23 @@ impl Pointers {
     pub fn choices(&self, base: Value) -> &[Choice] {
         self.choices.get(&base).map_or(&[], Vec::as_slice)
     }
+}
+
+/// `value` in terms of its operand, if it adds a constant number of bytes to something that is no
+/// `getelementptr`. Most addresses do, and are quicker to work out than to look up.
+fn short_step(body: &Body<'_>, value: Value) -> Option<Pointer> {
+    let Body { function, cx, .. } = *body;
+    let inst =
+        value.as_inst().filter(|&it| matches!(function.op(it), Op::GetElementPtr(Type::I8)))?;
+    let &[base, bytes] = function.operands(inst) else { return None };
+    let bytes = cx.as_int(bytes)?.to_i64().filter(|&it| it > 0)?;
+    let is_chain = base.as_inst().is_some_and(|it| matches!(function.op(it), Op::GetElementPtr(_)));
+    let in_bounds = function.inst(inst).flags.contains(Flags::INBOUNDS);
+    (!is_chain && body.is_pointer(base)).then(|| Pointer {
+        base,
+        offset: Offset::constant(bytes.into()),
+        in_bounds,
+    })
 }
 
 /// `value` in terms of the one pointer that it is directly computed from.

@@ -36,7 +36,7 @@ pub struct Input {
 
 enum Bytes {
     Owned(Vec<u8>),
-    Mapped(Mmap),
+    Mapped(Mmap, File),
 }
 
 impl std::ops::Deref for Bytes {
@@ -45,7 +45,7 @@ impl std::ops::Deref for Bytes {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Owned(bytes) => bytes,
-            Self::Mapped(bytes) => bytes,
+            Self::Mapped(bytes, _) => bytes,
         }
     }
 }
@@ -65,20 +65,23 @@ fn read_all(source: impl Read, size: u64) -> io::Result<Vec<u8>> {
 }
 
 /// All of `file`.
-fn load(file: &File) -> io::Result<Bytes> {
+fn load(file: File) -> io::Result<Bytes> {
     let size = file.metadata()?.len();
-    match (WORTH_MAPPING..=LARGEST).contains(&size).then(|| map(file)) {
-        Some(Ok(mapped)) => Ok(Bytes::Mapped(mapped)),
-        _ => read_all(file, size).map(Bytes::Owned),
+    match (WORTH_MAPPING..=LARGEST)
+        .contains(&size)
+        .then(|| map(MmapOptions::new().populate(), &file))
+    {
+        Some(Ok(mapped)) => Ok(Bytes::Mapped(mapped, file)),
+        _ => read_all(&file, size).map(Bytes::Owned),
     }
 }
 
 /// Copying a large file costs a tenth of the time of `opt`, all of it before other threads can start.
 #[allow(unsafe_code)]
-fn map(file: &File) -> io::Result<Mmap> {
+fn map(options: &MmapOptions, file: &File) -> io::Result<Mmap> {
     // SAFETY: nothing may write to the file while we run, as for LLVM's tools. We never do: an
     // output replaces its file by renaming.
-    unsafe { MmapOptions::new().populate().map(file) }
+    unsafe { options.map(file) }
 }
 
 fn extension(name: &str) -> String {
@@ -104,12 +107,21 @@ fn how_to_get(form: Form) -> &'static str {
 }
 
 impl Input {
+    /// Gives back the memory of a mapped file. Whatever is needed of it later is read again.
+    pub fn release(&mut self) {
+        if let Bytes::Mapped(bytes, file) = &mut self.text
+            && let Ok(untouched) = map(MmapOptions::new().len(bytes.len()), file)
+        {
+            *bytes = untouched;
+        }
+    }
+
     /// Reads the file at `path`, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self> {
         let (name, text) = if path == Path::new("-") {
             ("<stdin>".to_owned(), read_all(io::stdin(), 0).map(Bytes::Owned))
         } else {
-            let text = File::open(path).and_then(|file| load(&file));
+            let text = File::open(path).and_then(load);
             (printable(&path.display().to_string()), text)
         };
         let limit = format!("the limit of {} GiB on an input's size", LARGEST >> 30);

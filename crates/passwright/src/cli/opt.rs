@@ -156,12 +156,13 @@ fn optimise_for_own_target<R: Reader<Module: Checkable>>(
 /// `fit` comes before writing.
 fn optimise<M: Checkable>(
     mut module: M,
-    input: Input,
+    mut input: Input,
     arguments: &Arguments,
     start: Instant,
     retarget: impl Fn(&mut M),
     fit: impl FnOnce(&mut M) -> Fitted,
 ) -> Result {
+    input.release();
     let read = start.elapsed();
     let before = arguments.diff.then(|| diff::Texts::of(&module));
     let mut warnings =

@@ -4,9 +4,9 @@
 use passwright_scalar::testgen;
 use passwright_scalar::{
     Inliner, Optimiser, StrengthReduction, eliminate_dead_code, eliminate_dead_stores,
-    hoist_invariants, infer_attributes, number_values, promote_allocas, propagate_constants,
-    remove_dead_globals, rotate_loops, simplify_cfg, simplify_instructions, simplify_loops,
-    split_allocas,
+    eliminate_tail_calls, hoist_invariants, infer_attributes, number_values, promote_allocas,
+    propagate_constants, remove_dead_globals, rotate_loops, simplify_cfg, simplify_instructions,
+    simplify_loops, split_allocas, thread_jumps, unroll_loops,
 };
 
 use crate::{PassArguments, PassOption, Registry};
@@ -27,6 +27,9 @@ pub(super) fn add_passes(registry: &mut Registry) {
         .add(fuzzed!(Definition::new("loop-simplify", "Give each loop a preheader, one latch and dedicated exits", simplify_loops), generator(testgen::loops)))
         .add(fuzzed!(Definition::new("loop-rotate", "Move the test of a loop to its bottom", rotate_loops), generator(testgen::loops)))
         .add(fuzzed!(Definition::new("licm", "Hoist invariant code out of loops, and keep their variables in registers", hoist_invariants), generator(testgen::licm)))
+        .add(fuzzed!(Definition::new("loop-unroll", "Repeat the bodies of small loops", unroll_loops), generator(testgen::loop_unroll)))
+        .add(fuzzed!(Definition::new("jump-threading", "Send the edges that decide a branch straight to its target", thread_jumps), generator(testgen::jump_threading)))
+        .add(fuzzed!(Definition::new("tailcallelim", "Turn tail recursion into loops, and mark tail calls", eliminate_tail_calls), generator(testgen::tailcallelim)))
         .add(fuzzed!(Definition::on_module("function-attrs", "State what each body shows about its function", &[], |_| Ok(infer_attributes)), generator(testgen::function_attrs)))
         .add(fuzzed!(Definition::on_module("globaldce", "Remove the functions and variables that nothing uses", &[], |_| Ok(remove_dead_globals)), generator(testgen::globaldce)))
         .add(fuzzed!(Definition::on_module("default", "The whole optimiser, as `default<O1>`", &[O1, THRESHOLD], optimiser), generator(testgen::optimiser)))

@@ -8,8 +8,9 @@ mod intrinsics;
 mod memory;
 
 use passwright_core::{Flags, Float, FloatFormat, NoValue};
+use passwright_ir::edit::{cases, target};
 use passwright_ir::{
-    Attr, CastOp, Constant, ConstantKind, Context, Function, Indices, Inst, Op, Type,
+    Attr, Block, CastOp, Constant, ConstantKind, Context, Function, Indices, Inst, Op, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -59,6 +60,33 @@ impl Folder<'_> {
                 self.shuffle(ty, left, right, cx.index_list(mask))
             }
             (op, _) => self.lanewise(ty, operands, |ty, lanes| self.scalar(op, flags, ty, lanes)),
+        }
+    }
+
+    /// The constant that `value` is if the phis of `block` are what `known` says. It follows `depth`
+    /// operations at most.
+    pub fn evaluate(
+        self,
+        value: Value,
+        block: Block,
+        known: &dyn Fn(Inst) -> Option<Constant>,
+        depth: u32,
+    ) -> Option<Constant> {
+        let Some(inst) = value.as_inst() else { return value.as_constant() };
+        match self.function.op(inst) {
+            Op::Phi => known(inst).filter(|_| self.function.block_of(inst) == block),
+            Op::Int(_)
+            | Op::ICmp(_)
+            | Op::Cast(_)
+            | Op::ExtractValue(_)
+            | Op::Select
+            | Op::GetElementPtr(_) => {
+                let operand = |&it: &Value| self.evaluate(it, block, known, depth.checked_sub(1)?);
+                let operands: Option<SmallVec<[_; 3]>> =
+                    self.function.operands(inst).iter().map(operand).collect();
+                self.fold(inst, &operands?)
+            }
+            _ => None,
         }
     }
 
@@ -256,4 +284,22 @@ pub(crate) fn propagates_poison(op: Op) -> bool {
             | Op::FCmp(_)
             | Op::GetElementPtr(_)
     )
+}
+
+/// Where `end` goes if it is a branch or a switch, and its condition is the integer `condition`.
+pub(crate) fn taken_edge(
+    function: &Function,
+    cx: &Context,
+    end: Inst,
+    condition: Constant,
+) -> Option<Block> {
+    cx.as_int(condition)?;
+    let successor = |index| Some(target(function.operand(end, index)));
+    match function.op(end) {
+        Op::Branch => successor(if condition == Constant::TRUE { 1 } else { 2 }),
+        Op::Switch => {
+            cases(function, end).find(|it| it.0 == condition).map(|it| it.1).or(successor(1))
+        }
+        _ => None,
+    }
 }

@@ -31,12 +31,21 @@ use smallvec::SmallVec;
 
 use crate::facts::{code_may_move, is_tied_to_return};
 use crate::fold::Folder;
-use crate::memory::Memory;
+use crate::memory::{Memory, Precision};
 use crate::place::Place;
 
 /// Removes repeated operations, loads of values that are at hand, and stores that change nothing.
 /// The control-flow graph stays as it is.
 pub fn number_values(function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Changed {
+    number_with(function, cx, remarks, Precision::Full)
+}
+
+pub(crate) fn number_with(
+    function: &mut Function,
+    cx: &Context,
+    remarks: &mut Remarks,
+    precision: Precision,
+) -> Changed {
     if !code_may_move(function, cx, remarks) {
         return Changed::No;
     }
@@ -47,6 +56,7 @@ pub fn number_values(function: &mut Function, cx: &Context, remarks: &mut Remark
         leaders: Leaders(vec![None; function.inst_bound()]),
         expressions: HashMap::with_capacity(function.inst_bound().min(1 << 12) / 4),
         guards: guards::Guards::new(function),
+        precision,
         memory: None,
         seen: loads::Seen::default(),
         plan: Plan::default(),
@@ -103,6 +113,7 @@ struct Numbering<'a> {
     /// dominates no later one either.
     expressions: HashMap<Expression, Inst>,
     guards: guards::Guards,
+    precision: Precision,
     /// Made when the first question needs it.
     memory: Option<Memory<'a>>,
     seen: loads::Seen,
@@ -111,7 +122,7 @@ struct Numbering<'a> {
 
 impl<'a> Numbering<'a> {
     fn memory(&mut self) -> &mut Memory<'a> {
-        self.memory.get_or_insert_with(|| Memory::new(self.function, self.cx))
+        self.memory.get_or_insert_with(|| Memory::new(self.function, self.cx, self.precision))
     }
 
     fn visit(&mut self, block: Block, inst: Inst) {

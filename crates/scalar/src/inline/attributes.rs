@@ -156,7 +156,10 @@ fn differences(
     callee: AttributeSet,
 ) -> impl Iterator<Item = (Attribute, Option<Attribute>, Option<Attribute>)> {
     let sets = if caller == callee { [AttributeSet::EMPTY; 2] } else { [callee, caller] };
-    let all = sets.into_iter().flat_map(|set| cx.attributes(set));
+    let own = move |(one, other)| {
+        cx.attributes(one).iter().filter(move |it| !cx.attributes(other).contains(it))
+    };
+    let all = [(sets[0], sets[1]), (sets[1], sets[0])].into_iter().flat_map(own);
     all.map(move |&it| (it, find(cx, caller, it), find(cx, callee, it)))
         .filter(|(_, here, there)| here != there)
 }
@@ -238,7 +241,7 @@ pub(super) fn merge(cx: &Context, caller: AttributeSet, callee: AttributeSet) ->
             merged.extend(wanted);
         }
     }
-    cx.attribute_set(&merged)
+    if merged == cx.attributes(caller) { caller } else { cx.attribute_set(&merged) }
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@
 
 use passwright_core::{Changed, FunctionOutcome, PassSettings, Position, Remarks};
 use passwright_ir::{
-    Attr, AttributeList, Builder, Constant, Context, Function, Global, GlobalKind, Inst, Module, Op,
+    Attr, AttributeList, Builder, CallGraph, Constant, Context, Function, Global, GlobalKind, Inst,
+    Module, Op,
 };
 use rayon::prelude::*;
 
@@ -15,7 +16,7 @@ use super::copy::{Lifetimes, inline_calls};
 use super::plan::{self, Callee, Exceptions, Refusal, Summary};
 use super::{LARGEST, MOST_GROWTH, calls_of, cost};
 use crate::function_attrs::{infer, set_attributes};
-use crate::optimiser::{clean_up, simplify};
+use crate::optimiser::simplify;
 use crate::place::slot_extent;
 use crate::references::References;
 use crate::waves::Waves;
@@ -67,9 +68,8 @@ impl BottomUp {
         };
         let (functions, cx) = module.functions_mut();
         let start = |body: &mut Function| {
-            let mut remarks = settings.remarks();
-            let changed =
-                if is_skipped(body, cx) { Changed::No } else { clean_up(body, cx, &mut remarks) };
+            let remarks = settings.remarks();
+            let changed = if is_skipped(body, cx) { Changed::No } else { simplify(body, cx) };
             (
                 FunctionOutcome { function: body.global().index(), changed, remarks },
                 cost::base_cost(body, cx),
@@ -84,8 +84,10 @@ impl BottomUp {
                 (cost <= self.threshold.saturating_mul(3), Some(report));
         }
 
-        let is_called_once = called_once(module);
-        let waves = Waves::new(module, |it| is_small[it.index()] || is_called_once[it.index()]);
+        let graph = CallGraph::new(module);
+        let is_called_once = called_once(module, &graph);
+        let waves =
+            Waves::new(module, &graph, |it| is_small[it.index()] || is_called_once[it.index()]);
         let mut walk = Walk {
             options: self,
             ignores_optnone: settings.ignore_optnone,
@@ -134,7 +136,7 @@ pub(crate) fn in_parallel<T: Send, R: Send>(
 }
 
 /// By global: whether it is a local function that the module names in one place.
-fn called_once(module: &Module) -> Vec<bool> {
+fn called_once(module: &Module, graph: &CallGraph) -> Vec<bool> {
     let (cx, references) = (module.context(), References::new(module));
     let mut counts = vec![0usize; cx.global_bound()];
     references
@@ -144,12 +146,12 @@ fn called_once(module: &Module) -> Vec<bool> {
         .chain(&references.in_metadata)
         .for_each(|it| counts[it.index()] += 1);
     let mut is_called_once = vec![false; counts.len()];
-    for caller in module.functions() {
-        for (_, callee) in calls_of(module, caller) {
-            let data = cx.global(callee);
-            is_called_once[callee.index()] =
-                counts[callee.index()] == 1 && data.linkage.is_local() && data.comdat.is_none();
-        }
+    for global in module.functions().iter().map(Function::global) {
+        let data = cx.global(global);
+        is_called_once[global.index()] = counts[global.index()] == 1
+            && graph.calls_of(global).next().is_some()
+            && data.linkage.is_local()
+            && data.comdat.is_none();
     }
     is_called_once
 }
@@ -177,7 +179,7 @@ impl Walk<'_> {
                 report.remarks.applied(body.inst(call).position, "inlined the call")
             });
             inline_calls(body, cx, &chosen, Lifetimes::Always);
-            simplify(body, cx, &mut report.remarks);
+            simplify(body, cx);
             caller.summary.size = body.all_insts().count();
         }
         refusals.into_iter().for_each(|(position, reason)| report.remarks.missed(position, reason));

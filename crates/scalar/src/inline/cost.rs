@@ -4,11 +4,13 @@
 //! offsets and most casts. For one call, so is all that its constant arguments fold or rule out, and
 //! each access to a slot of the caller that `sroa` can then split.
 
-use passwright_ir::edit::{cases, target, terminator, weights};
-use passwright_ir::{Attr, Block, CastOp, Constant, Context, Function, Inst, Intrinsic, Op, Value};
+use passwright_ir::edit::{terminator, weights};
+use passwright_ir::{
+    Attr, Attribute, Block, CastOp, Constant, Context, Function, Inst, Intrinsic, Op, Value,
+};
 use smallvec::SmallVec;
 
-use crate::fold::Folder;
+use crate::fold::{Folder, taken_edge};
 use crate::marks::Marks;
 use crate::place::{Place, Transfer, is_alloca};
 
@@ -91,26 +93,31 @@ impl Candidate<'_> {
         if self.is_last_call && threshold > 0 {
             limit = limit.saturating_add(LAST_CALL);
         }
-        let saved = call_cost(call.args().len());
+        // A `byval` argument takes a load and a store for each word, up to the cost of a `memcpy`.
+        let copying = |index| match call.param_attribute(index, Attr::ByVal) {
+            Some(Attribute::Type(_, ty)) => {
+                2 * INSTRUCTION * cx.alloc_size(ty).unwrap_or(0).div_ceil(8).min(8) as usize
+            }
+            _ => 0,
+        };
+        let saved =
+            call_cost(call.args().len()) + (0..call.args().len()).map(copying).sum::<usize>();
         let fits = |cost: usize, branches| {
             cost.saturating_sub(saved) <= if branches { limit } else { limit.max(straight_limit) }
         };
         if fits(self.base_cost, self.callee.next_block(self.callee.entry()).is_some()) {
             return Ok(());
         }
-        let argument = |&value: &Value| match value.as_constant() {
+        let argument = |(index, &value): (usize, &Value)| match value.as_constant() {
+            _ if copying(index) > 0 => Known::Slot(index),
             Some(constant) => Known::Constant(constant),
             None if is_alloca(self.caller, Place::of(self.caller, cx, value).base) => {
-                Known::Slot(0)
+                Known::Slot(index)
             }
             None => Known::Nothing,
         };
-        let mut arguments: SmallVec<[Known; 6]> = call.args().iter().map(argument).collect();
-        for (index, argument) in arguments.iter_mut().enumerate() {
-            if let Known::Slot(number) = argument {
-                *number = index;
-            }
-        }
+        let arguments: SmallVec<[Known; 6]> =
+            call.args().iter().enumerate().map(argument).collect();
         let is_promising = self.callee_size <= LARGEST_SIMULATED
             && arguments.iter().any(|&it| it != Known::Nothing);
         if is_promising && simulate(self.callee, cx, &arguments, fits) {
@@ -157,7 +164,7 @@ fn simulate(
                 if let Known::Constant(it) = known(value) { Some(it) } else { None }
             };
             if let Some(taken) =
-                operands.first().and_then(constant).and_then(|it| taken_edge(body, inst, it))
+                operands.first().and_then(constant).and_then(|it| taken_edge(body, cx, inst, it))
             {
                 is_live.insert(taken);
                 continue;
@@ -202,21 +209,6 @@ fn simulate(
         }
     }
     true
-}
-
-/// Where `end` goes if it is a branch or a switch on `condition`.
-fn taken_edge(body: &Function, end: Inst, condition: Constant) -> Option<Block> {
-    match body.op(end) {
-        Op::Branch => {
-            Some(target(body.operand(end, if condition == Constant::TRUE { 1 } else { 2 })))
-        }
-        Op::Switch => Some(
-            cases(body, end)
-                .find(|it| it.0 == condition)
-                .map_or(target(body.operand(end, 1)), |it| it.1),
-        ),
-        _ => None,
-    }
 }
 
 /// The blocks that run without an exception, and without an edge that its weight calls rare.

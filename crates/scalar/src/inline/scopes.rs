@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use hashbrown::DefaultHashBuilder;
 use passwright_ir::{
-    AttachmentKind, Attachments, Context, Field, Function, Inst, Metadata, Node, NodeKind,
+    AttachmentKind, Attachments, Context, Field, Function, Inst, Metadata, Node, NodeData, NodeKind,
 };
 
 /// Gives one copy its own loop ids, and says where its source locations were inlined.
@@ -43,11 +43,15 @@ impl<'a> Scopes<'a> {
             }
         }
         for node in chain.into_iter().rev() {
-            let mut data = cx.node_data(node).clone();
-            let own = data.operands.iter().filter(|(field, _)| *field != Some(Field::InlinedAt));
-            data.operands =
-                own.copied().chain([(Some(Field::InlinedAt), Metadata::Node(at))]).collect();
-            at = cx.node(data);
+            let data = cx.node_data(node);
+            let mut operands =
+                Vec::with_capacity(data.operands.len() + usize::from(outer(&node).is_none()));
+            operands
+                .extend(data.operands.iter().filter(|(field, _)| *field != Some(Field::InlinedAt)));
+            operands.push((Some(Field::InlinedAt), Metadata::Node(at)));
+            // Only this copy has its call's location, so there is no equal node to look for.
+            at = cx.reserve_node();
+            cx.define_node(at, NodeData { operands: operands.into(), ..*data });
             self.copies.insert(node, at);
         }
         Some(at)

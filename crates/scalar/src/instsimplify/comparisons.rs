@@ -74,7 +74,7 @@ pub(super) const RULES: &[Rule] = &[
         }
     }),
     Rule("this address is not null", |s| {
-        (is_equality(s) && s.cx.is_zero(s.operands[1]) && is_non_null(s, s.left())).then(|| truth(s, predicate(s) == Ne))
+        (is_equality(s) && s.cx.is_zero(s.operands[1]) && is_non_null(s, s.left(), &mut Vec::new())).then(|| truth(s, predicate(s) == Ne))
     }),
     Rule("p + C == p + D => C == D", |s| {
         s.cx.address_space(s.type_of(s.left())).filter(|_| is_equality(s))?;
@@ -136,16 +136,28 @@ fn narrow(s: &Site<'_>) -> Option<Term> {
     s.compare(narrow, x, other)
 }
 
-/// Whether `pointer` is poison or not null.
-fn is_non_null(s: &Site<'_>, mut pointer: Value) -> bool {
+/// Whether `pointer` is poison or not null, if the values that were `seen` on the way to it are.
+fn is_non_null(s: &Site<'_>, pointer: Value, seen: &mut Vec<Value>) -> bool {
+    const MOST_SEEN: usize = 12;
     let Site { function, cx, .. } = *s;
-    if !null_is_invalid(function, cx, s.type_of(pointer)) {
+    if seen.contains(&pointer) {
+        return true;
+    }
+    if seen.len() == MOST_SEEN || !null_is_invalid(function, cx, s.type_of(pointer)) {
         return false;
     }
-    if let Some((Op::GetElementPtr(_), &[base, ..])) = s.definition(pointer)
-        && s.flags_of(pointer).contains(Flags::INBOUNDS)
-    {
-        pointer = base;
+    seen.push(pointer);
+    match s.definition(pointer) {
+        Some((Op::GetElementPtr(_), &[base, ..])) => {
+            return s.flags_of(pointer).contains(Flags::INBOUNDS) && is_non_null(s, base, seen);
+        }
+        Some((Op::Phi, inputs)) if inputs.len() <= MOST_SEEN => {
+            return inputs.iter().step_by(2).all(|&it| is_non_null(s, it, seen));
+        }
+        Some((Op::Select, &[_, yes, no])) => {
+            return is_non_null(s, yes, seen) && is_non_null(s, no, seen);
+        }
+        _ => {}
     }
     let has = |kind| attribute(function, cx, pointer, kind).is_some();
     match (pointer.as_inst().map(|inst| (inst, function.op(inst))), pointer.as_constant()) {

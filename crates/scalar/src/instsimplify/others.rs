@@ -2,11 +2,13 @@
 
 use passwright_core::{Flags, FloatOp, IntOp, IntPredicate, Remarks};
 use passwright_ir::{
-    CastOp, Constant, ConstantKind, Context, Function, Intrinsic, Op, Type, Value,
+    Attr, CastOp, Constant, ConstantKind, Context, Function, GepStep, Intrinsic, Linkage, Op, Type,
+    Value,
 };
 
 use super::{Rule, Term};
 use crate::facts::{is_defined, is_tied_to_return};
+use crate::fold::Address;
 use crate::place::{Source, Transfer, constant_offset, index_type};
 
 #[rustfmt::skip]
@@ -67,6 +69,18 @@ pub(super) const ADDRESS: &[Rule] = &[
         flags &= if !flags.contains(Flags::INBOUNDS) { Flags::empty() } else if offset < 0 { !Flags::NUW } else { flags };
         s.make(Op::GetElementPtr(Type::I8), flags, [base.into(), s.cx.int(index_type(s.cx, s.ty), offset).into()])
     }),
+    Rule("p[i + C] => p[i] + C, which neighbours share", |s| {
+        let (Op::GetElementPtr(source), [others @ .., index]) = (s.op, s.operands) else { return None };
+        let narrow = s.cast_of(CastOp::SExt, s.used_once(*index)?);
+        let sum = s.with_number(IntOp::Add, s.used_once(narrow.unwrap_or(*index))?)?;
+        let is_exact = s.type_of(*index) == index_type(s.cx, s.ty) && (narrow.is_none() || sum.flags.contains(Flags::NSW));
+        s.cx.address_space(s.ty).filter(|_| is_exact)?;
+        let GepStep::Elements { size, .. } = s.cx.gep_steps(source, s.operands[1..].iter().copied()).try_fold(None, |_, it| it.map(Some))?? else { return None };
+        let bytes = passwright_core::word::signed(s.width_of(sum.left), sum.right).checked_mul(size)?;
+        let variable = narrow.map_or(sum.left.into(), |_| Term::Inst(Op::Cast(CastOp::SExt), Flags::empty(), s.type_of(*index), vec![sum.left.into()]));
+        let element = Term::Inst(s.op, Flags::empty(), s.ty, others.iter().map(|&it| it.into()).chain([variable]).collect());
+        s.make(Op::GetElementPtr(Type::I8), Flags::empty(), [element, s.constant_like(*index, bytes as u64)])
+    }),
 ];
 
 #[rustfmt::skip]
@@ -106,6 +120,17 @@ pub(super) const CALL: &[Rule] = &[
             }
             _ => None,
         }
+    }),
+    Rule("the length of a constant string", |s| {
+        let call = s.function.call(s.cx, s.inst)?;
+        let (&[string], callee) = (call.args(), call.direct_callee()?) else { return None };
+        let address = Address::of(s.cx, string.as_constant().filter(|_| s.cx.global_name(callee) == b"strlen")?)?;
+        let own = s.cx.function_attributes(s.function.global()).function;
+        let is_off = ["no-builtins", "no-builtin-strlen"].into_iter().any(|key| s.cx.string_attribute(own, key).is_some());
+        let is_library = !is_off && !call.has(Attr::NoBuiltin) && s.cx.global(callee).linkage == Linkage::External;
+        (is_library && s.cx.int_width(s.ty) >= Some(32) && !is_tied_to_return(s.function, s.cx, s.inst)).then_some(())?;
+        let ConstantKind::Bytes(bytes) = s.cx.constant_kind(s.cx.global(address.global).constant_contents()?)? else { return None };
+        Some(s.constant(bytes.get(usize::try_from(address.offset).ok()?..)?.iter().position(|&byte| byte == 0)? as u64))
     }),
 ];
 

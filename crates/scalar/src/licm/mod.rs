@@ -25,7 +25,7 @@ use passwright_ir::{
 
 use crate::facts::{code_may_move, is_tied_to_return};
 use crate::loops::simplify_loops;
-use crate::memory::{Memory, Span};
+use crate::memory::{Memory, Precision, Span};
 use crate::place::{Place, Readable, readable};
 use certain::Certain;
 
@@ -54,7 +54,7 @@ pub fn hoist_invariants(function: &mut Function, cx: &Context, remarks: &mut Rem
     let mut planner = Planner {
         function,
         cx,
-        memory: Memory::new(function, cx),
+        memory: Memory::new(function, cx, Precision::Full),
         certain: Certain::new(function, cx),
         homes: vec![None; function.inst_bound()],
     };

@@ -2,6 +2,9 @@
 
 mod rotate;
 mod simplify;
+mod unroll;
 
 pub use rotate::rotate_loops;
 pub use simplify::simplify_loops;
+pub use unroll::unroll_loops;
+pub(crate) use unroll::{Extent, unroll};

@@ -18,6 +18,7 @@
 //! A copy keeps the poison of each byte to itself, and a load doesn't. So bytes that are copied in
 //! from other memory and then copied out again stay in the slot ([`copies`]).
 
+mod byte_vectors;
 mod choices;
 mod copies;
 mod debug;
@@ -29,6 +30,7 @@ use passwright_core::{Changed, Remarks};
 use passwright_ir::{Context, Function, Op};
 
 use crate::mem2reg::promote_whole_slots;
+pub(crate) use byte_vectors::promote_copied_slots;
 use pieces::Pieces;
 use slots::Slots;
 

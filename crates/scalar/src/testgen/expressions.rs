@@ -241,6 +241,11 @@ fn addresses(body: &mut Body<'_>) {
         ]);
         Value::from(body.build().with(flags).gep(Type::I32, first, &[back.into()]))
     });
+    let (index, step) = (body.defined_value(Type::I8), body.constant(Type::I8));
+    let sum = flagged(body, Op::Int(IntOp::Add), Type::I8, &[index, step.into()]);
+    let wide = body.build().cast(CastOp::SExt, sum, Type::I64);
+    let element = body.build().gep(Type::I16, base, &[wide.into()]);
+    body.observe(element);
     let (predicate, other) =
         (body.dice.pick(IntPredicate::ALL), body.dice.pick(&[b, cx.zero(Type::PTR).into()]));
     let mut build = body.build();

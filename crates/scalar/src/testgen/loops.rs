@@ -14,6 +14,54 @@ pub fn loops(dice: &mut Dice) -> Module {
     recipe.with(Phis, 85).with(Exceptions, 3).statement(30, counted_loop).generate(dice)
 }
 
+/// Small loops that count in many ways, some between constants.
+pub fn loop_unroll(dice: &mut Dice) -> Module {
+    Recipe::default()
+        .size(4, 3)
+        .with(DebugInfo, 25)
+        .statement(70, small_loop)
+        .statement(15, counted_loop)
+        .generate(dice)
+}
+
+/// A few steps up or down, perhaps next to where the counter wraps around.
+fn small_loop(body: &mut Body<'_>) {
+    use IntPredicate::*;
+    let (cx, any) = (body.cx, body.defined_value(Type::I32));
+    let (number, step) =
+        (|it| Value::from(cx.int(Type::I32, it)), body.dice.pick(&[1, 1, -1, 2, -3]));
+    let near = body.dice.pick(&[0, 0, -5, 20, i32::MAX as i64 - 6]);
+    let (is_known, ahead) = (body.dice.chance(35), body.dice.between(1..=11).into());
+    let predicate =
+        body.dice.pick(if step > 0 { &[Ne, Slt, Ult, Sle] } else { &[Ne, Sgt, Ugt, Sge] });
+    let behind = if predicate == Ne { 0 } else { body.dice.pick(&[0, 4]) };
+    let mut build = body.build();
+    let few = build.and(any, number(15));
+    let steps = if is_known { number(ahead) } else { build.add(few, number(1 - behind)).into() };
+    let distance = build.mul(steps, number(step));
+    let bound = if is_known {
+        number(near + ahead * step)
+    } else {
+        build.add(distance, number(near)).into()
+    };
+    let (before, [header, exit]) = (build.block(), [(); 2].map(|()| build.function.add_block()));
+    build.jump(header);
+    let index = build.switch_to(header).phi(Type::I32, &[(number(near), before)]);
+    let sum = build.phi(Type::I32, &[(any, before)]);
+    body.switch_to(header);
+    let value = if body.dice.chance(50) { index.into() } else { self::step(body, any, exit, 1) };
+    let mut build = body.build();
+    let (mixed, next, latch) =
+        (build.mul(sum, number(3)), build.add(index, number(step)), build.block());
+    let new_sum = build.add(mixed, value);
+    let more = build.icmp(predicate, next, bound);
+    build.branch(more, header, exit);
+    build.function.add_phi_input(index, next, latch);
+    build.function.add_phi_input(sum, new_sum, latch);
+    body.switch_to(exit);
+    body.observe(sum);
+}
+
 /// Loops with invariant operations and accesses, of which some are guarded, trap or alias.
 pub fn licm(dice: &mut Dice) -> Module {
     Recipe::default().size(5, 3).with(Loops, 25).statement(70, counted_loop).generate(dice)

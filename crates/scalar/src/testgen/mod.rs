@@ -16,9 +16,9 @@ use passwright_testgen::ssa::{Body, Recipe};
 
 pub use crate::osr::testgen::osr;
 pub use expressions::instsimplify;
-pub use loops::{licm, loops};
+pub use loops::{licm, loop_unroll, loops};
 pub use memory::{dse, gvn, sroa};
-pub use modules::{function_attrs, globaldce, inline_with_threshold, optimiser};
+pub use modules::{function_attrs, globaldce, inline_with_threshold, optimiser, tailcallelim};
 
 /// Many slots that are read and written across loops, of which some have one use that forbids
 /// promoting them.
@@ -115,6 +115,24 @@ fn bounded(body: &mut Body<'_>) {
     body.observe(value);
     body.observe(holds);
     body.define(holds);
+}
+
+/// Branches on phis of constants, in blocks whose other values are used further on.
+pub fn jump_threading(dice: &mut Dice) -> Module {
+    let recipe = Recipe::default().size(10, 3).with(Phis, 90).with(Constants, 35).with(Loops, 20);
+    recipe.with(DebugInfo, 25).statement(40, decided_branch).generate(dice)
+}
+
+fn decided_branch(body: &mut Body<'_>) {
+    let (condition, unknown) = (body.defined_value(Type::I1), body.defined_value(Type::I8));
+    let ([known, limit], predicate) =
+        ([(); 2].map(|()| body.constant(Type::I8)), body.dice.pick(IntPredicate::ALL));
+    let code = either(body, condition, |_| known.into(), unknown);
+    let sum = body.build().add(code, unknown);
+    let holds = body.build().icmp(predicate, code, limit);
+    let result = either(body, holds.into(), |build| build.mul(sum, code).into(), sum.into());
+    body.observe(result);
+    body.define(sum);
 }
 
 /// Few effects, so that whole branches are dead, and calls that are only nearly free of them.

@@ -1,7 +1,8 @@
 //! Generators for the passes over whole modules.
 
+use passwright_core::{Flags, IntOp};
 use passwright_ir::{
-    Builder, ComdatSelection, Global, GlobalData, InsertPoint, Linkage, Module, Type,
+    Builder, ComdatSelection, Global, GlobalData, InsertPoint, Linkage, Module, Op, Type,
 };
 use passwright_testgen::Dice;
 use passwright_testgen::ssa::Feature::*;
@@ -81,20 +82,59 @@ pub fn inline_with_threshold(dice: &mut Dice) -> Module {
     module
 }
 
+/// A function that calls itself last, or nearly last, with a smaller number.
+pub fn tailcallelim(dice: &mut Dice) -> Module {
+    let mut module = Module::new();
+    let outside =
+        module.declare_function("outside", Type::I8, &[Type::PTR]).expect("the name is free");
+    let (function, cx) = module
+        .add_function("f", Type::I8, &[Type::I8, Type::I8, Type::PTR])
+        .expect("the name is free");
+    let (own, [count, other, pointer]) =
+        (function.global(), [0, 1, 2].map(|it| function.param(it)));
+    let mut build = Builder::in_new_block(function, cx);
+    let slot = if dice.chance(25) { build.alloca(Type::I8).into() } else { pointer };
+    let [base, left, right, done] = [(); 4].map(|()| build.function.add_block());
+    let few = build.and(count, cx.int(Type::I8, 3));
+    build.switch(few, right, &[(cx.int(Type::I8, 0), base), (cx.int(Type::I8, 2), left)]);
+    let mut results = Vec::new();
+    for block in [base, left, right] {
+        build.switch_to(block).store(few, slot);
+        let mut result = if block == base {
+            build.call(outside, &[dice.pick(&[pointer, slot])])
+        } else {
+            let less = build.sub(few, cx.int(Type::I8, 1));
+            build.call(own, &[less.into(), dice.pick(&[other, count]), slot])
+        };
+        if dice.chance(50) {
+            let op = dice.pick(&[IntOp::Add, IntOp::Mul, IntOp::And, IntOp::Xor, IntOp::Sub]);
+            let flags = if dice.chance(50) { Op::Int(op).allowed_flags() } else { Flags::empty() };
+            result = build.with(flags).int_op(op, result, other);
+        }
+        if dice.chance(50) {
+            build.ret(result);
+        } else {
+            build.jump(done);
+            results.push((result.into(), block));
+        }
+    }
+    let result = build.switch_to(done).phi(Type::I8, &results);
+    build.ret(result);
+    if results.is_empty() {
+        build.function.remove_block(done);
+    }
+    module
+}
+
 /// The programs of each pass in the pipeline.
 pub fn optimiser(dice: &mut Dice) -> Module {
-    use super::{dse, gvn, instsimplify, licm, loops, sccp, simplifycfg, sroa};
-    let all: [fn(&mut Dice) -> Module; 10] = [
-        inline_with_threshold,
-        sroa,
-        gvn,
-        dse,
-        licm,
-        loops,
-        instsimplify,
-        function_attrs,
-        sccp,
-        simplifycfg,
+    use super::{
+        dse, gvn, instsimplify, jump_threading, licm, loop_unroll, loops, sccp, simplifycfg, sroa,
+    };
+    #[rustfmt::skip]
+    let all: [fn(&mut Dice) -> Module; 13] = [
+        inline_with_threshold, sroa, gvn, dse, licm, loops, loop_unroll, instsimplify, function_attrs,
+        sccp, simplifycfg, jump_threading, tailcallelim,
     ];
     dice.pick(&all)(dice)
 }

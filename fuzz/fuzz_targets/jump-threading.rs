@@ -1,0 +1,5 @@
+//! `jump-threading` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("jump-threading");

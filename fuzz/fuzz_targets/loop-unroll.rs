@@ -1,0 +1,5 @@
+//! `loop-unroll` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("loop-unroll");

@@ -1,0 +1,5 @@
+//! `tailcallelim` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("tailcallelim");
