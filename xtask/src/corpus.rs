@@ -14,7 +14,7 @@ use crate::workspace::{files_under, path_from_env, root, target_dir};
 #[rustfmt::skip]
 pub const STRESS_SHAPES: &[&str] = &[
     "chain", "diamonds", "nested-loops", "nested-ifs", "switch",
-    "irreducible", "allocas", "constants", "addresses", "nested-type",
+    "irreducible", "allocas", "constants", "addresses", "loads", "stores", "fields", "loops", "nested-type",
 ];
 
 /// The modules of the sample: each language, optimisation level and target, and debug information.

@@ -26,6 +26,7 @@ const JOBS: &[Job] = &[
     Job { example: "own_ptx_pass", home: "passwright", needs: "[dependencies]\npasswright = { version = '*', default-features = false, features = ['testgen', 'tune'] }" },
     Job { example: "own_ir_alias", home: "passwright-alias", needs: "[dependencies]\npasswright-alias = '*'\npasswright-flow = '*'" },
     Job { example: "build_and_run", home: "passwright", needs: "[dependencies]\npasswright = { version = '*', default-features = false, features = ['scalar', 'interp'] }" },
+    Job { example: "small_language", home: "passwright-scalar", needs: "[dependencies]\npasswright-core = '*'\npasswright-ir = '*'\npasswright-scalar = '*'" },
     Job { example: "own_pass", home: "passwright-testgen", needs: "[dependencies]\npasswright-core = '*'\npasswright-ir = '*'\npasswright-testgen = '*'\nproptest = { version = '1', default-features = false, features = ['std'] }" },
     Job { example: "my_opt", home: "passwright", needs: "[dependencies]\npasswright = '*'" },
     Job { example: BUILD_SCRIPT, home: "passwright-ptx", needs: "[build-dependencies]\npasswright-ptx = '*'" },

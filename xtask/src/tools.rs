@@ -29,6 +29,7 @@ tools! {
     CLANG_CXX = "clang++-22" from "the Debian package clang-22";
     CMAKE = "cmake" from "the Debian packages cmake and make";
     CSMITH = "csmith" from "the Debian packages csmith and libcsmith-dev";
+    GDB = "gdb" from "the Debian package gdb";
     GIT = "git" from "the Debian package git";
     LLC = "llc-22" from "the Debian package llvm-22";
     LLD = "ld.lld-22" from "the Debian package lld-22";
@@ -36,6 +37,7 @@ tools! {
     LLVM_AS = "llvm-as-22" from "the Debian package llvm-22";
     LLVM_LINK = "llvm-link-22" from "the Debian package llvm-22";
     LLVM_MCA = "llvm-mca-22" from "the Debian package llvm-22";
+    LLVM_SIZE = "llvm-size-22" from "the Debian package llvm-22";
     MYPY = "mypy" from "the PyPI package mypy";
     OCLGRIND = "oclgrind" from "the Debian packages oclgrind and ocl-icd-opencl-dev";
     OPT = "opt-22" from "the Debian package llvm-22";
@@ -51,6 +53,7 @@ tools! {
     SHELLCHECK = "shellcheck" from "the Debian package shellcheck";
     TAR = "tar" from "the Debian package tar";
     TASKSET = "taskset" from "the Debian package util-linux";
+    VALGRIND = "valgrind" from "the Debian package valgrind";
 }
 
 impl Tool {

@@ -8,6 +8,7 @@ mod interp;
 mod oclgrind;
 mod opencl;
 mod opt;
+mod optimiser;
 mod osr;
 mod ptx;
 mod stress;
@@ -22,6 +23,8 @@ type Bench = Entry<fn() -> Result<()>>;
 
 #[rustfmt::skip]
 const BENCHES: &[Bench] = &[
+    Bench { name: "o1-code", about: "instructions and code size after default<O1>, beside opt -O1", run: optimiser::code },
+    Bench { name: "o1-speed", about: "default<O1> from file to file, beside opt -O1", run: optimiser::speed },
     Bench { name: "opt", about: "mem2reg, sccp, adce and simplifycfg from file to file", run: opt::end_to_end },
     Bench { name: "bitcode", about: "the same from bitcode to bitcode", run: opt::bitcode },
     Bench { name: "passes", about: "the same passes alone", run: opt::passes },

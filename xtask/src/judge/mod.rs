@@ -17,6 +17,7 @@ mod kernels;
 mod mutants;
 mod oclgrind;
 mod opencl;
+mod optimiser;
 pub mod osr;
 mod pipeline;
 mod ptx;
@@ -27,7 +28,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 
-pub use pipeline::{CLEAN_UP, REDUCE, compile_and_run, optimise};
+pub use pipeline::{CLEAN_UP, OPTIMISE, REDUCE, compile_and_run, optimise};
 
 use crate::select::{Entry, Selection, skip};
 
@@ -46,6 +47,9 @@ const JUDGES: &[Judge] = &[
     Judge { name: "pipeline-odd-inputs", about: "LLVM's own test files verify after each pass", run: pipeline::odd_inputs },
     Judge { name: "pipeline-size", about: "at most 3% more instructions are left than by LLVM", run: pipeline::size },
     Judge { name: "pipeline-determinism", about: "debug information and threads change no code", run: pipeline::determinism },
+    Judge { name: "csmith", about: "new random programs print their checksums after default<O1>", run: optimiser::csmith },
+    Judge { name: "small-language", about: "the example compiler's programs run, and gdb steps through them", run: optimiser::small_language },
+    Judge { name: "cranelift", about: "the example on Cranelift's IR keeps what a function computes", run: optimiser::cranelift },
     Judge { name: "faults-passes", about: "programs that a careless pass would break stay right", run: faults::passes },
     Judge { name: "inline-attributes", about: "inline is as careful with attributes as LLVM's inliner", run: inline::judge },
     Judge { name: "generated", about: "LLVM accepts the modules that we generate", run: generated::judge },

@@ -19,8 +19,11 @@ pub const CLEAN_UP: &str = "mem2reg,sccp,adce,simplifycfg";
 /// The same, with strength reduction.
 pub const REDUCE: &str = "mem2reg,sccp,osr,adce,simplifycfg";
 
+/// The whole optimiser.
+pub const OPTIMISE: &str = "default<O1>";
+
 /// Every pipeline that must keep the corpus's programs working.
-const PIPELINES: &[&str] = &[CLEAN_UP, REDUCE];
+const PIPELINES: &[&str] = &[CLEAN_UP, REDUCE, OPTIMISE];
 
 const LIMIT: Duration = Duration::from_secs(600);
 
@@ -29,7 +32,11 @@ pub fn programs(scope: Scope) -> Result<()> {
     let modules = corpus::ir_modules(scope)?;
     for pipeline in PIPELINES {
         let ran = check_files(&modules, |module| {
-            let output = optimise(&std::fs::read(module)?, pipeline, &[])?;
+            // clang marks every function of an `-O0` module `noinline`.
+            let input = std::fs::read_to_string(module)?
+                .replace(" noinline nounwind", " nounwind")
+                .replace("{ mustprogress noinline ", "{ mustprogress ");
+            let output = optimise(input.as_bytes(), pipeline, &[])?;
             verify(&output)?;
             let expected = module.with_extension("expected");
             expected.exists().then(|| prints(&output, &expected)).transpose()

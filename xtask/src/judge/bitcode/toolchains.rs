@@ -7,25 +7,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::Scope;
-use crate::judge::CLEAN_UP;
+use crate::judge::OPTIMISE;
 use crate::process::{Run, excerpt};
 use crate::select::part;
 use crate::tools::{CLANG, CLANG_16, CLANG_19, LLD, RUSTC, Tool};
 use crate::workspace::{files_under, passwright, root, scratch};
 use crate::{corpus, parallel};
 
-/// Inlining adds lifetime markers, which older releases spell differently. Only the smaller programs
-/// get it, since it has no limit on size, and makes Lua 14 times as large.
-fn with_inlining() -> String {
-    format!("{CLEAN_UP},inline<recursion=keep>,{CLEAN_UP}")
-}
-
 pub fn judge(scope: Scope) -> Result<()> {
     let sources = corpus::build("sources", &[])?;
     let programs: &[_] = if scope == Scope::Sample { &["zlib"] } else { &["zlib", "lua", "stl"] };
     let all = |clang| programs.iter().try_for_each(|it| same_clang(clang, &sources.join(it)));
     all(CLANG)?;
-    rust()?;
+    ["toolchains/words.rs", "optimiser/threads.rs"].into_iter().try_for_each(rust)?;
     let older = || {
         scope.require_whole("clang 16 and 19")?;
         [CLANG_16, CLANG_19].into_iter().try_for_each(all)?;
@@ -67,16 +61,11 @@ fn emit(
 }
 
 /// Optimises each of `modules` into a file beside it with the `extension`.
-fn optimise(
-    modules: &[PathBuf],
-    extension: &str,
-    pipeline: &str,
-    options: &[&str],
-) -> Result<Vec<PathBuf>> {
+fn optimise(modules: &[PathBuf], extension: &str, options: &[&str]) -> Result<Vec<PathBuf>> {
     let optimise = |module: &PathBuf| {
         let output = module.with_extension(format!("ours.{extension}"));
         passwright()?
-            .args(["opt", "-p", pipeline])
+            .args(["opt", "-p", OPTIMISE])
             .args(options)
             .arg(module)
             .arg("-o")
@@ -108,14 +97,13 @@ const NO_LTO_PASSES: &str = "-Wl,--lto-O0,--lto-CGO0";
 fn same_clang(clang: Tool, program: &Path) -> Result<()> {
     let name = format!("{} by {}", corpus::name(program), corpus::name(&clang.path()?));
     let (folder, mut wanted) = (scratch()?, None);
-    let pipeline = if corpus::name(program) == "zlib" { &with_inlining() } else { CLEAN_UP };
     for extension in ["ll", "bc"] {
         let modules = emit(clang, program, &FRONT_END, extension, folder.path())?;
         let wanted = match &wanted {
             Some(known) => known,
             None => wanted.insert(printed(clang, &modules, &[])?),
         };
-        let ours = optimise(&modules, extension, pipeline, &[])?;
+        let ours = optimise(&modules, extension, &[])?;
         let found =
             printed(clang, &ours, &[]).with_context(|| format!("{name}, as .{extension}"))?;
         ensure!(found == *wanted, "{name}, as .{extension}, prints\n{found}");
@@ -135,7 +123,7 @@ fn older_clang(program: &Path) -> Result<()> {
     let modules = emit(CLANG, program, &["-O1"], "bc", folder.path())?;
     let wanted = printed(CLANG, &modules, &[])?;
     for extension in ["ll", "bc"] {
-        let ours = optimise(&modules, extension, &with_inlining(), &["--llvm-version", "16"])?;
+        let ours = optimise(&modules, extension, &["--llvm-version", "16"])?;
         let found = printed(CLANG_16, &ours, &[])?;
         ensure!(
             found == wanted,
@@ -147,12 +135,12 @@ fn older_clang(program: &Path) -> Result<()> {
 }
 
 /// rustc's bitcode goes through our passes, and lld links it with the standard library.
-fn rust() -> Result<()> {
+fn rust(fixture: &str) -> Result<()> {
     let folder = scratch()?;
     let [module, theirs, ours] =
-        ["words.bc", "theirs", "ours"].map(|name| folder.path().join(name));
+        ["module.bc", "theirs", "ours"].map(|name| folder.path().join(name));
     let emit = format!("--emit=link={},llvm-bc={}", theirs.display(), module.display());
-    let source = root().join("xtask/fixtures/toolchains/words.rs");
+    let source = root().join("xtask/fixtures").join(fixture);
     let flags = ["--edition=2024", "-g", "-Cprefer-dynamic", "-Ccodegen-units=1", "-Crpath", &emit];
     RUSTC.command()?.args(flags).arg(source).current_dir(folder.path()).text()?;
 
@@ -163,12 +151,12 @@ fn rust() -> Result<()> {
     let mut link = CLANG.command()?;
     link.args(["-flto", NO_LTO_PASSES, "-Wno-override-module"])
         .arg(format!("--ld-path={}", LLD.path()?.display()));
-    let modules = optimise(&[module], "bc", &with_inlining(), &[])?;
+    let modules = optimise(&[module], "bc", &[])?;
     quietly(link.args(modules).args(standard).arg("-o").arg(&ours))?;
     let [wanted, found] =
         [theirs, ours].map(|it| Command::new(it).env("LD_LIBRARY_PATH", &libraries).text());
     let (wanted, found) = (wanted?, found?);
-    ensure!(found == wanted && !found.is_empty(), "the Rust program prints\n{found}");
-    println!("a Rust program prints its text, through rustc's bitcode and lld");
+    ensure!(found == wanted && !found.is_empty(), "{fixture} prints\n{found}");
+    println!("{fixture} prints its text, through rustc's bitcode and lld");
     Ok(())
 }
