@@ -2,4 +2,10 @@
 
 #![no_main]
 
-passwright_fuzz::transform_target!("workgroup", "workgroup", "isolate-regions,workgroup");
+passwright_fuzz::transform_target!(
+    "workgroup",
+    "workgroup",
+    "workgroup<lanes=16>",
+    "workgroup<lanes=4>",
+    "isolate-regions,workgroup"
+);

@@ -60,13 +60,20 @@ fn write_vendors(parent: &Path, library: &Path) -> Result<PathBuf> {
 pub struct Platform {
     folder: TempDir,
     vendors: PathBuf,
+    /// A folder of libraries that it can't find by itself.
+    libraries: Option<PathBuf>,
     variables: &'static [(&'static str, &'static str)],
 }
 
 impl Platform {
     fn of(library: &Path, variables: &'static [(&'static str, &'static str)]) -> Result<Self> {
         let folder = scratch()?;
-        Ok(Self { vendors: write_vendors(folder.path(), library)?, folder, variables })
+        Ok(Self {
+            vendors: write_vendors(folder.path(), library)?,
+            folder,
+            libraries: None,
+            variables,
+        })
     }
 
     /// Our driver.
@@ -87,7 +94,24 @@ impl Platform {
 
     /// PoCL 7. The first call installs it.
     pub fn pocl() -> Result<Self> {
-        Ok(Self { folder: scratch()?, vendors: corpus::pocl()?, variables: &[] })
+        Ok(Self { folder: scratch()?, vendors: corpus::pocl()?, libraries: None, variables: &[] })
+    }
+
+    /// PoCL with its other way to make work-group functions.
+    pub fn pocl_cbs() -> Result<Self> {
+        Ok(Self { variables: &[("POCL_WORK_GROUP_METHOD", "cbs")], ..Self::pocl()? })
+    }
+
+    /// Intel's CPU runtime. The first call installs it.
+    pub fn intel() -> Result<Self> {
+        let prefix = corpus::build("intel", &[])?;
+        let vendors = prefix.join("etc/OpenCL/vendors");
+        Ok(Self {
+            folder: scratch()?,
+            vendors,
+            libraries: Some(prefix.join("lib")),
+            variables: &[],
+        })
     }
 
     /// A folder that lasts as long as this does.
@@ -99,6 +123,7 @@ impl Platform {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env("OCL_ICD_VENDORS", &self.vendors).env("XDG_CACHE_HOME", self.folder());
+        command.envs(self.libraries.iter().map(|folder| ("LD_LIBRARY_PATH", folder)));
         command.envs(self.variables.iter().copied());
         command
     }

@@ -89,6 +89,10 @@ pub struct PassSettings<'a> {
     pub skip_remarks: bool,
     /// The triple that a pass which changes the target should change it to, if not the host's.
     pub triple: Option<&'a str>,
+    /// The name of the CPU that such a pass makes code for. May be empty.
+    pub cpu: &'a str,
+    /// Its features, such as `+avx2`. May be empty.
+    pub features: &'a str,
 }
 
 impl PassSettings<'_> {

@@ -1,7 +1,7 @@
 //! Runs GPU kernels on CPUs.
 //!
 //! An OpenCL or CUDA kernel describes one work-item. [`Workgroup`] turns it into an ordinary
-//! function that runs whole groups, with a loop over the work-items between each two barriers.
+//! function that runs whole groups, with the work-items between each two barriers as the lanes of vectors.
 //!
 //! ```
 //! use passwright_workgroup::Workgroup;
@@ -43,7 +43,7 @@ pub use builtins::define_builtins;
 pub use check::{Conversion, LaunchInput};
 #[cfg(feature = "semantics")]
 use convert::SUFFIX;
-pub use convert::{LocalSize, Workgroup};
+pub use convert::{Lanes, LocalSize, Workgroup};
 pub use isolate::isolate_regions;
 pub(crate) use kernel::LOCAL;
 pub use kernel::{Language, kernels, reached_by, stated_numbers, warp_size};

@@ -11,7 +11,8 @@ pub const EXCHANGE_BYTES: u64 = 16;
 keywords! {
     /// A function that has no body, because the launch gives it its meaning.
     ///
-    /// The first five take a dimension, which is the constant 0, 1 or 2 at each call.
+    /// The first five take a dimension, which is the constant 0, 1 or 2 at each call. In `workgroup`
+    /// alone, the local id in dimension 3 is the linear one.
     pub enum Primitive {
         LocalId = "passwright.local_id",
         LocalSize = "passwright.local_size",
@@ -32,7 +33,8 @@ keywords! {
         /// Lets the other work-items run. It is told whether the loop around it yields for the
         /// first time.
         Yield = "passwright.yield",
-        /// The address of a slot for each work-item of the group, by linear local id.
+        /// The address of a slot for each work-item of the group, by linear local id. In `workgroup`
+        /// there are twice as many, and then a warp's worth that may be read.
         Exchange = "passwright.exchange",
     }
 }

@@ -3,6 +3,7 @@
 
 mod cc;
 mod flow;
+mod idioms;
 mod interleave;
 mod interp;
 mod oclgrind;
@@ -39,7 +40,8 @@ const BENCHES: &[Bench] = &[
     Bench { name: "run", about: "the interpreter beside lli's", run: interp::run },
     Bench { name: "oclgrind", about: "run --kernel beside Oclgrind, both looking for races", run: oclgrind::bench },
     Bench { name: "workgroup", about: "five kernels as work-group functions, beside PoCL", run: workgroup::pocl },
-    Bench { name: "opencl", about: "unchanged OpenCL libraries on the driver, beside PoCL", run: opencl::programs },
+    Bench { name: "idioms", about: "common forms of kernels beside plainer ones, from -O2 and -O0", run: idioms::run },
+    Bench { name: "opencl", about: "unchanged OpenCL libraries on the driver, beside PoCL and Intel's runtime", run: opencl::programs },
     Bench { name: "opencl-check", about: "the same under the driver's checks, beside Oclgrind", run: opencl::check },
     Bench { name: "opencl-launches", about: "the cost of a launch, two cores and memory over time, beside PoCL", run: opencl::launches },
     Bench { name: "barriers", about: "converting a kernel with many conditional barriers", run: workgroup::barriers },

@@ -1,4 +1,4 @@
-//! The OpenCL driver beside PoCL, and its checks beside Oclgrind.
+//! The OpenCL driver beside PoCL and Intel's runtime, and its checks beside Oclgrind.
 
 use std::process::Command;
 
@@ -20,43 +20,60 @@ fn figures<const N: usize>(command: &mut Command) -> Result<[f64; N]> {
     numbers.try_into().ok().with_context(|| format!("{command:?} printed {said}"))
 }
 
+/// A platform, by its name in a table.
+type Named = (&'static str, fn() -> Result<Platform>);
+
 pub fn programs() -> Result<()> {
-    compare([Platform::ours, Platform::pocl], "PoCL", &[])
+    let peers: [Named; 3] =
+        [("PoCL", Platform::pocl), ("PoCL `cbs`", Platform::pocl_cbs), ("Intel", Platform::intel)];
+    compare(("Ours", Platform::ours), &peers, &[])
 }
 
 pub fn check() -> Result<()> {
-    compare([Platform::checking, Platform::oclgrind], "Oclgrind", &["small"])
+    compare(("Ours", Platform::checking), &[("Oclgrind", Platform::oclgrind)], &["small"])
 }
 
-fn compare(platforms: [fn() -> Result<Platform>; 2], peer: &str, size: &[&str]) -> Result<()> {
-    let (jobs, python, mut ratios) = (opencl::jobs()?, python()?, [Vec::new(), Vec::new()]);
+fn compare(ours: Named, peers: &[Named], size: &[&str]) -> Result<()> {
+    let (jobs, python) = (opencl::jobs()?, python()?);
     println!(
-        "Wall time on one core. The first run starts with empty caches, and builds the kernels.\n"
+        "Wall time on one core: the milliseconds of later runs, and in brackets the seconds of the \
+         first, which starts with empty caches and builds the kernels.\n"
     );
-    let (first, later) = (format!("First run on {peer}, s"), format!("Later runs on {peer}, ms"));
-    print_table_head(&["Job", "Ours, s", &first, "Ours, ms", &later]);
+    print_table_head(
+        &["Job", ours.0].into_iter().chain(peers.iter().map(|it| it.0)).collect::<Vec<_>>(),
+    );
+    let mut ratios = vec![[Vec::new(), Vec::new()]; peers.len()];
     for job in &jobs {
-        let [ours, theirs] = platforms.map(|platform| {
+        let time = |(_, platform): Named| {
             let platform = platform()?;
             let mut command = platform.job(&python, job)?;
             // Two jobs have a real race, which must not fail them here.
             if !size.is_empty() {
                 command.env("PASSWRIGHT_OPENCL", "check");
             }
-            figures::<2>(&mut pinned(command.args(size).env("POCL_CPU_MAX_CU_COUNT", "1"))?)
-        });
-        let [first, later] = ours?;
-        let Ok([their_first, their_later]) = theirs else {
-            println!("| {job} | {first:.2} | fails | {:.2} | fails |", later * 1e3);
-            continue;
+            command.args(size).envs([("POCL_CPU_MAX_CU_COUNT", "1"), ("DPCPP_CPU_NUM_CUS", "1")]);
+            figures::<2>(&mut pinned(&command)?)
         };
-        let [ms, their_ms] = [later, their_later].map(|seconds| seconds * 1e3);
-        println!("| {job} | {first:.2} | {their_first:.2} | {ms:.2} | {their_ms:.2} |");
-        ratios[0].push(their_first / first);
-        ratios[1].push(their_later / later);
+        let cell = |[first, later]: [f64; 2]| format!("{:.2} ({first:.1})", later * 1e3);
+        let own = time(ours)?;
+        print!("| {job} | {} |", cell(own));
+        for (&peer, ratios) in peers.iter().zip(&mut ratios) {
+            let theirs = time(peer).ok();
+            print!(" {} |", theirs.map_or("fails".into(), cell));
+            for (run, ratios) in ratios.iter_mut().enumerate() {
+                ratios.extend(theirs.map(|theirs| theirs[run] / own[run]));
+            }
+        }
+        println!();
     }
-    let [first, later] = ratios.map(|ratios| geometric_mean(&ratios));
-    println!("| Our speed-up, as a geometric mean | {first:.2} | | {later:.2} | |");
+    let row = |title: &str, figure: fn(&[f64]) -> f64| {
+        let cells = ratios
+            .iter()
+            .map(|[first, later]| format!(" {:.2} ({:.2}) |", figure(later), figure(first)));
+        println!("| {title} | |{}", cells.collect::<String>());
+    };
+    row("Our speed-up, as a geometric mean", geometric_mean);
+    row("The least", |ratios| ratios.iter().copied().fold(f64::INFINITY, f64::min));
     Ok(())
 }
 

@@ -47,20 +47,20 @@ pub fn pocl() -> Result<()> {
         "Speed-up",
         "Ours for any size",
         "Speed-up",
+        "Ours from `-O0`",
     ]);
     let mut ratios = [Vec::new(), Vec::new()];
     for (name, n, size) in KERNELS {
-        let (module, libraries) =
-            (bench.file("k.ll"), ["fixed.so", "any.so"].map(|it| bench.file(it)));
-        let mut clang = CLANG.command()?;
-        clang
-            .args(["--target=spir64", "-O2", "-S", "-emit-llvm", "-o"])
-            .arg(&module)
-            .arg(source(name))
-            .text()?;
-        for (pipeline, library) in
-            [format!("workgroup<local-size={size}>"), "workgroup".into()].iter().zip(&libraries)
-        {
+        let (module, fixed) = (bench.file("k.ll"), format!("workgroup<local-size={size}>"));
+        let libraries = ["fixed.so", "any.so", "unoptimised.so"].map(|it| bench.file(it));
+        let builds = [("-O2", &*fixed), ("-O2", "workgroup"), ("-O0", &fixed)];
+        for ((level, pipeline), library) in builds.into_iter().zip(&libraries) {
+            let mut clang = CLANG.command()?;
+            clang
+                .args(["--target=spir64", level, "-S", "-emit-llvm", "-o"])
+                .arg(&module)
+                .arg(source(name))
+                .text()?;
             let converted = passwright()?.args(["opt", "-p", pipeline]).arg(&module).pipe(b"")?;
             let mut clang = CLANG.command()?;
             clang.args(["-O3", "-march=native", "-shared", "-fPIC", "-x", "ir", "-", "-lm", "-o"]);
@@ -71,7 +71,7 @@ pub fn pocl() -> Result<()> {
             host.args([name, &n.to_string(), &LAUNCHES.to_string()]).arg(file).arg(bench.file(""));
             host
         };
-        let mut least = [f64::INFINITY; 4];
+        let mut least = [f64::INFINITY; 5];
         for _ in 0..ROUNDS {
             let mut runs = Vec::new();
             for method in ["loopvec", "cbs"] {
@@ -87,14 +87,16 @@ pub fn pocl() -> Result<()> {
             ensure!(runs.iter().all(|run| run.1 == runs[0].1), "{name}: the results differ");
             least = std::array::from_fn(|at| least[at].min(runs[at].0));
         }
-        let [loopvec, cbs, fixed, any] = least;
+        let [loopvec, cbs, fixed, any, unoptimised] = least;
         let [a, b] = [fixed, any].map(|ours| loopvec.min(cbs) / ours);
-        println!("| {name} | {loopvec:.2} | {cbs:.2} | {fixed:.2} | {a:.1} | {any:.2} | {b:.1} |");
+        println!(
+            "| {name} | {loopvec:.2} | {cbs:.2} | {fixed:.2} | {a:.1} | {any:.2} | {b:.1} | {unoptimised:.2} |"
+        );
         ratios[0].push(a);
         ratios[1].push(b);
     }
     let [fixed, any] = ratios.map(|ratios| geometric_mean(&ratios));
-    println!("| Geometric mean | | | | {fixed:.1} | | {any:.1} |");
+    println!("| Geometric mean | | | | {fixed:.1} | | {any:.1} | |");
     Ok(())
 }
 

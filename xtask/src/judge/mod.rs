@@ -13,7 +13,7 @@ mod hexagon;
 mod inline;
 mod interleave;
 pub(crate) mod interp;
-mod kernels;
+pub(crate) mod kernels;
 mod mutants;
 mod oclgrind;
 mod opencl;
@@ -78,6 +78,7 @@ const JUDGES: &[Judge] = &[
     Judge { name: "kernel-results", about: "PoCL's and piglit's tests pass, natively and interpreted", run: kernels::corpus::results },
     Judge { name: "builtin-overloads", about: "every overload of OpenCL C 1.2 converts, verifies and links", run: kernels::overloads::judge },
     Judge { name: "builtin-values", about: "OpenCL's functions of numbers give what PoCL or Oclgrind gives", run: kernels::builtins::judge },
+    Judge { name: "elementary", about: "exp, log, sin and their kin keep their bounds in ulps", run: kernels::elementary::bounds },
     Judge { name: "builtin-programs", about: "ids, copies, atomics, printf and collectives are right", run: kernels::programs::opencl },
     Judge { name: "cuda", about: "CUDA kernels and device functions give the right results", run: kernels::cuda::judge },
     Judge { name: "cuda-toolkit", about: "NVIDIA's half functions are right, and candle's kernels convert", run: kernels::cuda::toolkit },

@@ -25,6 +25,9 @@ impl HostPointer {
     }
 }
 
+/// Kernels stride through large buffers, and would miss the TLB at each step with small pages.
+const HUGE_PAGE: usize = 2 << 20;
+
 /// What `calloc` gave.
 struct Allocation(usize);
 
@@ -50,6 +53,13 @@ impl Bytes {
         let padded = len.checked_add(alignment.checked_mul(2)?)?;
         // SAFETY: `calloc` takes any size.
         let start = unsafe { libc::calloc(padded, 1) }.expose_provenance();
+        let whole_pages =
+            start.next_multiple_of(HUGE_PAGE)..(start + padded) / HUGE_PAGE * HUGE_PAGE;
+        if start != 0 && !whole_pages.is_empty() {
+            let first = with_exposed_provenance_mut(whole_pages.start);
+            // SAFETY: The range is part of the allocation, and this advice changes none of its bytes.
+            unsafe { libc::madvise(first, whole_pages.len(), libc::MADV_HUGEPAGE) };
+        }
         let owner = Some(Arc::new(Allocation(start)));
         (start != 0).then(|| Self { address: start.next_multiple_of(alignment), len, owner })
     }

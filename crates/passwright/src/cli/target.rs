@@ -22,8 +22,9 @@ impl TargetOptions {
         self.target.is_some() || self.cpu.is_some() || !self.features.is_empty()
     }
 
-    /// `pipeline`, with the triple as the one that it may change to.
+    /// `pipeline`, with this target as the one that it may change to.
     pub fn aim(&self, pipeline: Pipeline) -> Pipeline {
+        let pipeline = self.with(|target| pipeline.for_cpu(target.cpu, target.features));
         self.target.iter().fold(pipeline, |pipeline, triple| pipeline.for_target(triple))
     }
 

@@ -48,6 +48,8 @@ pub struct Pipeline {
     steps: Vec<Step>,
     /// The target of a pass that changes it.
     triple: Option<String>,
+    cpu: String,
+    features: String,
 }
 
 #[derive(Clone)]
@@ -70,9 +72,7 @@ impl Pipeline {
     /// Each pass as a pipeline of its own. Running these in turn gives the same module as running
     /// the whole, with a chance to look at it after each. [`FunctionReport::join`] joins the reports.
     pub fn split(&self) -> impl ExactSizeIterator<Item = Self> {
-        self.steps
-            .iter()
-            .map(|step| Self { steps: vec![step.clone()], triple: self.triple.clone() })
+        self.steps.iter().map(|step| Self { steps: vec![step.clone()], ..self.clone() })
     }
 
     /// The passes, in order.
@@ -94,6 +94,12 @@ impl Pipeline {
     #[must_use]
     pub fn for_target(self, triple: &str) -> Self {
         Self { triple: Some(triple.into()), ..self }
+    }
+
+    /// Names the CPU of that target and its features, as LLVM spells them. Either may be empty.
+    #[must_use]
+    pub fn for_cpu(self, name: &str, features: &str) -> Self {
+        Self { cpu: name.into(), features: features.into(), ..self }
     }
 
     /// The form of the first pass, or LLVM IR if there is none.

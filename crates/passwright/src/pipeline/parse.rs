@@ -22,7 +22,7 @@ impl FromStr for Pipeline {
 
 pub(super) fn pipeline(text: &str, passes: &[PassInfo]) -> Result<Pipeline, ParsePipelineError> {
     let steps = parse_steps(text, passes).map_err(ParsePipelineError)?;
-    Ok(Pipeline { steps, triple: None })
+    Ok(Pipeline { steps, ..Pipeline::default() })
 }
 
 /// Whether a pipeline can name a pass that is called `name`.

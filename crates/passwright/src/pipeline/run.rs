@@ -63,6 +63,7 @@ impl Pipeline {
         settings.ignore_optnone = options.ignore_optnone;
         settings.skip_remarks = !options.remarks;
         settings.triple = self.triple.as_deref();
+        (settings.cpu, settings.features) = (&self.cpu, &self.features);
         let (outcomes, mut time) = observe(options, || pass.run_on_module(module, &settings))
             .map_err(|message| step.crash(WHOLE.into(), message))?;
         let outcomes = outcomes.map_err(RunError::Refused)?.into_iter();

@@ -5,9 +5,9 @@
 
 use passwright_ir::{Ordering, RmwOp};
 
-use super::checked::Checked;
-use super::emit::{Code, Ty, U8, U32, U64, Val};
-use crate::{EXCHANGE_BYTES, Primitive};
+use super::checked::{Checked, Purpose};
+use super::emit::{BOOL, Code, Ty, U8, U32, U64, Val};
+use crate::{EXCHANGE_BYTES, Language, Primitive};
 
 /// The work-items that take part.
 #[derive(Clone, Copy)]
@@ -91,8 +91,17 @@ impl<'a> Collective<'a> {
         Self::lanes(code.int(U64, -1))
     }
 
-    fn slot(self, member: Val<'a>) -> Val<'a> {
-        self.code.primitive(Primitive::Exchange, &[]).offset(self.first + member, EXCHANGE_BYTES)
+    /// Where `member` puts a `ty`. On a CPU each size of value has an array of its own, so that the
+    /// slots of a warp are one vector.
+    fn slot(self, member: Val<'a>, ty: Ty) -> Val<'a> {
+        let (slots, size) =
+            (self.code.primitive(Primitive::Exchange, &[]), ty.bytes().next_power_of_two());
+        match self.code.purpose {
+            Purpose::Interpretation => slots.offset(self.first + member, EXCHANGE_BYTES),
+            Purpose::Conversion => {
+                slots.offset(self.code.group_size(), size).offset(self.first + member, size)
+            }
+        }
     }
 
     /// Waits for the others. A warp learns which of its lanes are there.
@@ -106,7 +115,7 @@ impl<'a> Collective<'a> {
 
     fn publish(self, value: Val<'a>) -> Option<Val<'a>> {
         self.code.require(value.ty.bytes() <= EXCHANGE_BYTES);
-        self.slot(self.me).store(value);
+        self.slot(self.me, value.ty).store(value);
         self.meet()
     }
 
@@ -143,7 +152,12 @@ impl<'a> Collective<'a> {
             Some(mask) => source.lt(64) & ((mask >> (source & 63)) & 1).ne(0),
             None => source.lt(self.code.group_size()),
         };
-        let result = self.slot(exists.pick(source, self.me)).load(value.ty);
+        let read = match self.mask.filter(|_| self.code.purpose == Purpose::Conversion) {
+            // Which lanes are there is known late, and would hide that `source` is a fixed permutation.
+            Some(_) => source & 63,
+            None => exists.pick(source, self.me),
+        };
+        let result = self.slot(read, value.ty).load(value.ty);
         self.meet();
         let result = exists.pick(result, 0);
         match self.code.checked(Checked::RequireLane, U8, &[exists]) {
@@ -155,10 +169,16 @@ impl<'a> Collective<'a> {
     /// A reduction or a scan. The first member computes it for all, so the work is linear.
     pub fn combine(self, value: Val<'a>, how: Combine, span: Span) -> Val<'a> {
         let present = self.publish(value);
+        let is_one_vector = span == Span::All && value.ty.is_int() && value.ty.lanes == 1;
+        if let Some(present) =
+            present.filter(|_| is_one_vector && self.code.purpose == Purpose::Conversion)
+        {
+            return self.reduce_warp(value, how, present);
+        }
         let leader = present.map_or(self.first, |mask| mask.total("cttz"));
         self.code.when(self.me.eq(leader), || {
             let total = self.fold(present, how.identity(value), |before, member| {
-                let slot = self.slot(member);
+                let slot = self.slot(member, value.ty);
                 let after = how.apply(before, slot.load(value.ty));
                 if span != Span::All {
                     slot.store(if span == Span::UpToMe { after } else { before });
@@ -167,13 +187,32 @@ impl<'a> Collective<'a> {
             });
             if span == Span::All {
                 self.fold(present, total, |total, member| {
-                    self.slot(member).store(total);
+                    self.slot(member, value.ty).store(total);
                     total
                 });
             }
         });
         self.meet();
-        self.slot(self.me).load(value.ty)
+        self.slot(self.me, value.ty).load(value.ty)
+    }
+
+    /// Combines the integers that the `present` lanes have published, as one vector.
+    fn reduce_warp(self, value: Val<'a>, how: Combine, present: Val<'a>) -> Val<'a> {
+        let lanes = if Language::of(&self.code.cx()) == Some(Language::Cuda) { 32 } else { 64 };
+        let all = self.slot(self.first.like(0), value.ty).load(value.ty.times(lanes));
+        self.meet();
+        let are_there = present.to(U64.with_bits(lanes)).view(BOOL.times(lanes));
+        let name = match (how, value.ty.is_signed()) {
+            (Combine::Add, _) => "vector.reduce.add",
+            (Combine::Min, true) => "vector.reduce.smin",
+            (Combine::Min, false) => "vector.reduce.umin",
+            (Combine::Max, true) => "vector.reduce.smax",
+            (Combine::Max, false) => "vector.reduce.umax",
+            (Combine::And, _) => "vector.reduce.and",
+            (Combine::Or, _) => "vector.reduce.or",
+            (Combine::Xor, _) => "vector.reduce.xor",
+        };
+        self.code.intrinsic(name, &[all.ty], value.ty, &[are_there.pick(all, how.identity(all))])
     }
 
     /// Whether `truth` holds for any member.
@@ -191,7 +230,7 @@ impl<'a> Collective<'a> {
         let present = self.publish(value);
         let none = self.code.int(U64, 0);
         let same = self.fold(present, none, |same, member| {
-            same | (self.slot(member).load(value.ty).eq(value).to(U64) << member)
+            same | (self.slot(member, value.ty).load(value.ty).eq(value).to(U64) << member)
         });
         self.meet();
         (same, present.unwrap_or(none))

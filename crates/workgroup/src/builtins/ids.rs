@@ -3,6 +3,7 @@
 use passwright_core::{Flags, IntOp};
 use passwright_ir::Op;
 
+use super::checked::Purpose;
 use super::emit::{Code, I32, U64, Val};
 use crate::Primitive::{self, GlobalOffset, GroupId, LocalId, LocalSize, NumGroups};
 
@@ -43,7 +44,10 @@ impl<'a> Code<'a> {
     }
 
     pub(super) fn linear_id(&'a self) -> Val<'a> {
-        self.linear([0, 1, 2].map(|dimension| self.query(LocalId, dimension)))
+        match self.purpose {
+            Purpose::Conversion => self.query(LocalId, 3),
+            Purpose::Interpretation => self.linear([0, 1, 2].map(|axis| self.query(LocalId, axis))),
+        }
     }
 
     /// The number of work-items in a group.

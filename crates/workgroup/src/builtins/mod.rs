@@ -6,13 +6,14 @@
 //!                            i32 %a, i32 %b)
 //! ```
 //!
-//! Each builtin has one definition, over plain IR, target-independent intrinsics, scalar functions
-//! of libm and the work-item primitives. It is expanded where it is called, so that it sees
+//! Each builtin has one definition, over plain IR, target-independent intrinsics, a few scalar
+//! functions of libm and the work-item primitives. It is expanded where it is called, so that it sees
 //! constant arguments and keeps the position of the call.
 
 mod checked;
 mod collective;
 mod cuda;
+mod elementary;
 mod emit;
 mod ids;
 mod opencl;

@@ -5,35 +5,39 @@
 //!                                                 p = a + id + i
 //! ```
 //!
-//! The first would be stored for each work-item, and an access through it would be a gather. The
-//! second is computed again, so the vectoriser sees that it is contiguous.
+//! The first would be a vector, or be stored for each work-item. The second is computed where it is
+//! needed, and an access through it is seen to be contiguous.
 
 use passwright_core::IntOp;
 use passwright_ir::{Block, Builder, Context, Function, InsertPoint, Inst, Op, Type, Value};
 
-use crate::Uniformity;
-
-/// A phi that starts on the edge from `entry`, and moves by the uniform `amount` at `step`.
-struct Counter {
+/// A phi that comes in as `start` from `entry`, and moves by `amount` at `step`.
+pub(super) struct Counter {
     phi: Inst,
     entry: Block,
-    step: (Inst, Block),
-    amount: Value,
+    pub start: Value,
+    pub step: (Inst, Block),
+    pub amount: Value,
 }
 
-/// Splits the counters of the loops with these `headers`, which are convergent.
+/// Splits the counters of the loops with these `headers`. That is always legal, and `pays` tells
+/// where the new counter will be uniform.
 pub(super) fn split(
     function: &mut Function,
     cx: &Context,
-    uniformity: &Uniformity,
-    headers: impl Iterator<Item = Block>,
+    headers: impl IntoIterator<Item = Block>,
+    pays: impl Fn(&Function, &Counter) -> bool,
 ) {
-    let phis = headers.flat_map(|header| function.phis(header));
-    let counters: Vec<_> = phis.filter_map(|phi| find(function, cx, uniformity, phi)).collect();
-    for Counter { phi, step: (step, latch), entry, amount } in counters {
+    let phis = headers.into_iter().flat_map(|header| function.phis(header));
+    let counters: Vec<_> =
+        phis.filter_map(|phi| find(function, cx, phi)).filter(|it| pays(function, it)).collect();
+    for Counter { phi, step: (step, latch), entry, amount, .. } in counters {
         // An earlier counter may have been the start of this one.
         let start = function.phi_input(phi, entry).expect("the edge is still there");
         let (op, header) = (function.op(step), function.block_of(phi));
+        // And it may have been the amount.
+        let amount =
+            function.operands(step).iter().copied().rfind(|&it| it != phi.into()).unwrap_or(amount);
         let ty = function.value_type(cx, amount);
         let mut build = Builder::new(function, cx, InsertPoint::Before(phi));
         let moved = build.phi(ty, &[(cx.zero(ty).into(), entry)]);
@@ -47,12 +51,11 @@ pub(super) fn split(
     }
 }
 
-fn find(function: &Function, cx: &Context, uniformity: &Uniformity, phi: Inst) -> Option<Counter> {
+fn find(function: &Function, cx: &Context, phi: Inst) -> Option<Counter> {
     let goes_round =
         |&(_, from): &(Value, Block)| function.dominators().dominates(function.block_of(phi), from);
     let mut inputs = function.phi_inputs(phi).filter(|_| function.phi_inputs(phi).len() == 2);
-    let (first, second) =
-        inputs.next().zip(inputs.next()).filter(|_| !uniformity.is_uniform(phi))?;
+    let (first, second) = inputs.next().zip(inputs.next())?;
     let (start, (step, latch)) = match (goes_round(&first), goes_round(&second)) {
         (false, true) => (first, second),
         (true, false) => (second, first),
@@ -69,9 +72,11 @@ fn find(function: &Function, cx: &Context, uniformity: &Uniformity, phi: Inst) -
         }
         _ => return None,
     };
-    let is_linear = uniformity.variation(start.0).strides().is_some();
-    (is_linear
-        && uniformity.is_fixed(function, amount)
-        && uniformity.is_convergent(function.block_of(step)))
-    .then_some(Counter { phi, entry: start.1, step: (step, latch), amount })
+    (amount != phi.into()).then_some(Counter {
+        phi,
+        entry: start.1,
+        start: start.0,
+        step: (step, latch),
+        amount,
+    })
 }

@@ -4,17 +4,20 @@
 //! convergent block. The set is closed in two ways. A branch that decides whether a cut is reached
 //! is uniform, and is taken once for the group, with cuts at its targets. A block where the code
 //! after two cuts would meet is a cut too. Each block then lies between exactly two cuts, so none
-//! is copied.
+//! is copied. Only a divergent block can't be a cut, and [`unshare`] gives each side its own.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use hashbrown::HashSet;
 use passwright_core::Remarks;
 use passwright_flow::{Cycles, Frontiers};
 use passwright_ir::edit::terminator;
-use passwright_ir::{Block, Context, Function, Inst};
+use passwright_ir::{Block, Context, Function, Inst, Use};
+use passwright_scalar::promote_allocas;
 
+use super::copy::{Copies, Variable, place_of_use};
 use super::guards::Guard;
-use super::interchange;
 use super::prepare::Form;
+use super::warps::is_within_warp;
 use crate::Primitive;
 use crate::uniformity::{Uniformity, may_synchronise};
 
@@ -46,18 +49,58 @@ pub(super) fn choose(
     form: &Form,
     remarks: &mut Remarks,
 ) -> Cuts {
-    let chooser = Chooser {
-        function,
-        uniformity,
-        joins: Frontiers::new(function, function.dominators()),
-        controls: Frontiers::control_dependence(function, function.post_dominators()),
-    };
+    let chooser = Chooser::new(function, uniformity);
     chooser.choose(cx, form, remarks).unwrap_or_else(|reason| {
         report_one_at_a_time(function, cx, &form.barriers, reason, remarks);
         let mut blocks = EntitySet::new();
         blocks.extend([function.entry(), form.exit]);
         Cuts { blocks, ..Cuts::default() }
     })
+}
+
+/// Copies the divergent blocks that the code after several cuts would share. Gives whether there are
+/// any, unless that would make the kernel over three times as long.
+pub(super) fn unshare(
+    function: &mut Function,
+    cx: &Context,
+    uniformity: &Uniformity,
+    form: &Form,
+) -> bool {
+    let chooser = Chooser::new(function, uniformity);
+    let Ok((needed, _)) = chooser.around_barriers(cx, form) else { return false };
+    let (cuts, true) = chooser.close(&needed) else { return false };
+    let (mut owners, mut budget) =
+        (SecondaryMap::<Block, Option<Block>>::new(), 2 * function.all_insts().count());
+    for cut in function.blocks().filter(|&it| cuts.blocks.contains(it)).collect::<Vec<_>>() {
+        let (mut own, mut shared, mut seen, mut pending) =
+            (Vec::new(), Vec::new(), HashSet::new(), vec![cut]);
+        while let Some(block) = pending.pop() {
+            if *owners[block].get_or_insert(cut) == cut { &mut own } else { &mut shared }
+                .push(block);
+            pending.extend(
+                function
+                    .successors(block)
+                    .filter(|&it| !cuts.blocks.contains(it) && seen.insert(it)),
+            );
+        }
+        let insts: Vec<_> = shared.iter().flat_map(|&block| function.insts(block)).collect();
+        let Some(left) = budget.checked_sub(insts.len()) else { break };
+        budget = left;
+        let copies = Copies::make(function, &shared);
+        own.into_iter().for_each(|block| copies.redirect(function, block));
+        for inst in insts {
+            let is_after =
+                |&used: &Use| !copies.has(function.block_of(place_of_use(function, used)));
+            let after: Vec<_> = function.uses(inst).filter(is_after).collect();
+            if let Some(copy) = copies.of(inst.into()).as_inst().filter(|_| !after.is_empty()) {
+                let variable = Variable::new(function, cx, function.inst(inst).ty);
+                variable.serve(function, cx, after);
+                [inst, copy].into_iter().for_each(|it| variable.follow(function, cx, it));
+            }
+        }
+    }
+    promote_allocas(function, cx, &mut Remarks::default());
+    true
 }
 
 /// Says why work-items don't wait at `barriers` together. One remark stands for all the steps.
@@ -83,14 +126,17 @@ struct Chooser<'a> {
     controls: Frontiers<Block>,
 }
 
-impl Chooser<'_> {
+impl<'a> Chooser<'a> {
+    fn new(function: &'a Function, uniformity: &'a Uniformity) -> Self {
+        let joins = Frontiers::new(function, function.dominators());
+        let controls = Frontiers::control_dependence(function, function.post_dominators());
+        Self { function, uniformity, joins, controls }
+    }
+
     fn choose(&self, cx: &Context, form: &Form, remarks: &mut Remarks) -> Result<Cuts, Refusal> {
         let function = self.function;
-        if function.post_dominators().exits() != [form.exit] {
-            return Err(Refusal::Endless);
-        }
         let (needed, divergent) = self.around_barriers(cx, form)?;
-        let mut cuts = self.close(&needed)?;
+        let (mut cuts, false) = self.close(&needed) else { return Err(Refusal::Shared) };
         if self.may_cut_after_spin(cx, &cuts, form) {
             return Err(Refusal::Lock);
         }
@@ -113,24 +159,12 @@ impl Chooser<'_> {
             return Ok(cuts);
         }
 
-        let mut notes = Remarks::enabled();
-        let loops = interchange::choose(function, cx, self.uniformity, &cuts.blocks, &mut notes);
         // The arms of a branch that is a cut already hold barriers.
         let candidates = function.blocks().filter(|&block| !cuts.blocks.contains(block));
-        let find = |block| Guard::find(function, cx, self.uniformity, &self.joins, block);
+        let find = |block| Guard::find(function, cx, form, self.uniformity, &self.joins, block);
         let guards: Vec<Guard> = candidates.filter_map(find).collect();
         let ends = guards.iter().flat_map(|guard| [guard.block, guard.join]);
-        if let Ok(more) =
-            self.close(&needed.iter().copied().chain(loops).chain(ends).collect::<Vec<_>>())
-        {
-            for note in notes.take() {
-                match note.kind {
-                    passwright_core::RemarkKind::Applied => {
-                        remarks.applied(note.position, note.message)
-                    }
-                    _ => remarks.missed(note.position, note.message),
-                }
-            }
+        if let (more, false) = self.close(&needed.iter().copied().chain(ends).collect::<Vec<_>>()) {
             for guard in &guards {
                 let position = function.inst(terminator(function, guard.block)).position;
                 remarks.applied(position, "made this test the bounds of a work-item loop");
@@ -148,6 +182,9 @@ impl Chooser<'_> {
     ) -> Result<(Vec<Block>, Vec<Inst>), Refusal> {
         let (function, is_convergent) =
             (self.function, |block| self.uniformity.is_convergent(block));
+        if function.post_dominators().exits() != [form.exit] {
+            return Err(Refusal::Endless);
+        }
         let (above, below) = (function.dominators(), function.post_dominators());
         let nearest = |order: &[Block], parent: &dyn Fn(Block) -> Option<Block>| {
             let mut nearest = SecondaryMap::<Block, Option<Block>>::new();
@@ -165,7 +202,9 @@ impl Chooser<'_> {
             let block = function.block_of(barrier);
             let kind = Primitive::called_by(function, cx, barrier);
             // The whole piece around a yield must go on, since it is not known who is waited for.
-            if kind == Some(Primitive::Yield) {
+            if kind == Some(Primitive::Yield)
+                || form.has_vector_warps && is_within_warp(function, cx, barrier)
+            {
                 continue;
             }
             if !is_convergent(block) {
@@ -180,22 +219,22 @@ impl Chooser<'_> {
         Ok((needed, divergent))
     }
 
-    fn close(&self, wanted: &[Block]) -> Result<Cuts, Refusal> {
+    /// The cuts that follow from those that are `wanted`, and whether they share a divergent block.
+    fn close(&self, wanted: &[Block]) -> (Cuts, bool) {
         let (mut joins, mut controls) = (self.joins.search(), self.controls.search());
-        let (mut cuts, mut pending) = (Cuts::default(), wanted.to_vec());
+        let (mut cuts, mut pending, mut is_shared) = (Cuts::default(), wanted.to_vec(), false);
         while let Some(block) = pending.pop() {
+            pending.extend(joins.add(block));
             if !self.uniformity.is_convergent(block) {
-                return Err(Refusal::Shared);
-            }
-            if cuts.blocks.insert(block) {
-                pending.extend(joins.add(block));
+                is_shared = true;
+            } else if cuts.blocks.insert(block) {
                 for &branch in controls.add(block) {
                     cuts.outer_branches.insert(branch);
                     pending.extend(self.function.successors(branch).chain([branch]));
                 }
             }
         }
-        Ok(cuts)
+        (cuts, is_shared)
     }
 
     /// Whether a cut that is no barrier of the whole group follows a yield. A work-item could stop

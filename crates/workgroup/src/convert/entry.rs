@@ -7,13 +7,14 @@
 
 use cranelift_entity::EntitySet;
 use hashbrown::HashMap;
-use passwright_core::{Diagnostic, Flags, IntOp, IntPredicate};
+use passwright_core::{Diagnostic, Flags, IntOp, IntPredicate, Remarks};
 use passwright_ir::edit::{reopen, terminator};
 use passwright_ir::{
     Align, AttachmentKind, Attr, Attribute, Block, Builder, CastOp, Constant, ConstantKind,
     Context, Function, Global, GlobalData, GlobalKind, InsertPoint, Inst, InstData, Metadata,
     Module, NodeData, Op, Param, Type, Value,
 };
+use passwright_scalar::{promote_allocas, simplify_cfg};
 
 use super::frame::{self, Area, Copies};
 use super::prepare::clean;
@@ -69,6 +70,8 @@ pub(super) fn export(
     let mut function = group.function;
     old.into_iter().rev().for_each(|param| function.remove_param(cx, param));
     function.set_global(global);
+    simplify_cfg(&mut function, cx, &mut Remarks::default());
+    promote_allocas(&mut function, cx, &mut Remarks::default());
     clean(&mut function, cx);
     lay_out(&mut function);
     module.set_body(function);
@@ -112,7 +115,7 @@ fn wrap(
         let data = cx.global(global);
         let (ty, copies) = match data.as_variable().and_then(|variable| variable.initializer) {
             _ if global == runtime.exchange => {
-                (cx.vector_type(Type::I8, EXCHANGE_BYTES as u32), Copies::PerItem)
+                (cx.array_type(cx.vector_type(Type::I8, EXCHANGE_BYTES as u32), 2), Copies::PerItem)
             }
             Some(_) => (data.value_type, Copies::One),
             None => {
@@ -124,7 +127,8 @@ fn wrap(
         let slot = build.alloca(Type::I8);
         build.function.set_name(slot, cx.global_name(global));
         build.function.edit_inst(slot, |slot| slot.position = data.position);
-        areas.push(Area::new(cx, slot, ty, data.align, copies));
+        let spare = if global == runtime.exchange { 64 * EXCHANGE_BYTES } else { 0 };
+        areas.push(Area { spare, ..Area::new(cx, slot, ty, data.align, copies) });
         addresses.insert(cx.global_address(global), slot.into());
     }
     let earlier = build.function.insts(start).count();
@@ -135,6 +139,12 @@ fn wrap(
         // A variable on the heap has its address only from here on.
         let end = InsertPoint::End(build.block());
         derived.into_iter().for_each(|inst| build.function.move_inst(inst, end));
+    }
+
+    // The other slots hold single values, for `mem2reg`.
+    let is_slot = |&inst: &Inst| matches!(build.function.op(inst), Op::Alloca(_));
+    for slot in build.function.insts(body).filter(is_slot).collect::<Vec<_>>() {
+        build.function.move_inst(slot, InsertPoint::Start(entry));
     }
 
     let [counts, offsets] =

@@ -31,7 +31,9 @@ pub(super) struct Area {
     pub ty: Type,
     pub copies: Copies,
     pub bytes: u64,
-    align: u64,
+    /// The bytes after the last copy that may be read.
+    pub spare: u64,
+    pub align: u64,
 }
 
 impl Area {
@@ -42,7 +44,25 @@ impl Area {
         let bytes = size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
         let ty = if bytes == size { ty } else { cx.array_type(Type::I8, bytes) };
         let is_array = copies == Copies::PerItem || bytes >= LINE;
-        Self { slot, ty, copies, bytes, align: if is_array { align.max(LINE) } else { align } }
+        Self {
+            slot,
+            ty,
+            copies,
+            bytes,
+            spare: 0,
+            align: if is_array { align.max(LINE) } else { align },
+        }
+    }
+
+    /// This area with a copy for each of `lanes`.
+    pub fn for_lanes(self, cx: &Context, lanes: u32) -> Self {
+        Self::new(
+            cx,
+            self.slot,
+            cx.array_type(self.ty, lanes.into()),
+            Align::new(self.align),
+            self.copies,
+        )
     }
 }
 
@@ -66,6 +86,7 @@ pub(super) fn place(
             return Err(Diagnostic::new(build.function.inst(area.slot).position, message));
         }
         let count = if area.copies == Copies::One { Some(1) } else { size.map(LocalSize::items) };
+        let count = count.map(|count| count + area.spare.div_ceil(area.bytes.max(1)));
         match count.filter(|count| stack + count * area.bytes + area.align <= STACK) {
             Some(count) => {
                 stack += count * area.bytes + area.align;
@@ -90,7 +111,7 @@ pub(super) fn place(
         let bytes =
             build.mul(if area.copies == Copies::One { int(1) } else { items }, int(area.bytes));
         // The gap keeps arrays whose size is a power of two out of each other's cache sets.
-        let padded = build.add(bytes, int(align));
+        let padded = build.add(bytes, int(align + area.spare));
         let rounded = build.and(padded, int(align.wrapping_neg()));
         end = build.add(end, rounded).into();
     }

@@ -1,32 +1,31 @@
-//! Turns a test of an id into the bounds of work-item loops.
+//! Turns a test of a local id against a uniform value into the bounds of work-item loops.
 //!
 //! ```text
-//! for (id = 0; id < size; id++)          for (id = 0; id < min(d, size); id++) A
-//!   if (id < d) A else B           =>    for (; id < size; id++) B
+//! for (id = 0; id < size; id++) if (id < d) A    =>    for (id = 0; id < min(d, size); id++) A
 //! ```
 //!
-//! The test compares a uniform value with a local id, or with a local id plus something uniform,
-//! such as a global id. That sum may wrap around within a group, so the loops then run once for the
-//! ids before that point and once for those after it.
+//! The steps of a reduction then take time for their own work-items alone. Any other test is left
+//! to masks, since a loop that starts at `d` would have no aligned vectors.
 
 use passwright_core::{Flags, IntOp, IntPredicate};
 use passwright_flow::Frontiers;
 use passwright_ir::edit::{reopen, terminator};
 use passwright_ir::{
-    Block, Builder, CastOp, Context, Function, InsertPoint, Inst, Op, Type, Value,
+    Block, Builder, CastOp, Context, Function, InsertPoint, Inst, MemoryUse, Op, Type, Value,
 };
 
 use super::Id;
-use super::edit::{insert_after, next};
 use super::pieces::{Pieces, Range};
-use super::prepare::Form;
+use super::prepare::{Form, is_barrier};
 use super::values::Router;
 use crate::Uniformity;
 
 /// A switch with more cases is left to each work-item.
 const MOST_CASES: usize = 4;
-/// How many operations may lie between an id and its test.
-const DEEPEST: usize = 8;
+/// How many casts may lie between an id and its test.
+const DEEPEST: usize = 4;
+/// A row of up to this many work-items is about one vector, for which a mask is cheaper than bounds.
+const SHORT_ROW: u64 = 16;
 
 /// A branch that ends a convergent block, and whose arms share no code before they join.
 #[derive(Clone)]
@@ -34,10 +33,6 @@ pub(super) struct Guard {
     pub block: Block,
     pub join: Block,
     axis: usize,
-    /// What is tested, which goes up by one with the id.
-    subject: Value,
-    /// Whether that is the id itself.
-    is_bare: bool,
     test: Test,
 }
 
@@ -46,14 +41,15 @@ pub(super) struct Guard {
 enum Test {
     /// Each of these arms is for one value, and nothing happens for the others.
     Equals(Vec<(Value, usize)>),
-    /// `predicate` is some "less than", which picks the first of `arms`.
-    Below { predicate: IntPredicate, bound: Value, arms: [usize; 2] },
+    /// `predicate` is some "less than", which picks `arm`. Nothing happens in the other.
+    Below { predicate: IntPredicate, bound: Value, arm: usize },
 }
 
 impl Guard {
     pub fn find(
         function: &Function,
         cx: &Context,
+        form: &Form,
         uniformity: &Uniformity,
         frontiers: &Frontiers<Block>,
         block: Block,
@@ -63,7 +59,6 @@ impl Guard {
         if !uniformity.is_convergent(block) || !uniformity.is_convergent(join) {
             return None;
         }
-        let matcher = Matcher { function, cx, uniformity };
         let is_idle = |arm| {
             function.operand(branch, arm) == join.into() && function.phis(join).next().is_none()
         };
@@ -74,35 +69,32 @@ impl Guard {
                 let cases = (2..).step_by(2).zip(cases.iter().step_by(2));
                 (subject, Test::Equals(cases.map(|(at, &case)| (case, at + 1)).collect()))
             }
-            (Op::Branch, &[condition, ..]) => matcher.comparison(condition.as_inst()?, is_idle)?,
+            (Op::Branch, &[condition, ..]) => {
+                comparison(function, uniformity, condition.as_inst()?, is_idle)?
+            }
             _ => return None,
         };
-        let (axis, is_bare) = matcher.id_plus_uniform(subject, DEEPEST)?;
+        let axis = axis_of(function, cx, subject)?;
+        let is_short = number(cx, form.sizes[axis]).is_some_and(|size| size <= SHORT_ROW);
+        if axis == 0 && is_short && matches!(test, Test::Below { .. }) {
+            return None;
+        }
 
         let arms: Vec<_> = function.successors(block).filter(|&arm| arm != join).collect();
         let is_apart = |&arm: &Block| {
             function.only_use(arm).is_some() && frontiers.of(arm).all(|after| after == join)
         };
-        let mut code = arms.iter().flat_map(|&arm| function.dominators().subtree(arm));
-        let touches_memory = |&block: &Block| {
-            function
-                .insts(block)
-                .any(|inst| function.memory_use(cx, inst) != passwright_ir::MemoryUse::None)
-        };
-        (arms.iter().all(is_apart) && code.any(touches_memory)).then_some(Self {
-            block,
-            join,
-            axis,
-            subject,
-            is_bare,
-            test,
-        })
+        let blocks = arms.iter().flat_map(|&arm| function.dominators().subtree(arm));
+        let code = || blocks.clone().flat_map(|&block| function.insts(block));
+        let is_guard = arms.iter().all(is_apart)
+            && code().any(|inst| function.memory_use(cx, inst) != MemoryUse::None)
+            && !code().any(|inst| is_barrier(function, cx, inst));
+        is_guard.then_some(Self { block, join, axis, test })
     }
 
-    /// This guard with the values that the first work-item tests, computed once for the group.
+    /// This guard with the values that it tests, computed once for the group.
     pub fn for_group(&self, router: &mut Router<'_, '_>) -> Self {
         let mut guard = self.clone();
-        guard.subject = router.at_end(self.subject, self.block);
         match &mut guard.test {
             Test::Below { bound, .. } => *bound = router.at_end(*bound, self.block),
             Test::Equals(cases) => {
@@ -121,159 +113,105 @@ impl Guard {
             (1..heads.len()).filter(|&arm| heads[arm].is_some()).map(piece).collect();
         arms.sort_unstable();
         arms.dedup();
-        let first = pieces.list[arms[0]].head;
-        reopen(function, cx, self.block).jump(first);
+        let jump = reopen(function, cx, self.block).jump(pieces.list[arms[0]].head);
         for pair in arms.windows(2) {
             let (tail, head) = (pieces.list[pair[0]].tail, pieces.list[pair[1]].head);
             function.remove_phi_edge(tail, self.join);
             function.set_operand(terminator(function, tail), 0, head);
         }
 
-        let start = insert_after(function, cx, self.block);
-        let mut build =
-            Builder::new(function, cx, InsertPoint::Before(terminator(function, start)));
+        let build = &mut Builder::new(function, cx, InsertPoint::Before(jump));
         let ranges = match self.test {
             Test::Equals(ref cases) => {
                 let range = |&(case, arm): &(Value, usize)| {
-                    (piece(arm), self.point(&mut build, case, size))
+                    let ends = [IntPredicate::Ult, IntPredicate::Ule];
+                    (piece(arm), ends.map(|predicate| ids_below(build, predicate, case, size)))
                 };
                 cases.iter().map(range).collect()
             }
-            Test::Below { predicate, bound, arms: [low, high] } => {
-                let last = pieces.list[arms[arms.len() - 1]].tail;
-                let [from, middle, to] = self.split(&mut build, predicate, bound, size, last);
-                vec![(piece(low), [from, middle]), (piece(high), [middle, to])]
+            Test::Below { predicate, bound, arm } => {
+                vec![(
+                    piece(arm),
+                    [cx.zero(Type::I64).into(), ids_below(build, predicate, bound, size)],
+                )]
             }
         };
+        let is_point = matches!(self.test, Test::Equals(_));
         for (piece, [start, end]) in ranges {
-            pieces.list[piece].range = Some(Range { axis: self.axis, start, end });
+            pieces.list[piece].range = Some(Range { axis: self.axis, start, end, is_point });
         }
-    }
-
-    /// The ids for which the subject is `case`: one or none.
-    fn point(&self, build: &mut Builder<'_>, case: Value, size: Value) -> [Value; 2] {
-        let distance = build.sub(case, self.subject);
-        let distance = resize(build, distance.into(), Type::I64);
-        let start = least(build, distance, size);
-        let after = build.add(start, build.cx.int(Type::I64, 1));
-        [start, least(build, after.into(), size)]
-    }
-
-    /// The first id of a run in which the subject doesn't wrap, the first for which the test fails,
-    /// and the end. If there can be a second run, the way out of `last` leads back for it.
-    fn split(
-        &self,
-        build: &mut Builder<'_>,
-        predicate: IntPredicate,
-        bound: Value,
-        size: Value,
-        last: Block,
-    ) -> [Value; 3] {
-        use IntPredicate::{Sle, Slt, Ule, Ult};
-        let (cx, ty) = (build.cx, build.function.value_type(build.cx, bound));
-        let [zero, one] = [0, 1].map(|number| Value::from(cx.int(Type::I64, number)));
-        let (mut from, mut to, mut subject) = (zero, size, self.subject);
-        if !self.is_bare {
-            let start = build.block();
-            let phi = build.phi(Type::I64, &[(zero, self.block)]);
-            let skipped = resize(build, phi.into(), ty);
-            (from, subject) = (phi.into(), build.add(subject, skipped).into());
-            let shift = cx.int(ty, matches!(predicate, Slt | Sle).into());
-            let highest = build.lshr(cx.int(ty, -1), shift);
-            let room = build.sub(highest, subject);
-            let room = resize(build, room.into(), Type::I64);
-            let end = build.sub(size, one);
-            let left = build.sub(end, from);
-            let steps = least(build, room, left.into());
-            let end = build.add(from, steps);
-            to = build.add(end, one).into();
-
-            let after = insert_after(build.function, cx, last);
-            let again = insert_after(build.function, cx, after);
-            debug_assert_eq!(next(build.function, after), again);
-            let mut latch = reopen(build.function, cx, after);
-            let more = latch.icmp(Ult, to, size);
-            latch.branch(more, start, again);
-            build.function.add_phi_input(phi, to, after);
-        }
-        let (length, gap) = (build.sub(to, from), build.sub(bound, subject));
-        let gap = resize(build, gap.into(), Type::I64);
-        let mut count = least(build, gap, length.into());
-        if matches!(predicate, Sle | Ule) {
-            let more = build.add(count, one);
-            count = least(build, more.into(), length.into());
-        }
-        let holds = build.icmp(predicate, subject, bound);
-        let count = build.select(holds, count, zero);
-        [from, build.with(Flags::NUW | Flags::NSW).add(from, count).into(), to]
     }
 }
 
-fn least(build: &mut Builder<'_>, a: Value, b: Value) -> Value {
-    build.intrinsic("llvm.umin.i64", Type::I64, &[a, b]).into()
+fn number(cx: &Context, value: Value) -> Option<u64> {
+    cx.as_int(value)?.to_u64()
 }
 
-/// Converts an unsigned number to or from `i64`.
-fn resize(build: &mut Builder<'_>, value: Value, to: Type) -> Value {
-    match build.function.value_type(build.cx, value) {
-        from if from == to => value,
-        Type::I64 => build.cast(CastOp::Trunc, value, to).into(),
-        _ => build.cast(CastOp::ZExt, value, to).into(),
+/// How many of the ids below `size` compare with `bound` by `predicate`, which is some "less than".
+fn ids_below(build: &mut Builder<'_>, predicate: IntPredicate, bound: Value, size: Value) -> Value {
+    let (cx, ty) = (build.cx, build.function.value_type(build.cx, bound));
+    let is_signed = matches!(predicate, IntPredicate::Slt | IntPredicate::Sle);
+    let includes = matches!(predicate, IntPredicate::Sle | IntPredicate::Ule);
+    if let (Some(bound), Some(size)) = (cx.as_int(bound), number(cx, size)) {
+        let count = bound.to_u64().unwrap_or(size).saturating_add(includes.into()).min(size);
+        return cx
+            .int(Type::I64, if is_signed && bound.is_negative() { 0 } else { count as i64 })
+            .into();
     }
+    let least = |build: &mut Builder<'_>, value: Value| {
+        build.intrinsic("llvm.umin.i64", Type::I64, &[value, size])
+    };
+    let wide =
+        if ty == Type::I64 { bound } else { build.cast(CastOp::ZExt, bound, Type::I64).into() };
+    let mut count = least(build, wide);
+    if includes {
+        let more = build.with(Flags::NUW | Flags::NSW).add(count, cx.int(Type::I64, 1));
+        count = least(build, more.into());
+    }
+    if is_signed {
+        let is_negative = build.icmp(IntPredicate::Slt, bound, cx.zero(ty));
+        count = build.select(is_negative, cx.zero(Type::I64), count);
+    }
+    count.into()
 }
 
-struct Matcher<'a> {
-    function: &'a Function,
-    cx: &'a Context,
-    uniformity: &'a Uniformity,
-}
-
-impl Matcher<'_> {
-    fn is_fixed(&self, value: Value) -> bool {
-        self.uniformity.is_fixed(self.function, value)
-    }
-
-    fn comparison(&self, compare: Inst, is_idle: impl Fn(usize) -> bool) -> Option<(Value, Test)> {
-        use IntPredicate::{Eq, Ne, Sle, Slt, Ule, Ult};
-        let (predicate, subject, bound) =
-            match (self.function.op(compare), self.function.operands(compare)) {
-                (Op::ICmp(predicate), &[a, b]) if self.is_fixed(b) => (predicate, a, b),
-                (Op::ICmp(predicate), &[a, b]) if self.is_fixed(a) => (predicate.swapped(), b, a),
-                _ => return None,
-            };
-        let test = match predicate {
-            Eq => is_idle(2).then(|| Test::Equals(vec![(bound, 1)]))?,
-            Ne => is_idle(1).then(|| Test::Equals(vec![(bound, 2)]))?,
-            Slt | Sle | Ult | Ule => Test::Below { predicate, bound, arms: [1, 2] },
-            _ => Test::Below { predicate: predicate.inverse(), bound, arms: [2, 1] },
-        };
-        Some((subject, test))
-    }
-
-    /// The dimension of the id that `value` is, modulo its width, after adding something uniform;
-    /// and whether nothing is added. An id fits 32 bits, so that casts leave a bare one as it is.
-    fn id_plus_uniform(&self, value: Value, depth: usize) -> Option<(usize, bool)> {
-        let (function, cx, inst) = (self.function, self.cx, value.as_inst()?);
-        let (data, depth) = (function.inst(inst), depth.checked_sub(1)?);
-        if data.ty != Type::I32 && data.ty != Type::I64 {
-            return None;
+/// What `compare` tests, and how. `is_idle` tells whether nothing happens in an arm.
+fn comparison(
+    function: &Function,
+    uniformity: &Uniformity,
+    compare: Inst,
+    is_idle: impl Fn(usize) -> bool,
+) -> Option<(Value, Test)> {
+    use IntPredicate::{Eq, Ne, Sle, Slt, Ule, Ult};
+    let (predicate, subject, bound) = match (function.op(compare), function.operands(compare)) {
+        (Op::ICmp(predicate), &[a, b]) if uniformity.is_fixed(function, b) => (predicate, a, b),
+        (Op::ICmp(predicate), &[a, b]) if uniformity.is_fixed(function, a) => {
+            (predicate.swapped(), b, a)
         }
+        _ => return None,
+    };
+    let test = match predicate {
+        Eq => is_idle(2).then(|| Test::Equals(vec![(bound, 1)]))?,
+        Ne => is_idle(1).then(|| Test::Equals(vec![(bound, 2)]))?,
+        Slt | Sle | Ult | Ule => is_idle(2).then_some(Test::Below { predicate, bound, arm: 1 })?,
+        _ => is_idle(1).then_some(Test::Below { predicate: predicate.inverse(), bound, arm: 2 })?,
+    };
+    Some((subject, test))
+}
+
+/// The dimension of the id that `value` is. An id fits 31 bits, so that these casts leave it as it is.
+fn axis_of(function: &Function, cx: &Context, mut value: Value) -> Option<usize> {
+    for _ in 0..=DEEPEST {
+        let inst =
+            value.as_inst().filter(|&it| [Type::I32, Type::I64].contains(&function.inst(it).ty))?;
         if let Some(Id::Axis(axis)) = Id::of(function, cx, inst) {
-            return Some((axis, true));
+            return Some(axis);
         }
-        let any = |value| self.id_plus_uniform(value, depth);
-        let bare = |value| any(value).filter(|&(_, is_bare)| is_bare);
-        let moved = |value| any(value).map(|(axis, _)| (axis, false));
-        let number = |value| cx.as_int(value).and_then(|it| it.to_i64());
-        let adds = data.op == Op::Int(IntOp::Add) || data.flags.contains(Flags::DISJOINT);
-        match (data.op, function.operands(inst)) {
-            (Op::Cast(CastOp::Trunc), &[a]) => any(a),
-            (Op::Cast(CastOp::ZExt | CastOp::SExt), &[a]) => bare(a),
-            (Op::Int(IntOp::And), &[a, b]) if number(b) == Some(0xffff_ffff) => bare(a),
-            (Op::Int(IntOp::Sub), &[a, b]) if self.is_fixed(b) => moved(a),
-            (_, &[a, b]) if adds && self.is_fixed(b) => moved(a),
-            (_, &[a, b]) if adds && self.is_fixed(a) => moved(b),
-            _ => None,
-        }
+        value = match (function.op(inst), function.operands(inst)) {
+            (Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt), &[a]) => a,
+            (Op::Int(IntOp::And), &[a, b]) if number(cx, b) == Some(0xffff_ffff) => a,
+            _ => return None,
+        };
     }
+    None
 }

@@ -22,7 +22,7 @@ pub(super) struct Piece {
     pub blocks: Vec<Block>,
     /// The block that each work-item runs when it is done with the piece.
     pub exit: Block,
-    /// The block after which the next work-item starts. It is `exit`, unless there are barriers.
+    /// The block after which the next work-item starts. It is `exit`, but in a continuation.
     pub last: Block,
     pub barriers: Vec<Inst>,
     /// The ids that it runs for, if not all.
@@ -35,6 +35,24 @@ pub(super) struct Range {
     pub axis: usize,
     pub start: Value,
     pub end: Value,
+    /// Whether that is one id at most.
+    pub is_point: bool,
+}
+
+impl Piece {
+    /// The first id along `axis` that it runs for, and the end. Axis 3 has the linear ids.
+    pub fn bounds(&self, cx: &Context, form: &Form, axis: usize) -> [Value; 2] {
+        match self.range.filter(|range| range.axis == axis) {
+            Some(range) => [range.start, range.end],
+            None => {
+                [cx.zero(Type::I64).into(), form.sizes.get(axis).copied().unwrap_or(form.items)]
+            }
+        }
+    }
+
+    pub fn is_continuation(&self) -> bool {
+        self.last != self.exit
+    }
 }
 
 pub(super) struct Pieces {
@@ -76,12 +94,8 @@ pub(super) fn cut(
     form: &Form,
     cuts: Cuts,
 ) -> Pieces {
-    for &barrier in form
-        .barriers
-        .iter()
-        .filter(|&&it| cuts.blocks.contains(function.block_of(it)))
-        .collect::<Vec<_>>()
-    {
+    let is_cut = |&it: &Inst| cuts.blocks.contains(function.block_of(it));
+    for barrier in form.barriers.iter().copied().filter(is_cut).collect::<Vec<_>>() {
         remove_barrier(function, cx, runtime, form, barrier);
     }
     // What stays of a cut block is its phis, or a branch that the group takes.

@@ -7,20 +7,27 @@ use passwright_ir::{
     Align, Alloca, Attr, Attribute, Block, Builder, Constant, Context, Function, InsertPoint, Inst,
     Intrinsic, Op, Type, Value,
 };
-use passwright_scalar::{eliminate_dead_code, promote_allocas, propagate_constants, simplify_cfg};
+use passwright_scalar::{
+    eliminate_dead_code, number_values, propagate_constants, simplify_cfg, simplify_instructions,
+    split_allocas,
+};
 
 use super::warps::{self, LocalMemory};
-use super::{Group, fresh, query};
+use super::{Group, atomics, freezes, fresh, private, query, unroll};
 use crate::Primitive;
 use crate::kernel::warp_size;
 
 /// A dead end with more instructions is not copied for each way into it.
 const LARGEST_COPY: usize = 32;
+/// Unrolling may double a kernel and add this many instructions, in loops nested this deep.
+const UNROLLED: usize = 8000;
+const UNROLLED_DEPTH: usize = 3;
 
 /// The landmarks of a kernel in normal form.
 ///
 /// Its entry block holds the slots and the uniform queries, and nothing else. One block returns,
 /// and none is `unreachable`. Each barrier and each conditional branch has a block to itself.
+#[derive(Clone)]
 pub(super) struct Form {
     pub exit: Block,
     pub barriers: Vec<Inst>,
@@ -28,6 +35,8 @@ pub(super) struct Form {
     pub sizes: [Value; 3],
     pub items: Value,
     pub warp_size: u32,
+    /// Whether each warp is to be one vector, wherever its lanes meet or keep step.
+    pub has_vector_warps: bool,
 }
 
 pub(super) fn prepare(
@@ -51,10 +60,21 @@ pub(super) fn prepare(
             function.replace_inst(inst, cx.int(function.inst(inst).ty, known.into()));
         }
     }
-    promote_allocas(function, cx, &mut Remarks::default());
+    simplify(function, cx);
+    let mut budget = UNROLLED + function.all_insts().count();
+    for _ in 0..UNROLLED_DEPTH {
+        if unroll::unroll(function, cx, &mut budget) {
+            clean(function, cx);
+            simplify(function, cx);
+        }
+    }
     fresh::replace_lifetime_markers(function, cx);
-    clean(function, cx);
+    freezes::remove(function, cx);
+    private::expand_fills(function, cx);
+    atomics::mark(function, cx, memory);
     warps::schedule(function, cx, group.runtime, memory, remarks);
+    // Only now does each place where another work-item may write memory have a call.
+    number_values(function, cx, &mut Remarks::default());
 
     let entry = function.reserve_block();
     let first = function.entry();
@@ -79,11 +99,17 @@ pub(super) fn prepare(
     rejoin_dead_ends(function, cx);
     let exit = unify_exits(function, cx);
     let barriers = isolate_barriers_and_branches(function, cx);
-    Ok(Form { exit, barriers, sizes, items, warp_size })
+    Ok(Form { exit, barriers, sizes, items, warp_size, has_vector_warps: false })
+}
+
+/// Turns slots into values, and cleans up. No access of other memory moves.
+pub(super) fn simplify(function: &mut Function, cx: &Context) {
+    split_allocas(function, cx, &mut Remarks::default());
+    clean(function, cx);
 }
 
 pub(super) fn clean(function: &mut Function, cx: &Context) {
-    for pass in [propagate_constants, eliminate_dead_code, simplify_cfg] {
+    for pass in [propagate_constants, simplify_instructions, eliminate_dead_code, simplify_cfg] {
         pass(function, cx, &mut Remarks::default());
     }
 }
@@ -156,6 +182,7 @@ fn gather_in_entry(
         let is_constant = function.operands(inst)[1..].iter().all(|&it| cx.as_int(it).is_some());
         match primitive {
             _ if primitive.is_barrier() => {}
+            Primitive::LocalId if is_constant && axis == 3 => {}
             _ if !is_constant || axis > 2 => {
                 let message = "the dimension must be the constant 0, 1 or 2";
                 return Err(Diagnostic::new(function.inst(inst).position, message));
@@ -232,7 +259,7 @@ fn unify_exits(function: &mut Function, cx: &Context) -> Block {
     exit
 }
 
-fn isolate_barriers_and_branches(function: &mut Function, cx: &Context) -> Vec<Inst> {
+pub(super) fn isolate_barriers_and_branches(function: &mut Function, cx: &Context) -> Vec<Inst> {
     let barriers: Vec<_> =
         function.all_insts().filter(|&it| is_barrier(function, cx, it)).collect();
     for block in function.blocks().collect::<Vec<_>>() {

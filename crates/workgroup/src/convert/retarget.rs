@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use hashbrown::{HashMap, HashSet};
-use passwright_core::{Diagnostic, Position};
+use passwright_core::{Diagnostic, Position, Remarks};
 use passwright_ir::{
     AttachmentKind, Attachments, Attr, Attribute, AttributeList, AttributeSet, CallingConvention,
     ConstantKind, Context, Function, Global, GlobalData, GlobalKind, Intrinsic, Linkage,
@@ -18,7 +18,7 @@ use crate::Primitive;
 use crate::kernel::LOCAL;
 
 /// A callee up to this size is inlined even if it needs no work-item, for the analyses' sake.
-const SMALL: usize = 1000;
+const SMALL: usize = 2000;
 /// A callee with more bytes of stack is inlined, so that the frame can put them on the heap.
 const LARGE_FRAME: u64 = 16 << 10;
 
@@ -56,6 +56,11 @@ impl Runtime {
         slots.address_space = LOCAL;
         let name = "passwright.exchange.slots";
         let exchange = cx.add_global(name, slots).ok_or_else(|| name_taken(cx, name))?;
+        let mut ballot = GlobalData::variable(Type::I8, Some(cx.undef(Type::I8)));
+        (ballot.address_space, ballot.linkage) = (LOCAL, Linkage::Internal);
+        let mut add =
+            |name| cx.add_global(name, ballot.clone()).ok_or_else(|| name_taken(cx, name));
+        let ballots = [add("passwright.yes")?, add("passwright.no")?];
         let pure = [Attr::NoUnwind, Attr::WillReturn].map(Attribute::Keyword);
         let pure = cx.attribute_set(&[pure[0], pure[1], Attribute::Memory(MemoryEffects::NONE)]);
         for &primitive in Primitive::ALL {
@@ -67,10 +72,26 @@ impl Runtime {
                 edit_attributes(cx, global, |list| list.function = pure);
             }
         }
-        let [local_id, local_size, step, give_way] =
-            [Primitive::LocalId, Primitive::LocalSize, Primitive::Step, Primitive::Yield]
-                .map(|it| it.declare(cx));
-        Ok(Self { local_id, local_size, step, give_way, malloc, free, release, exchange })
+        let [local_id, local_size, barrier, step, give_way] = [
+            Primitive::LocalId,
+            Primitive::LocalSize,
+            Primitive::Barrier,
+            Primitive::Step,
+            Primitive::Yield,
+        ]
+        .map(|it| it.declare(cx));
+        Ok(Self {
+            local_id,
+            local_size,
+            barrier,
+            step,
+            give_way,
+            malloc,
+            free,
+            release,
+            exchange,
+            ballots,
+        })
     }
 }
 
@@ -98,10 +119,20 @@ pub(super) fn retarget(
     let cx = module.context();
     let mut locals = EntitySet::new();
     locals.extend(cx.globals().filter(|&global| cx.global(global).address_space == LOCAL));
-    let Runtime { local_id, local_size, step, give_way, malloc, free, release, exchange } =
-        *runtime;
-    let own = [local_id, local_size, step, give_way, malloc, free, exchange];
-    let roots = [kernels, &own, &[release.warps, release.steps, release.group]].concat();
+    let Runtime {
+        local_id,
+        local_size,
+        barrier,
+        step,
+        give_way,
+        malloc,
+        free,
+        release,
+        exchange,
+        ballots,
+    } = *runtime;
+    let own = [local_id, local_size, barrier, step, give_way, malloc, free, exchange];
+    let roots = [kernels, &own, &ballots, &[release.warps, release.steps, release.group]].concat();
     keep_only(module, &roots, &locals);
 
     let keeps_lines = keep_portable_metadata(module);
@@ -117,6 +148,11 @@ pub(super) fn retarget(
     change_layout(module, cpu)?;
 
     warps::make_calls_direct(module);
+    // What is inlined should not depend on clang's level.
+    let (functions, cx) = module.functions_mut();
+    functions.iter_mut().for_each(|function| {
+        _ = passwright_scalar::split_allocas(function, cx, &mut Remarks::default())
+    });
     let is_kernel: HashSet<_> = kernels.iter().copied().collect();
     passwright_scalar::inline_callees(module, kernels, |function, cx| {
         let slot =
@@ -231,6 +267,11 @@ fn plain_header(module: &mut Module, global: Global, keeps_lines: bool) {
         });
         header.attributes.function = cx.attribute_set(&kept.collect::<Vec<_>>());
         header.convention = CallingConvention::C;
+        // Across a barrier, other work-items write what a `restrict` pointer leads to.
+        for index in 0..header.attributes.params().len() {
+            let set = cx.without_attribute(header.attributes.param(index), Attr::NoAlias);
+            header.attributes.set_param(index, set);
+        }
         if is_defined {
             (data.linkage, data.visibility) = (Linkage::Internal, Visibility::Default);
         } else {

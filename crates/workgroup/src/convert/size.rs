@@ -1,4 +1,4 @@
-//! The size of a work-group.
+//! The size of a work-group, and of a vector of its work-items.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,6 +6,7 @@ use std::str::FromStr;
 use passwright_core::{Diagnostic, Position};
 use passwright_ir::{Context, Global};
 
+use super::lanes::MOST_LANES;
 use crate::kernel::stated_numbers;
 
 /// The number of work-items along x, y and z. It is written `256`, `16x16` or `8x8x4`.
@@ -78,5 +79,35 @@ impl FromStr for LocalSize {
 impl fmt::Display for LocalSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}x{}x{}", self.0[0], self.0[1], self.0[2])
+    }
+}
+
+/// The number of work-items in a vector: a power of two up to 64. With 1, there are no vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lanes(u32);
+
+impl Lanes {
+    /// `count` lanes, if there can be that many.
+    pub fn new(count: u32) -> Option<Self> {
+        (count.is_power_of_two() && count <= MOST_LANES).then_some(Self(count))
+    }
+
+    /// The number of lanes.
+    pub fn get(self) -> u32 {
+        self.0
+    }
+}
+
+impl FromStr for Lanes {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        let lanes = text.parse().ok().and_then(Self::new);
+        lanes.ok_or_else(|| {
+            Diagnostic::new(
+                Position::UNKNOWN,
+                format!("expected a power of two from 1 to {MOST_LANES}"),
+            )
+        })
     }
 }

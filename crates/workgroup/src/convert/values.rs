@@ -31,7 +31,7 @@ pub(super) enum Kind {
     /// By this many operations.
     Recomputed(u8),
     Stored,
-    /// It is the address of a slot that has a copy of this type for each work-item.
+    /// It is the address of a slot in which each work-item starts one such type after the last.
     Slot(Type),
 }
 
@@ -39,15 +39,14 @@ pub(super) type Kinds = SecondaryMap<Inst, Kind>;
 
 /// Gives each value its kind, and moves what needs no work-item in front of its piece.
 pub(super) fn classify(
-    group: &mut Group<'_>,
+    function: &mut Function,
     cx: &Context,
     pieces: &Pieces,
     uniformity: &Uniformity,
+    slots: &[(Inst, Type)],
 ) -> Kinds {
-    let (function, mut kinds) = (&mut group.function, Kinds::new());
-    for area in group.areas.iter().filter(|area| area.copies == Copies::PerItem) {
-        kinds[area.slot] = Kind::Slot(area.ty);
-    }
+    let mut kinds = Kinds::new();
+    slots.iter().for_each(|&(slot, ty)| kinds[slot] = Kind::Slot(ty));
     for block in function.dominators().reverse_postorder().to_vec() {
         let Some(piece) = pieces.holding(block) else {
             for phi in function.phis(block).filter(|&phi| !uniformity.is_uniform(phi)) {
@@ -82,13 +81,17 @@ fn cost(function: &Function, cx: &Context, kinds: &Kinds, inst: Inst) -> Option<
     let is_exact =
         |value: Value| cx.float_format(cx.scalar_type(function.value_type(cx, value))).is_none();
     let mut values = function.operands(inst).iter().copied().chain([inst.into()]);
-    if !function.is_speculatable(cx, inst)
+    // A division has been made with these operands before, so it can't trap. By a uniform divisor, it
+    // is made once for a vector.
+    let is_shared = |value: Value| value.as_inst().is_none_or(|it| kinds[it] == Kind::Once);
+    let divides = matches!(function.op(inst), Op::Int(op) if op.can_trap());
+    if !(function.is_speculatable(cx, inst) || divides && is_shared(function.operand(inst, 1)))
         || function.op(inst) == Op::Freeze
         || !values.all(is_exact)
     {
         return None;
     }
-    let own = if matches!(function.op(inst), Op::Int(op) if op.can_trap()) { 4 } else { 1 };
+    let own = if divides { 4 } else { 1 };
     let mut operands = function.operands(inst).iter().filter_map(|operand| operand.as_inst());
     operands.try_fold(own, |sum, operand| {
         let more = match kinds[operand] {

@@ -3,7 +3,8 @@
 //! A kernel is a graph of uniform branches, in any shape, whose nodes hold barriers, calls and
 //! graphs of divergent branches. Local memory has two halves that swap at each barrier: a work-item
 //! writes its own element of one, and reads any element of the other. Some kernels also
-//! exchange volatile values within warps, or spin on a flag. The kernel suits any launch
+//! exchange values within warps, or spin on a flag. Indices are made to break the patterns that lanes
+//! rely on. The kernel suits any launch
 //! of up to 4 groups of up to 64 work-items:
 //!
 //! ```text
@@ -11,6 +12,7 @@
 //! --shared 1024
 //! ```
 
+mod lanes;
 mod statements;
 mod warps;
 mod writer;
@@ -19,10 +21,14 @@ use passwright_core::Remarks;
 use passwright_ir::Module;
 use passwright_testgen::Dice;
 
+use lanes::Row;
 use writer::{Reach, Writer};
 
-const SIZES: [[u32; 3]; 7] =
-    [[4, 1, 1], [8, 1, 1], [5, 3, 1], [2, 2, 3], [1, 4, 1], [1, 1, 1], [36, 1, 1]];
+#[rustfmt::skip]
+const SIZES: [[u32; 3]; 12] = [
+    [4, 1, 1], [8, 1, 1], [5, 3, 1], [2, 2, 3], [1, 4, 1], [1, 1, 1], [36, 1, 1], [64, 1, 1], [16, 2, 1],
+    [8, 5, 1], [19, 2, 1], [2, 16, 2],
+];
 
 const OPENCL: &str = r#"
 target datalayout = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1"
@@ -33,6 +39,7 @@ declare spir_func i64 @_Z14get_local_sizej(i32) convergent memory(none)
 declare spir_func i64 @_Z12get_group_idj(i32) convergent memory(none)
 declare spir_func i64 @_Z14get_num_groupsj(i32) convergent memory(none)
 declare spir_func void @_Z7barrierj(i32) convergent
+declare spir_func i32 @_Z17sub_group_shufflejj(i32, i32) convergent
 declare spir_func i32 @_Z20sub_group_reduce_addj(i32) convergent
 "#;
 
@@ -40,6 +47,7 @@ const CUDA: &str = r#"
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 target triple = "nvptx64-nvidia-cuda"
 declare void @llvm.nvvm.barrier.cta.sync.aligned.all(i32) convergent
+declare i32 @llvm.nvvm.shfl.sync.idx.i32(i32, i32, i32, i32) convergent
 declare i32 @llvm.nvvm.vote.ballot.sync(i32, i1) convergent
 "#;
 
@@ -52,19 +60,26 @@ pub fn kernel(dice: &mut Dice) -> Module {
             text += &format!("declare i32 @llvm.nvvm.read.ptx.sreg.{register}.{axis}()\n");
         }
     }
-    text += "declare void @llvm.trap()\n";
+    text += "declare void @llvm.trap()\ndeclare void @llvm.memset.p0.i64(ptr, i8, i64, i1)\n";
     text += match is_cuda && dice.chance(50) {
         true => "@tile = external addrspace(3) global [0 x i32], align 4\n",
         false => "@tile = internal addrspace(3) global [130 x i32] undef, align 4\n",
     };
     text += warps::LANES;
+    text += lanes::HISTOGRAM;
+    let row = Row { bits: dice.pick(&[8, 16, 32, 32, 64]), count: dice.pick(&[1, 2, 3, 4, 9]) };
+    text += &format!(
+        "@rows = addrspace(1) global [{} x i{}] zeroinitializer\n",
+        256 * row.count,
+        row.bits
+    );
     let warp_size = if is_cuda { 32 } else { dice.pick(&[2, 4, 8]) };
     let (has_helper, uses_lockstep) = (dice.chance(40), dice.chance(20));
     let with_warps = |writer: &mut Writer<'_>| {
         (writer.warp_size, writer.uses_lockstep) = (warp_size, uses_lockstep);
     };
     if has_helper {
-        let mut writer = Writer::new(dice, is_cuda, false);
+        let mut writer = Writer::new(dice, is_cuda, false, row);
         with_warps(&mut writer);
         text += &helper(writer);
     }
@@ -77,7 +92,7 @@ pub fn kernel(dice: &mut Dice) -> Module {
         metadata += if dice.chance(50) { " !reqd_work_group_size !1" } else { "" };
     }
     let is_optimised = dice.chance(60);
-    let mut writer = Writer::new(dice, is_cuda, has_helper);
+    let mut writer = Writer::new(dice, is_cuda, has_helper, row);
     with_warps(&mut writer);
     text += &main(writer, &metadata);
 
@@ -123,10 +138,20 @@ fn main(mut writer: Writer<'_>, metadata: &str) -> String {
         writer.write_out(1, &seen);
     }
     writer.returns_early = writer.dice.chance(25);
+    writer.shuffles = !writer.returns_early;
     writer.spins = writer.dice.chance(15);
+    if writer.returns_early && writer.dice.chance(50) {
+        writer.early_return(Reach::Item);
+        writer.write_local();
+        writer.barrier();
+    }
     writer.graph(Reach::Group, 2);
     let result = writer.digest();
     writer.write_out(0, &result);
+    for column in 0..writer.row.count {
+        let cell = writer.read_cell(column);
+        writer.write_out(0, &cell);
+    }
     let (convention, global) =
         (if writer.is_cuda { "ptx_kernel" } else { "spir_kernel" }, writer.global_pointer());
     format!(

@@ -7,12 +7,18 @@ impl Writer<'_> {
         let weigh = |weight, is_allowed| if is_allowed { weight } else { 0 };
         let (together, nests) = (reach == Reach::Group, depth > 0);
         type Statement = fn(&mut Writer<'_>, Reach, u32);
-        let statements: [(u32, Statement); 17] = [
+        let statements: [(u32, Statement); 23] = [
             (8, |it, _, _| it.assign('v', Reach::Item)),
             (weigh(4, together), |it, _, _| it.assign('u', Reach::Group)),
             (5, |it, _, _| it.write_local()),
             (3, |it, _, _| it.write_private()),
             (3, |it, _, _| it.accumulate()),
+            (7, |it, _, _| it.read_by_pattern()),
+            (2, |it, _, _| it.read_from_end()),
+            (5, |it, _, _| it.use_row()),
+            (2, |it, _, _| it.use_vector()),
+            (2, |it, _, _| it.divide_if_possible()),
+            (weigh(1, together), |it, _, _| it.histogram()),
             (1, |it, _, _| it.count()),
             (1, |it, _, _| it.assertion()),
             (weigh(10, together), |it, _, _| it.barrier()),
@@ -147,15 +153,18 @@ impl Writer<'_> {
         }
     }
 
-    /// A test of an id, which may wrap around within the group.
+    /// A test of an id, or of a sum that may wrap around within the group.
     fn guard(&mut self, depth: u32) {
         let register = if self.is_cuda { "tid" } else { self.dice.pick(&["tid", "tid", "global"]) };
         let axis = self.dice.pick(&[0, 0, 0, 1, 2]);
         let (mut subject, mut bound) = (self.query(register, axis), self.number());
         if self.dice.chance(50) {
             bound = self.expression(Reach::Group, 1);
+        } else if self.dice.chance(50) {
+            let small = self.choice(Reach::Group);
+            bound = self.value(&format!("sub i32 1, {small}"));
         }
-        if self.dice.chance(50) {
+        if self.dice.chance(25) {
             let (op, offset) = (self.dice.pick(&["add", "add", "sub", "xor"]), self.number());
             subject = self.value(&format!("{op} i32 {subject}, {offset}"));
         }
@@ -219,7 +228,7 @@ impl Writer<'_> {
     }
 
     /// In CUDA, some work-items may return while the others go on to barriers.
-    fn early_return(&mut self, reach: Reach) {
+    pub fn early_return(&mut self, reach: Reach) {
         if reach == Reach::Item && !self.is_cuda {
             return;
         }
@@ -233,12 +242,31 @@ impl Writer<'_> {
         self.line(&format!("ret void\n{stay}:"));
     }
 
+    /// In CUDA, lanes may meet at different calls.
+    fn vote_in_both_arms(&mut self) {
+        let ([then, otherwise, join], condition) =
+            ([(); 3].map(|()| self.label()), self.condition(Reach::Item));
+        self.branch(&condition, &then, &otherwise);
+        for (column, next) in [(1, &otherwise), (2, &join)] {
+            let vote = self.condition(Reach::Item);
+            let ballot =
+                self.value(&format!("call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, i1 {vote})"));
+            self.write_out(column, &ballot);
+            self.jump(&join, next);
+        }
+    }
+
     /// A collective of each warp, or code that only some warps run.
     pub fn warp(&mut self, depth: u32) {
         if depth > 0 && self.dice.chance(35) {
             return self.graph(Reach::Warp, depth - 1);
         }
-        let result = if self.is_cuda {
+        if self.is_cuda && self.dice.chance(15) {
+            return self.vote_in_both_arms();
+        }
+        let result = if self.shuffles && self.dice.chance(50) {
+            self.shuffle()
+        } else if self.is_cuda {
             let vote = self.condition(Reach::Item);
             self.value(&format!("call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, i1 {vote})"))
         } else {

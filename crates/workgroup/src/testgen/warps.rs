@@ -17,14 +17,19 @@ impl Writer<'_> {
         self.line(&format!("store {kind} i32 {value}, {own}"));
     }
 
-    /// Reads the element of a lane of this warp, which is this one's own if there is no such lane.
-    fn read_lane(&mut self, kind: &str) -> String {
-        let distance = self.expression(Reach::Item, 0);
+    /// The linear id of a lane of this warp, which is this one's own if there is no such lane.
+    pub fn neighbour(&mut self, distance: &str) -> String {
         let distance = self.value(&format!("xor i32 {distance}, 1"));
         let distance = self.value(&format!("and i32 {distance}, {}", self.warp_size - 1));
         let other = self.value(&format!("xor i32 %local, {distance}"));
         let exists = self.value(&format!("icmp ult i32 {other}, %local.count"));
-        let index = self.value(&format!("select i1 {exists}, i32 {other}, i32 %local"));
+        self.value(&format!("select i1 {exists}, i32 {other}, i32 %local"))
+    }
+
+    /// Reads the element of such a lane.
+    fn read_lane(&mut self, kind: &str) -> String {
+        let distance = self.expression(Reach::Item, 0);
+        let index = self.neighbour(&distance);
         let address = self.lane(&index);
         let (value, column) =
             (self.value(&format!("load {kind} i32, {address}")), self.dice.below(4));

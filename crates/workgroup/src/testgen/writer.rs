@@ -3,6 +3,8 @@
 use passwright_core::IntPredicate;
 use passwright_testgen::Dice;
 
+use super::lanes::{Row, VECTOR};
+
 const VARIABLES: usize = 3;
 const NUMBERS: [i64; 12] = [0, 1, 2, 3, 4, 5, 7, 33, -1, -3, 0x7fff_fffd, -0x8000_0000];
 
@@ -24,6 +26,9 @@ pub(super) struct Writer<'a> {
     pub uses_warps: bool,
     pub uses_lockstep: bool,
     pub spins: bool,
+    /// Whether no work-item can have returned, so that any may be read by a shuffle.
+    pub shuffles: bool,
+    pub row: Row,
     pub warp_size: u32,
     slots: String,
     text: String,
@@ -31,7 +36,7 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(dice: &'a mut Dice, is_cuda: bool, has_helper: bool) -> Self {
+    pub fn new(dice: &'a mut Dice, is_cuda: bool, has_helper: bool, row: Row) -> Self {
         let (disguised, uses_warps) = (dice.pick(&[0, 0, 0, 25]), dice.chance(35));
         let (slots, text) = Default::default();
         Self {
@@ -43,6 +48,8 @@ impl<'a> Writer<'a> {
             uses_warps,
             uses_lockstep: false,
             spins: false,
+            shuffles: false,
+            row,
             warp_size: 32,
             slots,
             text,
@@ -101,7 +108,12 @@ impl<'a> Writer<'a> {
             self.store("0", &name);
         }
         self.slots += "%private = alloca [4 x i32]\n";
-        self.line("store [4 x i32] zeroinitializer, ptr %private");
+        let clear = self.dice.pick(&[
+            "store [4 x i32] zeroinitializer, ptr %private",
+            "call void @llvm.memset.p0.i64(ptr %private, i8 3, i64 16, i1 false)",
+        ]);
+        self.slots += &format!("%vector = alloca {VECTOR}\n");
+        self.line(&format!("{clear}\nstore {VECTOR} zeroinitializer, ptr %vector"));
         for (name, id, size) in [("local", "tid", "ntid"), ("group", "ctaid", "nctaid")] {
             let (mut linear, mut count) = ("0".to_owned(), "1".to_owned());
             for axis in (0..3).rev() {

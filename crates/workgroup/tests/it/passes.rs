@@ -7,7 +7,7 @@ use passwright_scalar::simplify_cfg;
 use passwright_testgen::snapshot::{NamedPass, each_function};
 use passwright_testgen::ssa::Recipe;
 use passwright_testgen::{Dice, Fault, Property, assert_snapshots};
-use passwright_workgroup::{Conversion, Workgroup, isolate_regions, testgen};
+use passwright_workgroup::{Conversion, Lanes, Workgroup, isolate_regions, testgen};
 
 /// The pass for one CPU, so that no result depends on the host.
 fn workgroup() -> Workgroup {
@@ -17,9 +17,8 @@ fn workgroup() -> Workgroup {
 fn build(pass: NamedPass<'_>) -> Box<dyn ModulePass<Module>> {
     match (pass.name, &pass.options().collect::<Vec<_>>()[..]) {
         ("isolate-regions", []) => each_function(isolate_regions),
-        ("workgroup", []) => Box::new(workgroup()),
-        ("workgroup", [("local-size", size)]) => {
-            Box::new(workgroup().local_size(size.parse().unwrap()))
+        ("workgroup", [("local-size", size), ("lanes", lanes)]) => {
+            Box::new(workgroup().local_size(size.parse().unwrap()).lanes(lanes.parse().unwrap()))
         }
         _ => panic!("{pass:?} is unknown"),
     }
@@ -33,7 +32,16 @@ fn snapshots() {
 #[test]
 fn work_group_functions_do_what_generated_kernels_do() {
     let convert = |module: &mut Module| {
-        workgroup().run(module).map(drop).map_err(|refusal| Fault::Crashes(refusal.message))
+        // The kernel's own size picks the vectors, so that a failure can be repeated.
+        let size: usize = module.functions().iter().map(|it| it.all_insts().count()).sum();
+        let pass = match size % 3 {
+            0 => workgroup(),
+            1 => workgroup().cpu("x86-64-v4", ""),
+            _ => workgroup().target("aarch64-unknown-linux-gnu"),
+        };
+        let lanes = Lanes::new([0, 0, 0, 1, 4, 16, 64][size % 7]);
+        let pass = lanes.into_iter().fold(pass, Workgroup::lanes);
+        pass.run(module).map(drop).map_err(|refusal| Fault::Crashes(refusal.message))
     };
     let compare = |before: &Module, after: &Module| {
         let conversion = Conversion::new(before, after);

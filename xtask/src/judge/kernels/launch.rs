@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::corpus::name;
 use crate::process::Run;
-use crate::tools::{CLANG, OCLGRIND, OPT};
+use crate::tools::{CLANG, LLD, OCLGRIND, OPT, QEMU_AARCH64};
 use crate::workspace::{passwright, root, scratch};
 
 #[derive(Clone)]
@@ -54,6 +54,10 @@ pub struct Outcome {
 #[derive(Clone, Copy, Debug)]
 pub enum Runner<'p> {
     Native(&'p Path),
+    /// The same many times over. It prints the milliseconds of the fastest launch.
+    Timed(&'p Path),
+    /// The same for AArch64, under qemu.
+    Emulated(&'p Path),
     Interpreter(&'p Path),
     /// The interpreter, for kernels that race or read uninitialised memory and don't mind.
     LenientInterpreter(&'p Path),
@@ -109,11 +113,17 @@ impl Lab {
 
     /// Runs `pipeline` on `module`, and has LLVM verify the result.
     pub fn convert(&self, module: &Path, pipeline: &str) -> Result<PathBuf> {
+        self.convert_for(module, pipeline, &[])
+    }
+
+    /// The same with options that name a `target`.
+    pub fn convert_for(&self, module: &Path, pipeline: &str, target: &[&str]) -> Result<PathBuf> {
         let converted = self.file(&format!("{}.wg.ll", name(module)));
         passwright()?
             .args(["opt", "-j1", "-p", pipeline, "-o"])
             .arg(&converted)
             .arg(module)
+            .args(target)
             .text()?;
         OPT.command()?.args(["-passes=verify", "-disable-output"]).arg(&converted).text()?;
         Ok(converted)
@@ -150,6 +160,16 @@ impl Lab {
         Ok(Outcome { printed, buffers })
     }
 
+    /// Builds the launcher for [`Runner::Emulated`], and gives clang's flags for its libraries.
+    pub fn prepare_aarch64(&self) -> Result<[String; 2]> {
+        let flags =
+            ["--target=aarch64-linux-gnu".into(), format!("--ld-path={}", LLD.path()?.display())];
+        let mut clang = CLANG.command()?;
+        clang.args(&flags).args(["-DNO_OPENCL", "-I"]).arg(include()).arg(written("launch.c"));
+        clang.arg("-o").arg(self.file("launch-aarch64")).text()?;
+        Ok(flags)
+    }
+
     fn command(&self, runner: Runner<'_>, launch: &Launch) -> Result<Command> {
         let mut command = Command::new(self.file("launch"));
         match runner {
@@ -158,6 +178,14 @@ impl Lab {
                 return interpreted(module, launch, &["--ignore-races", "--keep-going"]);
             }
             Runner::Native(library) => command.arg(library),
+            Runner::Timed(library) => command.env("LAUNCHES", "30").arg(library),
+            Runner::Emulated(library) => {
+                command = QEMU_AARCH64.command()?;
+                command
+                    .args(["-L", "/usr/aarch64-linux-gnu"])
+                    .arg(self.file("launch-aarch64"))
+                    .arg(library)
+            }
             Runner::Oclgrind(source) => {
                 command = OCLGRIND.command()?;
                 command.args(["--num-threads", "1"]).arg(self.file("launch")).arg(source)

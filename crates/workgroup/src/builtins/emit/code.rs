@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell, Ref, RefCell};
 
 use passwright_core::{Flags, Float};
+use passwright_ir::edit::{target, terminator, weights};
 use passwright_ir::{
     Access, Attr, Attribute, Builder, CallInfo, Constant, ConstantKind, Context, Global,
     GlobalData, GlobalKind, InsertPoint, Inst, Linkage, MemoryEffects, Module, Op, Ordering, Type,
@@ -268,6 +269,27 @@ impl<'a> Code<'a> {
         }));
         body();
         self.anchor.set(resume);
+    }
+
+    /// `usual`, but what `rare` gives if `condition` holds. That may be poison, as either is then right.
+    pub fn rarely(
+        &'a self,
+        condition: Val<'a>,
+        usual: Val<'a>,
+        rare: impl FnOnce() -> Val<'a>,
+    ) -> Val<'a> {
+        let (condition, mut other) = (self.inst(Op::Freeze, condition.ty, &[condition]), usual);
+        let before = self.build(|build| build.block());
+        self.when(condition, || other = rare());
+        let phi = self.build(|build| {
+            let (join, branch) = (build.block(), terminator(build.function, before));
+            let arm = target(build.function.operand(branch, 1));
+            weights::set(build.function, build.cx, branch, Some(vec![1, 2000]));
+            let inputs = [(usual.value, before), (other.value, arm)];
+            let ty = usual.ty.ir(build.cx);
+            build.move_to(InsertPoint::Start(join)).phi(ty, &inputs)
+        });
+        Val { value: phi.into(), ..usual }
     }
 
     /// A loop that applies `step` to a state for as long as `goes_on`, and gives the last state.

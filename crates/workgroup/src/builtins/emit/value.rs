@@ -6,6 +6,7 @@ use passwright_core::{AddressSpace, Flags, FloatOp, FloatPredicate, IntOp, IntPr
 use passwright_ir::{Access, Align, CastOp, Op, Ordering, RmwOp, Type, Value};
 
 use super::{BOOL, Code, F32, F64, I32, Kind, Ty, U64};
+use crate::builtins::elementary;
 
 #[derive(Clone, Copy)]
 pub struct Val<'a> {
@@ -147,10 +148,20 @@ impl<'a> Val<'a> {
         condition.pick(self.like(special), self)
     }
 
-    /// The intrinsic `name`, whose operands and result all have one type.
+    /// The elementary function or the intrinsic `name`, whose operands and result have one type.
     pub fn apply<const N: usize>(self, name: &str, others: [Self; N]) -> Self {
         let args = [&[self][..], &others.map(|other| self.like(other))].concat();
-        self.code.intrinsic(name, &[self.ty], self.ty, &args)
+        elementary::expand(name, &args)
+            .unwrap_or_else(|| self.code.intrinsic(name, &[self.ty], self.ty, &args))
+    }
+
+    /// This times `factor`, plus `term`, rounded once or twice.
+    pub fn mad(self, factor: impl Operand<'a>, term: impl Operand<'a>) -> Self {
+        self.apply("fmuladd", [self.like(factor), self.like(term)])
+    }
+
+    pub fn is_float_constant(self, number: f64) -> bool {
+        self.value == self.like(number).value
     }
 
     /// `abs`, `ctlz` or `cttz`, with a result for every operand.

@@ -1,10 +1,11 @@
 //! The math and common functions.
 //!
-//! Halves are computed as floats. What LLVM has no intrinsic for is computed as a double, by libm or
-//! by a formula whose error stays within the specification's bound for doubles too.
+//! Halves are computed as floats. What is neither [`elementary`] nor an intrinsic of LLVM is computed
+//! as a double, by libm or by a formula whose error stays within the specification's bound for doubles too.
 
 use std::f64::consts::PI;
 
+use crate::builtins::elementary;
 use crate::builtins::emit::{F16, F32, F64, I32, Kind, U64, Val};
 use crate::builtins::rounding::Mode;
 use crate::builtins::table::{Row, rows};
@@ -23,7 +24,10 @@ pub(super) const ROWS: &[Row] = rows! { code;
     };
     "atan2 pow" (x: Float, y: Float) => x.in_float(|x| x.apply(code.name.get(), [y.to(x.ty)]));
     "cbrt" (x: Float) => x.in_double(cube_root);
-    "acosh asinh atanh erf erfc expm1 log1p tgamma" (x: Float) => libm(code.name.get(), x, []);
+    "acosh asinh atanh erf erfc tgamma" (x: Float) => libm(code.name.get(), x, []);
+    "expm1 log1p" (x: Float) => x.in_float(|x| {
+        elementary::expand(code.name.get(), &[x]).unwrap_or_else(|| libm(code.name.get(), x, []))
+    });
     "remainder" (x: Float, y: Float) => libm("remainder", x, [y]);
     "fmod" (x: Float, y: Float) => x.in_float(|x| x % y.to(x.ty));
     "lgamma" (x: Float) => log_gamma(x).0;

@@ -10,8 +10,9 @@
 //! that spins doesn't starve the one that it waits for: [`spins`] finds the loops that may spin, and
 //! [`yields`] gives each a [`Primitive::Yield`].
 //!
-//! The later stages treat both as barriers. A step that the whole group reaches together becomes the
-//! end of a work-item loop. The others become resume points, which `release.ll` schedules.
+//! A step needs no code where each warp is one vector, which [`vectors`] decides. Otherwise the later
+//! stages treat both as barriers. A step that the whole group reaches together becomes the end of a
+//! work-item loop. The others become resume points, which `release.ll` schedules.
 //!
 //! [`Primitive::Step`]: crate::Primitive::Step
 //! [`Primitive::Yield`]: crate::Primitive::Yield
@@ -23,13 +24,15 @@ mod origins;
 mod ranks;
 mod retry;
 mod spins;
+mod vectors;
 mod yields;
 
 use passwright_core::Remarks;
 use passwright_ir::{Context, Function, Inst, Op};
 
 pub(super) use calls::make_calls_direct;
-pub(super) use origins::LocalMemory;
+pub(super) use origins::{LocalMemory, Object};
+pub(super) use vectors::{fit_vectors, is_within_warp};
 
 use super::Runtime;
 use crate::uniformity::observes;

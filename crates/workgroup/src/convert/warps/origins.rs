@@ -15,7 +15,7 @@ const MOST_VALUES: usize = 256;
 
 /// What a pointer is derived from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Origin {
+pub(in crate::convert) enum Origin {
     Slot(Inst),
     Variable(Global),
     /// A parameter of the kernel, or a pointer that the host put in one.
@@ -24,6 +24,23 @@ pub(super) enum Origin {
 }
 
 pub(super) type Origins = SmallVec<[Origin; 2]>;
+
+/// The memory that an access touches, as far as that can be told apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::convert) enum Object {
+    /// A slot, or a variable in local memory.
+    Own(Origin),
+    /// What the host provides.
+    Given,
+    #[default]
+    Unknown,
+}
+
+impl Object {
+    pub fn is_apart(self, other: Self) -> bool {
+        self != other && self != Self::Unknown && other != Self::Unknown
+    }
+}
 
 /// The origins of all memory that `inst` may touch.
 pub(super) fn of_access(function: &Function, cx: &Context, inst: Inst) -> Origins {
@@ -55,6 +72,8 @@ fn of_pointers(function: &Function, cx: &Context, mut pending: Vec<Value>) -> Or
             ValueKind::Param(param) => origins.push(Origin::Argument(param)),
             ValueKind::Constant(constant) => {
                 let variables = globals_in(cx, [constant].into_iter());
+                let is_nowhere = cx.is_zero(constant) || cx.is_undef_or_poison(constant);
+                origins.extend((variables.is_empty() && !is_nowhere).then_some(Origin::Unknown));
                 origins.extend(variables.into_iter().map(Origin::Variable));
             }
             ValueKind::Inst(inst) => match function.op(inst) {
@@ -121,13 +140,30 @@ impl<'a> LocalMemory<'a> {
     }
 
     /// Whether `inst` may read or write global memory, which is neither this nor private.
-    pub(super) fn may_touch_global(&self, function: &Function, cx: &Context, inst: Inst) -> bool {
+    pub fn may_touch_global(&self, function: &Function, cx: &Context, inst: Inst) -> bool {
         touched(function, cx, inst).into_iter().any(|origin| match origin {
             Origin::Slot(_) => false,
             Origin::Variable(global) => !self.variables.contains(global),
             Origin::Argument(param) => !self.parameters.contains(&param.index()),
             Origin::Unknown => true,
         })
+    }
+
+    /// The memory that the access `inst` touches.
+    pub fn object(&self, function: &Function, cx: &Context, inst: Inst) -> Object {
+        let is_defined =
+            |global| cx.global(global).as_variable().is_some_and(|it| it.initializer.is_some());
+        let objects = of_access(function, cx, inst).into_iter().map(|origin| match origin {
+            Origin::Slot(_) => Object::Own(origin),
+            Origin::Variable(it)
+                if self.variables.contains(it) && (is_defined(it) || it == self.exchange) =>
+            {
+                Object::Own(origin)
+            }
+            Origin::Variable(_) | Origin::Argument(_) => Object::Given,
+            Origin::Unknown => Object::Unknown,
+        });
+        objects.reduce(|a, b| if a == b { a } else { Object::Unknown }).unwrap_or_default()
     }
 
     fn may_hold(&self, origin: Origin) -> bool {

@@ -1,4 +1,4 @@
-; passes: workgroup<local-size=8>
+; passes: workgroup<local-size=32;lanes=1>
 ; The test becomes the bound of the loop.
 target triple = "spir64"
 declare spir_func i64 @_Z12get_local_idj(i32)

@@ -1,5 +1,5 @@
-; passes: workgroup<local-size=8>
-; The uniform loop goes outside, and the pointer that walks with it stays linear in the id.
+; passes: workgroup<local-size=8;lanes=4>
+; The uniform loop stays a loop, and the pointer that walks with it stays linear in the id.
 target triple = "spir64"
 declare spir_func i64 @_Z12get_local_idj(i32)
 declare spir_func void @_Z7barrierj(i32)

@@ -1,4 +1,4 @@
-; passes: workgroup<local-size=4>
+; passes: workgroup<local-size=4;lanes=1>
 ; A local array of 4 MiB goes on the heap, and addresses in it are computed after the `malloc`.
 target triple = "spir64"
 @tile = internal addrspace(3) global [1048576 x i32] undef

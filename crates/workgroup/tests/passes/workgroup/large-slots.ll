@@ -1,4 +1,4 @@
-; passes: workgroup<local-size=1024>
+; passes: workgroup<local-size=1024;lanes=1>
 ; A private array of 64 KiB for each of 1,024 work-items goes on the heap.
 target triple = "spir64"
 declare spir_func i64 @_Z12get_local_idj(i32)

@@ -1,4 +1,4 @@
-; passes: workgroup<local-size=8>
+; passes: workgroup<local-size=8;lanes=1>
 ; Across the barrier, `%scale` is kept once, `%at` is computed again and `%own` is stored.
 target triple = "spir64"
 declare spir_func i64 @_Z12get_local_idj(i32)
