@@ -350,7 +350,7 @@ impl<'a> Family<'a> {
             matches!(*replacement, Replacement::Operator { operator, .. }
                 if function.operands(operator).iter().all(|it| it.as_constant().is_none()))
         };
-        let is_paired = replacements.iter().any(is_wide_pair)
+        let has_neighbours = replacements.iter().any(is_wide_pair)
             || values.clone().flatten().any(|field| {
                 let is_twin = |other: &Value| {
                     other
@@ -380,7 +380,7 @@ impl<'a> Family<'a> {
             fields: Vec::new(),
             only_permuted,
             converted_bits,
-            is_paired,
+            has_neighbours,
             lanes_per_element,
         })
     }

@@ -48,8 +48,9 @@ pub(crate) struct Match {
     pub only_permuted: bool,
     /// The widest lanes that a field is converted to or from, if their width is another.
     pub converted_bits: Option<u32>,
-    /// Whether an operator takes a field of a load with the same field of another.
-    pub is_paired: bool,
+    /// Whether `llc` could merge the shuffles with others: an operator takes a field of a load with
+    /// the same field of another, or the fields of a store are shuffled themselves.
+    pub has_neighbours: bool,
     /// How many of the old vectors' lanes make one element.
     pub lanes_per_element: u32,
 }

@@ -139,9 +139,12 @@ fn stored(
         only_permuted: stores.len() == 1
             && comes_from_one_load(function, cx, function.operand(before, 0)),
         converted_bits: sources
+            .clone()
             .filter_map(|source| converted_bits(function, cx, source, bits / lanes_per_element))
             .max(),
-        is_paired: false,
+        has_neighbours: sources
+            .clone()
+            .any(|it| Mover::of(function, cx, it).is_some_and(|it| it.reorders())),
         lanes_per_element,
         fields,
     }

@@ -180,7 +180,8 @@ fn beats_llc_on_aarch64(found: &Match) -> Result<(), Refusal> {
     // Look-ups or loads of single lanes pick out one field as well as we can.
     let is_picked =
         shape.used.count_ones() == 1 && shape.missing() > 0 && (bits >= 32 || factor == 3);
-    let is_merged = factor > 4 && (repeats || found.is_paired && bits >= 32);
+    let is_merged = factor > 4
+        && (repeats || found.has_neighbours && (bits >= 32 || shape.direction == Direction::Store));
     if is_upper_zip || is_picked || is_merged { Err(Refusal::NoGain) } else { Ok(()) }
 }
 

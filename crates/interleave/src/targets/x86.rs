@@ -127,8 +127,7 @@ impl Lowering for X86 {
             Match { only_permuted: true, .. } => Err(Refusal::OnlyPermuted),
             Match { accesses, .. } if accesses.len() > 1 => Ok(()),
             Match { converted_bits: Some(_), .. } => Err(Refusal::Converted),
-            // `llc` does the operator first, and then shuffles once.
-            Match { is_paired: true, .. } => Err(Refusal::NoGain),
+            Match { has_neighbours: true, .. } => Err(Refusal::NoGain),
             // In real loops, `llc` wins as often as not by merging these into the code around them.
             Match { shape: Shape { factor: ..=4, .. }, .. } => Err(Refusal::NoGain),
             _ => Ok(()),
