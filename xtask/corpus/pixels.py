@@ -102,7 +102,7 @@ class Build:
         for version in (work / "llc", work / "ours"):
             output(*link, "-c", f"{version}.s", "-o", f"{version}.o")
             # The functions that choose among other files' code are never called.
-            output("llvm-objcopy-22", "--weaken", f"{version}.o")
+            output("llvm-objcopy-22", "--wildcard", "--weaken-symbol=*", f"{version}.o")
             output(*link, "-shared", f"{version}.o", *others, "-o", f"{version}.so")
         before, after = bodies(work / "llc.ll"), bodies(work / "ours.ll")
         strided = re.compile(r"shufflevector .*<i32 \d+, i32 \d+")

@@ -72,7 +72,7 @@ pub fn run(Arguments { ours, mut theirs, was_in_file }: Arguments, registry: &Re
         (Some((index, bitcode)), Some(level)) => {
             threads::start(None, 0)?;
             let rewrite = Rewrite { pipeline: &pipeline, options };
-            if let Some(changed) = rewrite.run(&theirs[index].to_string_lossy(), bitcode)? {
+            if let Some(changed) = rewrite.run(&theirs[index].to_string_lossy(), &bitcode)? {
                 theirs[index] = folder.path().join("program.o").into();
                 std::fs::write(&theirs[index], changed).map_err(failed)?;
             }

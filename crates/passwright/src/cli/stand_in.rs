@@ -52,8 +52,8 @@ pub struct Rewrite<'a> {
 impl Rewrite<'_> {
     /// What the pipeline makes of `bitcode`, which messages call `name`. If nothing changes there is
     /// no result, since the compiler's own bytes give exactly the code that it would have made.
-    pub fn run(&self, name: &str, bitcode: Vec<u8>) -> Result<Option<Vec<u8>>> {
-        let input = Input::new(name, bitcode);
+    pub fn run(&self, name: &str, bitcode: &[u8]) -> Result<Option<Vec<u8>>> {
+        let input = Input::new(name, bitcode.into());
         let leave = |error: Error| {
             warn(format_args!("compiled `{name}` without the pipeline: {}", error.summary()));
             Ok(None)

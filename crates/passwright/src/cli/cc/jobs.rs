@@ -79,8 +79,12 @@ impl Plan {
 }
 
 impl Job {
+    pub fn program(&self) -> &Path {
+        Path::new(&self.0[0])
+    }
+
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.0[0]);
+        let mut command = Command::new(self.program());
         command.args(&self.0[1..]);
         command
     }
@@ -147,11 +151,11 @@ impl Job {
         Self(words.cloned().chain(more.map(OsStr::to_owned)).collect())
     }
 
-    /// The same compiler, going on from `bitcode` without optimising it again.
-    pub fn second_half(&self, bitcode: &Path) -> Self {
+    /// The same compiler, going on from the bitcode on its standard input without optimising it again.
+    pub fn second_half(&self) -> Self {
         let mut words = self.0.clone();
         if let Some(at) = self.input() {
-            words.splice(at + 1..at + 3, ["ir".into(), bitcode.into()]);
+            words.splice(at + 1..at + 3, ["ir".into(), "-".into()]);
         }
         while let Some(at) =
             words.windows(2).position(|it| FIRST_HALF_ONLY.iter().any(|option| it[0] == *option))
@@ -207,13 +211,9 @@ mod tests {
     #[test]
     fn the_second_half_neither_optimises_nor_writes_dependencies() {
         let whole = job("clang -cc1 -emit-obj -dependency-file a.d -o a.o -x c a.c");
-        let (first, second) =
-            (whole.first_half("t.bc".as_ref()), whole.second_half("t.bc".as_ref()));
+        let (first, second) = (whole.first_half("t.bc".as_ref()), whole.second_half());
         assert_eq!((first.output(), first.makes_code()), (Some("t.bc".as_ref()), false));
-        assert_eq!(
-            (second.source(), second.output()),
-            (Some("t.bc".as_ref()), Some("a.o".as_ref()))
-        );
+        assert_eq!((second.source(), second.output()), (Some("-".as_ref()), Some("a.o".as_ref())));
         assert!(first.has("a.d") && !second.has("a.d") && second.has("-disable-llvm-passes"));
     }
 }

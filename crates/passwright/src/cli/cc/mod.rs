@@ -7,8 +7,9 @@
 mod jobs;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 
 use passwright::{Pipeline, RunOptions};
 
@@ -119,7 +120,7 @@ fn plan(words: &[OsString], folder: &Path) -> Result<Option<Plan>> {
 
 struct Build<'a> {
     rewrite: Rewrite<'a>,
-    /// Where the two halves of a compiler meet.
+    /// Where the first half of a compiler leaves its result.
     bitcode: PathBuf,
     is_verbose: bool,
 }
@@ -147,29 +148,52 @@ impl Build<'_> {
     }
 
     fn run(&self, job: &Job) -> Result<ExitStatus> {
+        let child = self.start(job, Stdio::inherit())?;
+        finish(job, child)
+    }
+
+    fn start(&self, job: &Job, input: Stdio) -> Result<Child> {
         if self.is_verbose {
             say_exactly(&format!("{job}\n"));
         }
-        let mut command = job.command();
-        let status = status_of(&mut command)?;
-        if status.code().is_none() {
-            warn(format_args!("`{}` was stopped: {status}", command.get_program().display()));
-        }
-        Ok(status)
+        job.command().stdin(input).spawn().map_err(|why| unrunnable(job.program(), &why))
     }
 
     fn compile(&self, job: &Job) -> Result<ExitStatus> {
+        // Clang takes as long to start as to compile a small file, so the two halves start together.
+        let second_half = job.second_half();
+        let mut generator = self.start(&second_half, Stdio::piped())?;
+        match self.optimise(job) {
+            Ok(Ok(bitcode)) => {
+                // If it has stopped reading, its status says why.
+                let _ = generator.stdin.take().map(|mut pipe| pipe.write_all(&bitcode));
+                finish(&second_half, generator)
+            }
+            failure => {
+                let _ = generator.kill().and_then(|()| generator.wait());
+                failure.map(|outcome| outcome.err().unwrap_or_default())
+            }
+        }
+    }
+
+    /// The bitcode after the first half of `job` and the pipeline, or how that half failed.
+    fn optimise(&self, job: &Job) -> Result<std::result::Result<Vec<u8>, ExitStatus>> {
         let status = self.run(&job.first_half(&self.bitcode))?;
         if !status.success() {
-            return Ok(status);
+            return Ok(Err(status));
         }
-        let failed = |why| Error::new(format!("can't pass on clang's bitcode: {why}"));
+        let bitcode = std::fs::read(&self.bitcode)
+            .map_err(|why| Error::new(format!("can't read clang's bitcode: {why}")))?;
         let name = job.source().unwrap_or(&self.bitcode).to_string_lossy();
-        if let Some(changed) =
-            self.rewrite.run(&name, std::fs::read(&self.bitcode).map_err(failed)?)?
-        {
-            std::fs::write(&self.bitcode, changed).map_err(failed)?;
-        }
-        self.run(&job.second_half(&self.bitcode))
+        Ok(Ok(self.rewrite.run(&name, &bitcode)?.unwrap_or(bitcode)))
     }
+}
+
+/// Waits for the `child` that runs `job`.
+fn finish(job: &Job, mut child: Child) -> Result<ExitStatus> {
+    let status = child.wait().map_err(|why| unrunnable(job.program(), &why))?;
+    if status.code().is_none() {
+        warn(format_args!("`{}` was stopped: {status}", job.program().display()));
+    }
+    Ok(status)
 }
