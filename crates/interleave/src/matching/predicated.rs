@@ -11,7 +11,7 @@
 use passwright_core::{Flags, IntOp};
 use passwright_ir::{
     Align, Attr, Attribute, ConstantKind, Context, Function, Indices, Inst, Intrinsic, Op, Type,
-    Value,
+    Value, VectorType,
 };
 
 use super::lanes::{deinterleave_factor, interleave_factor, is_plain_call};
@@ -142,7 +142,7 @@ pub(crate) fn predicated(
 type Found = Option<Result<(u32, Type, Fields), Refusal>>;
 
 fn loaded_fields(function: &Function, cx: &Context, load: Inst) -> Found {
-    let lanes = cx.as_vector(function.inst(load).ty)?.lanes;
+    let VectorType { lanes, scalable, .. } = cx.as_vector(function.inst(load).ty)?;
     let field_of_shuffle = |user: Inst| {
         let Op::ShuffleVector(mask) = function.op(user) else { return None };
         let mask = cx.index_list(mask);
@@ -153,7 +153,9 @@ fn loaded_fields(function: &Function, cx: &Context, load: Inst) -> Found {
                 .zip(wanted)
                 .all(|(&lane, wanted)| lane == wanted || lane == Indices::POISON_LANE)
         };
-        let fits = (2..=MAX_FACTOR).contains(&factor) && factor * mask.len() as u32 == lanes;
+        // A shuffle of scalable vectors is always a splat.
+        let fits =
+            !scalable && (2..=MAX_FACTOR).contains(&factor) && factor * mask.len() as u32 == lanes;
         let field = (0..factor)
             .take_while(|_| fits && function.operand(user, 0) == load.into())
             .find(is_field)?;
@@ -208,7 +210,8 @@ fn record_mask(
     factor: u32,
     ty: Type,
 ) -> Option<Value> {
-    let (ty, records) = (cx.with_scalar_type(ty, Type::I1), cx.as_vector(ty)?.lanes);
+    let VectorType { lanes: records, scalable, .. } = cx.as_vector(ty)?;
+    let ty = cx.with_scalar_type(ty, Type::I1);
     if let Some(constant) = mask.as_constant() {
         if let Some(&ConstantKind::Splat(lane)) = cx.constant_kind(constant) {
             return Some(cx.splat(ty, lane).into());
@@ -224,7 +227,7 @@ fn record_mask(
     }
     let inst = mask.as_inst()?;
     let (operands, is_spread) = match function.op(inst) {
-        Op::ShuffleVector(lanes) => {
+        Op::ShuffleVector(lanes) if !scalable => {
             let is_spread =
                 (0..).zip(cx.index_list(lanes)).all(|(index, &lane)| lane == index / factor);
             (&function.operands(inst)[..1], is_spread)
