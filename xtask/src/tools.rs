@@ -54,6 +54,7 @@ tools! {
     TAR = "tar" from "the Debian package tar";
     TASKSET = "taskset" from "the Debian package util-linux";
     VALGRIND = "valgrind" from "the Debian package valgrind";
+    Z3 = "z3" from "the Debian package z3";
 }
 
 impl Tool {

@@ -55,7 +55,7 @@ mod word;
 
 #[cfg(feature = "ir")]
 pub use check::ssa::Checker;
-pub use check::{Counterexample, Report, Verdict};
+pub use check::{Counterexample, Proof, Report, Verdict};
 pub use choices::{hash_bytes, mix};
 #[cfg(feature = "ir")]
 pub use ssa::{
@@ -65,6 +65,17 @@ pub use ssa::{
 };
 pub use stop::{Limit, Limits, Stop};
 pub use word::Word;
+
+/// What a [`Prover`](proof::Prover) needs of the checker, and the tables of meanings that the two share.
+#[cfg(feature = "ir")]
+pub mod proof {
+    pub use crate::check::ssa::contract::{Contract, ParamContract};
+    pub use crate::check::ssa::obligation::{Obligation, Prover, Replay, Side};
+    pub use crate::check::ssa::witness::{Datum, Extent, Home, Witness};
+    pub use crate::ssa::rule::Rule;
+    pub use crate::ssa::value::vector::Lanewise;
+    pub use crate::ssa::value::{arithmetic_of, reduction_step};
+}
 
 #[cfg(all(doctest, feature = "ir"))]
 #[doc = include_str!("../README.md")]

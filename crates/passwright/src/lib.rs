@@ -27,6 +27,7 @@
 //! | `ptx`, `hexagon` | that form and its passes, without building the SSA form |
 //! | `tune` | `ptx`, with the tuner and its driver of `ptxas` |
 //! | `interp`, `testgen` | the checker and the generators, for the SSA form and the other enabled ones |
+//! | `prove` | `interp`, with proofs by an SMT solver for the SSA form |
 
 // The command line names this crate as any other user does, and uses only its public items.
 #[cfg(feature = "cli")]
@@ -60,6 +61,8 @@ pub use passwright_ir as ir;
 pub use passwright_llvm as llvm;
 #[cfg(feature = "machine")]
 pub use passwright_machine as machine;
+#[cfg(feature = "prove")]
+pub use passwright_prove as prove;
 #[cfg(feature = "ptx")]
 pub use passwright_ptx as ptx;
 #[cfg(feature = "scalar")]

@@ -13,7 +13,7 @@ use super::Scope;
 use crate::cuda::Cuda;
 use crate::parallel::check_files;
 use crate::process::{Run, excerpt};
-use crate::tools::BASH;
+use crate::tools::{BASH, Z3};
 use crate::workspace::{passwright, root, scratch, source_files};
 
 const FOLDER: &str = "xtask/fixtures/faults";
@@ -27,6 +27,11 @@ pub fn passes(_: Scope) -> Result<()> {
 /// `cargo xtask judge faults-check`
 pub fn check(_: Scope) -> Result<()> {
     judge("check", None)
+}
+
+/// `cargo xtask judge faults-proofs`
+pub fn proofs(_: Scope) -> Result<()> {
+    judge("proofs", Z3.path()?.parent())
 }
 
 /// `cargo xtask judge faults-kernels`

@@ -137,6 +137,7 @@ impl Evidence {
             coverage,
             coverage_after,
             changed_blocks_not_run: self.changed_blocks_not_run(),
+            proof: None,
             verdict: self.verdict(),
         }
     }

@@ -83,7 +83,7 @@ mod tests;
 
 pub use budget::Budget;
 pub use evidence::{Blocks, Evidence, Outcome};
-pub use report::{Counterexample, Report, Verdict};
+pub use report::{Counterexample, Proof, Report, Verdict};
 
 /// The two versions of a function, in some form of code, and a supply of inputs for them.
 pub trait Trials {

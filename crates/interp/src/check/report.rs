@@ -16,6 +16,25 @@ pub struct Report {
     pub coverage_after: f64,
     /// The number of blocks of the replacement that changed, and that none of those runs entered.
     pub changed_blocks_not_run: usize,
+    /// What a prover made of the function, if there was one and the runs left it something to do.
+    pub proof: Option<Proof>,
+}
+
+/// How far a prover came.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Proof {
+    /// The replacement refines the original on all inputs. The verdict is [`Verdict::Agrees`].
+    Complete,
+    /// It does on all inputs on which no loop of either version goes round more often than this.
+    Bounded(u32),
+    /// The prover found an input, and the run of that input is the verdict's counterexample.
+    Refuted,
+    /// The prover found an input that should differ, and this is what its run did instead. So the
+    /// prover or the interpreter is wrong.
+    NotReplayed(String),
+    /// There is neither a proof nor a counterexample, for this reason.
+    Open(String),
 }
 
 /// Whether a function's replacement refines it. There will be no fifth verdict.
@@ -23,7 +42,8 @@ pub struct Report {
 pub enum Verdict {
     /// The code did not change.
     Identical,
-    /// No input showed a difference, and some ran through changed code. This is evidence, not proof.
+    /// No input showed a difference, and some ran through changed code. This is evidence, and only
+    /// proof if [`Report::proof`] says so.
     Agrees,
     /// The replacement does something that the original can't.
     Differs(Counterexample),
@@ -44,6 +64,11 @@ impl Verdict {
 }
 
 impl Report {
+    /// `proved`, or else the [keyword](Verdict::keyword) of the verdict.
+    pub fn keyword(&self) -> &'static str {
+        if self.proof == Some(Proof::Complete) { "proved" } else { self.verdict.keyword() }
+    }
+
     /// The report for code that did not change.
     pub fn identical() -> Self {
         Self::without_runs(Verdict::Identical)
@@ -55,7 +80,14 @@ impl Report {
     }
 
     fn without_runs(verdict: Verdict) -> Self {
-        Self { verdict, runs: 0, coverage: 0.0, coverage_after: 0.0, changed_blocks_not_run: 0 }
+        Self {
+            verdict,
+            runs: 0,
+            coverage: 0.0,
+            coverage_after: 0.0,
+            changed_blocks_not_run: 0,
+            proof: None,
+        }
     }
 }
 

@@ -37,21 +37,29 @@ impl Expectation {
 
 /// What is promised about one argument, result or loaded value.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Rule {
+#[non_exhaustive]
+pub struct Rule {
+    /// Whether `undef` or poison is undefined behaviour.
     pub no_undef: bool,
-    non_null: bool,
-    /// Zero if nothing is promised, like the next three.
-    align: u64,
-    dereferenceable: u64,
-    dereferenceable_or_null: u64,
-    excluded_classes: u16,
-    /// The value must lie in one range of each list.
-    ranges: Vec<Vec<(Int, Int)>>,
+    /// Whether null is poison.
+    pub non_null: bool,
+    /// A pointer that is no multiple of this is poison. Zero promises nothing, as in the next three.
+    pub align: u64,
+    /// The bytes that must exist at a pointer.
+    pub dereferenceable: u64,
+    /// The same, unless it is null.
+    pub dereferenceable_or_null: u64,
+    /// The classes of float that are poison, as `llvm.is.fpclass` counts them.
+    pub excluded_classes: u16,
+    /// An integer is poison unless it lies in one range of each list. A range has its first value
+    /// and the one after its last, and may wrap.
+    pub ranges: Vec<Vec<(Int, Int)>>,
     /// Whether anything but `no_undef` is promised.
-    pub narrows: bool,
+    pub(crate) narrows: bool,
 }
 
 impl Rule {
+    /// The rule that the metadata of an instruction makes, if it makes one.
     pub fn of_metadata(cx: &Context, attachments: Attachments) -> Option<Self> {
         let mut rule = Self::default();
         rule.add_metadata(cx, attachments);
@@ -59,7 +67,7 @@ impl Rule {
     }
 
     /// The rule that all of `sets` make together.
-    pub fn of_attributes(cx: &Context, sets: &[AttributeSet]) -> Self {
+    pub(crate) fn of_attributes(cx: &Context, sets: &[AttributeSet]) -> Self {
         let mut rule = Self::default();
         for &attribute in sets.iter().flat_map(|&set| cx.attributes(set)) {
             match attribute {
@@ -84,7 +92,7 @@ impl Rule {
         rule
     }
 
-    pub fn add_metadata(&mut self, cx: &Context, attachments: Attachments) {
+    pub(crate) fn add_metadata(&mut self, cx: &Context, attachments: Attachments) {
         for &(kind, node) in cx.attachment_list(attachments) {
             let constant = |value| {
                 if let Metadata::Constant(constant) = value { cx.as_int(constant) } else { None }
@@ -107,6 +115,7 @@ impl Rule {
         }
     }
 
+    /// Adds the attribute `kind`, with its number of bytes or its mask if it has one.
     pub fn add(&mut self, kind: Attr, number: u64) {
         match kind {
             Attr::NoUndef => return self.no_undef = true,
@@ -124,7 +133,7 @@ impl Rule {
     }
 
     /// Adds all that `other` promises.
-    pub fn add_rule(&mut self, other: &Self) {
+    pub(crate) fn add_rule(&mut self, other: &Self) {
         self.no_undef |= other.no_undef;
         self.non_null |= other.non_null;
         self.align = self.align.max(other.align);
@@ -148,7 +157,7 @@ impl Rule {
     }
 
     /// The bytes that must exist at `address`.
-    pub fn dereferenceable_bytes(&self, address: u64) -> u64 {
+    pub(crate) fn dereferenceable_bytes(&self, address: u64) -> u64 {
         let may_be_null = self.dereferenceable == 0;
         if address == 0 && may_be_null {
             0
@@ -159,14 +168,14 @@ impl Rule {
 
     /// Whether `words` need no further look.
     #[inline]
-    pub fn plainly_allows(&self, words: &[Word]) -> bool {
+    pub(crate) fn plainly_allows(&self, words: &[Word]) -> bool {
         !self.narrows
             && (!self.no_undef
                 || words.iter().all(|word| word.is_defined() && word.tag != Tag::VAGUE))
     }
 
     /// What the checker should make up for one word of `lane`, of `width` bits.
-    pub fn want(&self, lane: Scalar, width: u32) -> Expectation {
+    pub(crate) fn want(&self, lane: Scalar, width: u32) -> Expectation {
         let whole = lane.bits <= 64;
         let range =
             self.ranges.first().filter(|list| list.len() == 1 && whole).map(|list| &list[0]);
@@ -179,7 +188,7 @@ impl Rule {
     }
 
     /// The attribute that the value `bits` breaks, if it breaks one.
-    pub fn broken_by(&self, lane: Scalar, bits: &Int) -> Option<&'static str> {
+    pub(crate) fn broken_by(&self, lane: Scalar, bits: &Int) -> Option<&'static str> {
         let within = |(low, end): &(Int, Int)| {
             let (after_low, before_end) =
                 (bits.cmp_unsigned(low).is_ge(), bits.cmp_unsigned(end).is_lt());

@@ -2,6 +2,7 @@
 
 mod culprit;
 mod llvm_opt;
+pub mod proving;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,12 +10,13 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use passwright::core::{Form as _, Reader};
-use passwright::interp::{Checker, Report, Verdict};
+use passwright::interp::{Checker, Proof, Report, Verdict};
 use passwright::{CheckRequest, Checkable, Form, Pipeline};
 use serde_json::{Value, json};
 
 use self::culprit::{Culprit, Inquiry};
 use self::llvm_opt::Opt;
+use self::proving::{Proving, warn_of_false_inputs};
 use super::input::Input;
 use super::lookup::{find_name, function_names};
 use super::output;
@@ -44,24 +46,26 @@ pub struct Arguments {
     /// For PTX: try only the arguments that this fixes, such as `specialize<param.2=128>`
     #[arg(long, value_name = "SPECIALIZE")]
     assume: Option<Pipeline>,
-    #[command(flatten)]
-    effort: Effort,
     /// How to print the verdicts
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     #[command(flatten)]
     threads: Threads,
+    #[command(flatten)]
+    effort: Effort,
 }
 
 /// How hard to look.
 #[derive(clap::Args)]
 pub struct Effort {
     /// Check each changed function on N inputs, or on fewer if its runs are long
-    #[arg(long, value_name = "N", default_value_t = Checker::DEFAULT_RUNS, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = Checker::DEFAULT_RUNS)]
     runs: u32,
     /// Derive the inputs of a check from this seed
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    pub proving: Proving,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -75,6 +79,7 @@ Examples:
   opt -S -passes=instcombine before.ll -o after.ll && passwright check before.ll after.ll
   passwright check in.ll --opt 'default<O2>'
   passwright check pair.ll     # compares @src with @tgt
+  passwright check before.ll after.ll --prove
   passwright check in.ptx out.ptx --function scan --format json
 
 Exit status: 0 if all agrees, 1 if a function differs, 2 for bad input, 3 if nothing differs but a
@@ -84,14 +89,25 @@ const DIFFERS: u8 = 1;
 const INCONCLUSIVE: u8 = 3;
 
 impl Effort {
-    fn request<'a>(&self, assuming: &'a Pipeline) -> CheckRequest<'a> {
+    /// Starts the threads and finds the solver that the check of `input` needs.
+    pub fn start(&self, threads: &Threads, input: &Input) -> Result<()> {
+        if self.runs == 0 && !self.proving.prove {
+            return Err(Error::new("`--runs 0` would check nothing")
+                .with_help("add `--prove` to ask only the solver"));
+        }
+        self.proving.start(input.form())?;
+        if self.proving.prove { threads.start_all() } else { threads.start(input) }
+    }
+
+    fn request<'a>(&'a self, assuming: &'a Pipeline) -> CheckRequest<'a> {
         let mut request = CheckRequest::default();
         (request.runs, request.seed, request.assuming) = (self.runs, self.seed, Some(assuming));
+        request.prover = self.proving.prover();
         request
     }
 
     fn options(&self) -> String {
-        format!("--runs {} --seed {}", self.runs, self.seed)
+        format!("--runs {} --seed {}{}", self.runs, self.seed, self.proving.options())
     }
 }
 
@@ -103,7 +119,7 @@ pub fn run(arguments: &Arguments) -> Result {
         return Err(Error::new("only one of the two modules can come from standard input"));
     }
     let input = Input::open(&arguments.before)?;
-    arguments.threads.start(&input)?;
+    arguments.effort.start(&arguments.threads, &input)?;
     let after = arguments.after.as_deref().map(Input::open).transpose()?;
     if let Some(after) = after.as_ref().filter(|after| after.form() != input.form()) {
         let clash = Error::new(format!("{} can't be compared with {}", input.form(), after.form()));
@@ -164,6 +180,7 @@ pub fn run(arguments: &Arguments) -> Result {
     if tally.identical == reports.len() {
         warn("no function changed, so nothing was checked");
     }
+    warn_of_false_inputs(tally.not_replayed);
     Ok(ExitCode::from(tally.status()))
 }
 
@@ -213,7 +230,7 @@ fn check_llvm(
         .transpose()?;
     let after = opt.run(before.to_string().as_bytes(), pipeline, None)?.module;
     let reports = compare(&before, &after, only, &Pipeline::default(), &arguments.effort);
-    let Some((function, _)) =
+    let Some((function, report)) =
         reports.iter().find(|(_, report)| matches!(report.verdict, Verdict::Differs(_)))
     else {
         return Ok((reports, None));
@@ -222,6 +239,9 @@ fn check_llvm(
         .runs(arguments.effort.runs)
         .seed(arguments.effort.seed)
         .whole_budgets();
+    // The solver is too slow to ask at each step, unless only it can see the difference.
+    let prover = arguments.effort.proving.prover().filter(|_| report.proof == Some(Proof::Refuted));
+    let checker = prover.into_iter().fold(checker, Checker::prover);
     let culprit =
         (function.clone(), Inquiry { opt: &opt, checker, function }.find(&before, pipeline)?);
     Ok((reports, Some(culprit)))
@@ -264,17 +284,33 @@ pub fn announce(stage: &impl std::fmt::Display, reports: &[(String, Report)]) ->
         let words = std::env::args_os().skip(1).map(|word| quoted(&word.to_string_lossy()));
         format!("{} {}", super::program_name(), words.collect::<Vec<_>>().join(" "))
     };
-    for (name, report) in reports.iter().filter(|(_, report)| report.verdict != Verdict::Agrees) {
+    let is_quiet = |it: &Report| {
+        it.verdict == Verdict::Agrees && matches!(it.proof, None | Some(Proof::Complete))
+    };
+    for (name, report) in reports.iter().filter(|(_, report)| !is_quiet(report)) {
         say(to_text(name, report, repeat));
     }
     let tally = Tally::of(reports);
     say(format_args!("check of {stage}: {tally}\n"));
+    warn_of_false_inputs(tally.not_replayed);
     tally.status()
 }
 
 fn to_text(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> String {
     let name = printable(symbol);
-    match &report.verdict {
+    let proof = match &report.proof {
+        Some(Proof::Complete) => return format!("@{name}: {GREEN}proved{GREEN:#}\n"),
+        Some(Proof::Bounded(rounds)) => {
+            format!("no input differs on which each loop goes round at most {rounds} times")
+        }
+        Some(Proof::Refuted) => "the solver found this input".into(),
+        Some(Proof::NotReplayed(did)) => {
+            format!("not proved: the solver gave an input that should differ, but {did}")
+        }
+        Some(Proof::Open(why)) => format!("not proved: {why}"),
+        _ => String::new(),
+    };
+    let verdict = match &report.verdict {
         Verdict::Identical => String::new(),
         Verdict::Agrees => {
             let [before, after] =
@@ -297,11 +333,12 @@ fn to_text(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> St
             let details = printable_lines(&format!("{found}\nrepeat: {}", repeat(symbol)), "  ");
             format!("@{name}: {RED}differs{RED:#}\n{details}")
         }
-    }
+    };
+    if proof.is_empty() { verdict } else { format!("{verdict}  {}\n", printable(&proof)) }
 }
 
 fn to_json(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> Value {
-    let (name, verdict) = (symbol, report.verdict.keyword());
+    let (name, verdict) = (symbol, report.keyword());
     let mut entry = json!({
         "name": name,
         "verdict": verdict,
@@ -317,6 +354,14 @@ fn to_json(symbol: &str, report: &Report, repeat: impl Fn(&str) -> String) -> Va
         }
         Verdict::Identical | Verdict::Agrees => {}
     }
+    entry["proof"] = match &report.proof {
+        Some(Proof::Complete) => json!({"result": "complete"}),
+        Some(Proof::Bounded(rounds)) => json!({"result": "bounded", "bound": rounds}),
+        Some(Proof::Refuted) => json!({"result": "refuted"}),
+        Some(Proof::NotReplayed(did)) => json!({"result": "not-replayed", "reason": did}),
+        Some(Proof::Open(why)) => json!({"result": "open", "reason": why}),
+        _ => return entry,
+    };
     entry
 }
 
@@ -326,6 +371,9 @@ struct Tally {
     agrees: usize,
     differs: usize,
     inconclusive: usize,
+    /// Nothing, unless a solver was asked.
+    proved: Option<usize>,
+    not_replayed: usize,
 }
 
 impl Tally {
@@ -340,6 +388,10 @@ impl Tally {
     fn of(reports: &[(String, Report)]) -> Self {
         let mut tally = Self::default();
         for (_, report) in reports {
+            if let Some(proof) = &report.proof {
+                *tally.proved.get_or_insert(0) += usize::from(*proof == Proof::Complete);
+                tally.not_replayed += usize::from(matches!(proof, Proof::NotReplayed(_)));
+            }
             *match report.verdict {
                 Verdict::Identical => &mut tally.identical,
                 Verdict::Agrees => &mut tally.agrees,
@@ -353,7 +405,11 @@ impl Tally {
 
 impl std::fmt::Display for Tally {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { identical, agrees, differs, inconclusive } = self;
+        let Self { identical, agrees, differs, inconclusive, proved, .. } = self;
+        if let Some(proved) = proved {
+            write!(f, "{proved} proved, ")?;
+        }
+        let agrees = agrees - proved.unwrap_or(0);
         write!(
             f,
             "{agrees} agree, {differs} differ, {inconclusive} inconclusive, {identical} identical"

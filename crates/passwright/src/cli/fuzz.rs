@@ -1,5 +1,6 @@
 //! `passwright fuzz`
 
+use std::cell::RefCell;
 use std::fmt;
 use std::io::Write;
 use std::path::PathBuf;
@@ -7,10 +8,12 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use passwright::core::Reader;
+use passwright::interp::{Proof, Report};
 use passwright::ir::Module;
 use passwright::testgen::{Dice, Fault, Property, Verdict};
-use passwright::{Encoding, Form, Fuzzable, Pipeline, TextOrBitcode};
+use passwright::{CheckRequest, Encoding, Form, Fuzzable, Pipeline, TextOrBitcode};
 
+use super::check::proving::{Proving, warn_of_false_inputs};
 use super::progress::Progress;
 use super::reduce::size;
 use super::report::{Error, Result, printable_lines, say, warn};
@@ -41,11 +44,14 @@ pub struct Arguments {
     /// Write each generated program into this folder, as a file named by its number
     #[arg(long, value_name = "FOLDER")]
     keep: Option<PathBuf>,
+    #[command(flatten)]
+    proving: Proving,
 }
 
 const EXAMPLES: &str = "\
 Examples:
   passwright fuzz -p mem2reg,sccp --seconds 60
+  passwright fuzz -p instsimplify --prove
   passwright fuzz --transform 'opt -S -load-pass-plugin ./mine.so -passes=mine'
 
 A finding is printed as a reduced module, with what went wrong in comments.";
@@ -65,12 +71,9 @@ pub fn run(arguments: &Arguments) -> Result {
         return for_form!(pipeline.form(), fuzz_passes(arguments, pipeline));
     };
     try_out(command)?;
-    let property = |runs: u32| {
-        let checker = passwright::checker().runs(runs.max(4 * Module::FUZZ_RUNS));
-        let property = Property::of_transform(|module| pipe(command, module));
-        property.with_checker(checker).ignoring_debug_info()
-    };
-    search(arguments, &Pipeline::default(), property)
+    let property =
+        |check| Module::property(|module| pipe(command, module), check).ignoring_debug_info();
+    search(arguments, &Pipeline::default(), 4 * Module::FUZZ_RUNS, &RefCell::default(), property)
 }
 
 fn fuzz_passes<R: Reader<Module: Fuzzable>>(arguments: &Arguments, pipeline: &Pipeline) -> Result {
@@ -80,21 +83,38 @@ fn fuzz_passes<R: Reader<Module: Fuzzable>>(arguments: &Arguments, pipeline: &Pi
         Form::Ptx => Error::new(fault).with_help(GENERATED_KERNEL),
         _ => Error::new(fault),
     })?;
-    search(arguments, pipeline, |runs| pipeline.property::<R::Module>(runs))
+    search::<R::Module>(arguments, pipeline, 0, &RefCell::default(), |check| {
+        pipeline.property_by(check)
+    })
 }
 
-/// Tests the programs of `pipeline` until one fails or the time is up. `property_on` gives the
-/// property for a number of runs.
-fn search<'a, M: Fuzzable>(
-    arguments: &Arguments,
-    pipeline: &Pipeline,
-    property_on: impl Fn(u32) -> Property<'a, M>,
+/// Gives a report on each function of a module and of what became of it.
+type Check<'a, M> = Box<dyn Fn(&M, &M) -> Vec<Report> + 'a>;
+
+/// Tests the programs of `pipeline`, each function on `least_runs` inputs or more, until one fails or
+/// the time is up. `latest` keeps the reports of the last check.
+fn search<'a, M: Fuzzable + 'a>(
+    arguments: &'a Arguments,
+    pipeline: &'a Pipeline,
+    least_runs: u32,
+    latest: &'a RefCell<Vec<Report>>,
+    property_by: impl Fn(Check<'a, M>) -> Property<'a, M>,
 ) -> Result {
     let out = arguments.output.as_deref();
     bitcode::require_encoding::<M>(out)?;
-    let property = property_on(M::FUZZ_RUNS);
-    let (start, status, mut tally, mut seed) =
-        (Instant::now(), Progress::new("fuzzing"), Tally::default(), arguments.seed);
+    arguments.proving.start(Form::of::<M>())?;
+    let property_on = |runs: u32, prover| {
+        let mut request = CheckRequest::default();
+        (request.runs, request.assuming, request.prover) =
+            (runs.max(least_runs), Some(pipeline), prover);
+        property_by(Box::new(move |before, after| {
+            latest.replace(before.check(after, &request).into_iter().map(|(_, it)| it).collect());
+            latest.borrow().clone()
+        }))
+    };
+    let property = property_on(M::FUZZ_RUNS, arguments.proving.prover());
+    let (start, status, mut seed) = (Instant::now(), Progress::new("fuzzing"), arguments.seed);
+    let mut tally = Tally { proved: arguments.proving.prove.then_some(0), ..Tally::default() };
     loop {
         let mut dice = Dice::seeded(seed);
         let module: M = pipeline.generate(&mut dice);
@@ -106,13 +126,27 @@ fn search<'a, M: Fuzzable>(
                 write!(out, "{module}")
             })?;
         }
-        match property.test(&module) {
+        let (verdict, reports) = (property.test(&module), latest.take());
+        let proofs = || {
+            reports.iter().filter(|it| it.verdict != Verdict::Identical).map(|it| it.proof.as_ref())
+        };
+        tally.not_replayed +=
+            proofs().filter(|it| matches!(it, Some(Proof::NotReplayed(_)))).count();
+        match verdict {
             Ok(Verdict::Identical) => {}
+            Ok(_) if proofs().all(|it| it == Some(&Proof::Complete)) => {
+                *tally.proved.get_or_insert(0) += 1
+            }
             Ok(Verdict::Agrees) => tally.agree += 1,
             Ok(_) => tally.inconclusive += 1,
             Err(fault) => {
                 status.show("reducing");
-                let finding = property_on(M::REDUCE_RUNS).reduce(module, fault, |module| {
+                // The solver is too slow to ask at each step, unless only it can see the difference.
+                let prover = arguments
+                    .proving
+                    .prover()
+                    .filter(|_| proofs().any(|it| it == Some(&Proof::Refuted)));
+                let finding = property_on(M::REDUCE_RUNS, prover).reduce(module, fault, |module| {
                     status.show(format_args!("reducing: {} instructions left", size(module)));
                 });
                 drop(status);
@@ -139,9 +173,11 @@ fn search<'a, M: Fuzzable>(
     }
     drop(status);
     output::print(format_args!("no finding in {tally}\n"))?;
-    if tally.agree + tally.inconclusive == 0 {
+    warn_of_false_inputs(tally.not_replayed);
+    let checked = tally.agree + tally.proved.unwrap_or(0);
+    if checked + tally.inconclusive == 0 {
         warn("the transform changed no program, so nothing was checked");
-    } else if tally.agree == 0 {
+    } else if checked == 0 {
         warn("no changed program could be checked");
     }
     Ok(ExitCode::SUCCESS)
@@ -152,15 +188,19 @@ struct Tally {
     programs: u64,
     agree: u64,
     inconclusive: u64,
+    /// Nothing, unless a solver is asked.
+    proved: Option<u64>,
+    not_replayed: usize,
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { programs, agree, inconclusive } = self;
-        let unchanged = programs - agree - inconclusive;
+        let Self { programs, agree, inconclusive, proved, .. } = self;
+        let unchanged = programs - agree - inconclusive - proved.unwrap_or(0);
+        let proved = proved.map(|count| format!("{count} proved, ")).unwrap_or_default();
         write!(
             f,
-            "{programs} programs: {agree} agree, {inconclusive} inconclusive, {unchanged} unchanged"
+            "{programs} programs: {proved}{agree} agree, {inconclusive} inconclusive, {unchanged} unchanged"
         )
     }
 }

@@ -55,14 +55,14 @@ pub struct Arguments {
     /// After each pass, look for an input on which it changed what a function does
     #[arg(long)]
     check: bool,
-    #[command(flatten)]
-    effort: check::Effort,
     /// Verify after each pass, not only after the last
     #[arg(long)]
     verify_each: bool,
     /// Say on standard error how long each pass took
     #[arg(long)]
     time_passes: bool,
+    #[command(flatten)]
+    effort: check::Effort,
     #[command(flatten)]
     target: TargetOptions,
 }
@@ -92,8 +92,11 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let start = Instant::now();
+    if arguments.effort.proving.prove && !arguments.check {
+        return Err(Error::new("`--prove` needs `--check`"));
+    }
     let input = Input::open(&arguments.file)?;
-    arguments.threads.start(&input)?;
+    arguments.effort.start(&arguments.threads, &input)?;
     if input.form() != Form::Llvm {
         return for_form!(input.form(), optimise_for_own_target(input, arguments, start));
     }

@@ -24,6 +24,11 @@ impl Threads {
         let default = if size < WORTH_THREADS { 1 } else { one_per_core };
         start(self.jobs, default)
     }
+
+    /// The same for work that takes long even on a small input.
+    pub fn start_all(&self) -> Result<()> {
+        start(self.jobs, 0)
+    }
 }
 
 /// Starts `jobs` threads, or else `default`, where 0 means one per core.

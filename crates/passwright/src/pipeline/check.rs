@@ -1,6 +1,7 @@
 //! Compares two modules of any form, with the checker that suits it.
 
 use passwright_core::Form;
+use passwright_interp::proof::Prover;
 use passwright_interp::{Checker, Report};
 use passwright_ir as ir;
 
@@ -20,11 +21,20 @@ pub struct CheckRequest<'a> {
     pub assuming: Option<&'a Pipeline>,
     /// Is called, on any thread, as the work on each function begins.
     pub progress: &'a (dyn Fn() + Sync),
+    /// Is given each function of the SSA form in which the runs find no difference.
+    pub prover: Option<&'a dyn Prover>,
 }
 
 impl Default for CheckRequest<'_> {
     fn default() -> Self {
-        Self { runs: Checker::DEFAULT_RUNS, seed: 0, only: None, assuming: None, progress: &|| {} }
+        Self {
+            runs: Checker::DEFAULT_RUNS,
+            seed: 0,
+            only: None,
+            assuming: None,
+            progress: &|| {},
+            prover: None,
+        }
     }
 }
 
@@ -81,8 +91,9 @@ impl Checkable for ir::Module {
     }
 }
 
-fn ssa_checker(request: &CheckRequest<'_>) -> Checker<'static> {
+fn ssa_checker<'a>(request: &CheckRequest<'a>) -> Checker<'a> {
     let checker = crate::checker().runs(request.runs).seed(request.seed);
+    let checker = request.prover.into_iter().fold(checker, Checker::prover);
     if request.only.is_some() { checker.whole_budgets() } else { checker }
 }
 

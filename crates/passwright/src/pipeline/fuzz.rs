@@ -99,14 +99,19 @@ impl Pipeline {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn property<M: Fuzzable>(&self, runs: u32) -> Property<'_, M> {
-        let options = RunOptions { ignore_optnone: true, ..RunOptions::default() };
         let request = CheckRequest { runs, assuming: Some(self), ..CheckRequest::default() };
-        M::property(
-            move |module| self.run(module, options).map(drop).map_err(fault),
-            move |before, after| {
-                before.check(after, &request).into_iter().map(|(_, report)| report).collect()
-            },
-        )
+        self.property_by(move |before: &M, after| {
+            before.check(after, &request).into_iter().map(|(_, report)| report).collect()
+        })
+    }
+
+    /// The same, where `check` gives a report on each function of a module and of what became of it.
+    pub fn property_by<'a, M: Fuzzable>(
+        &'a self,
+        check: impl Fn(&M, &M) -> Vec<Report> + 'a,
+    ) -> Property<'a, M> {
+        let options = RunOptions { ignore_optnone: true, ..RunOptions::default() };
+        M::property(move |module| self.run(module, options).map(drop).map_err(fault), check)
     }
 }
 

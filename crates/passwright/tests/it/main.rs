@@ -17,6 +17,7 @@ mod names;
 mod outputs;
 mod pairs;
 mod pipelines;
+mod proofs;
 mod ptx;
 mod ptx_runs;
 mod reduce;

@@ -4,6 +4,7 @@ pub mod agreement;
 pub mod arithmetic;
 pub mod mutations;
 pub mod programs;
+pub mod proofs;
 pub mod ptx;
 pub mod refinement;
 mod vector_cases;

@@ -12,7 +12,7 @@ use crate::judge::Scope;
 use crate::workspace::{files_under, scratch};
 use crate::{corpus, parallel};
 
-const KINDS: [(&str, Mutation); 4] = [
+pub(super) const KINDS: [(&str, Mutation); 4] = [
     ("Flipped predicate", flip_predicate),
     ("Changed constant", change_constant),
     ("Swapped opcode", swap_opcode),

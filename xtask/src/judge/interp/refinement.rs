@@ -11,7 +11,7 @@ use crate::parallel::check_files;
 
 /// How a file says that it holds a real miscompilation, which Alive2 can't yet find. Such a file is
 /// filed under `refines` all the same.
-const ADMITS_A_BUG: &str = "FIXME: In order to detect this bug";
+pub(super) const ADMITS_A_BUG: &str = "FIXME: In order to detect this bug";
 
 pub fn judge(_: Scope) -> Result<()> {
     let verdict = |file: &Path| Ok(check(&[file], &[])?.remove(0));

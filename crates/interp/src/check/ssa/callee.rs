@@ -6,7 +6,7 @@ use super::changes::is_recursive;
 use super::contract::Contract;
 use super::environment::CheckState;
 use super::event::{Effects, Usage};
-use super::fingerprint::plain;
+use super::fingerprint::{Fingerprints, plain};
 use super::promises::HIDDEN;
 use super::unmodelled::{Facts, Holder};
 use crate::ssa::env::library::is_library_name;
@@ -176,53 +176,56 @@ impl<'a> Machine<'a, CheckState<'a>> {
     }
 
     /// Adds to the world what else is said of a call, and gives its index there.
-    fn facts_of(
-        &mut self,
-        CallSite { caller, inst, call, callee, attributes }: CallSite<'a>,
-        is_trusted: bool,
-    ) -> usize {
-        let (cx, count, mut facts) = (self.image.cx, call.args().len(), Facts::default());
+    fn facts_of(&mut self, site: CallSite<'a>, is_trusted: bool) -> usize {
+        let has_body = site.callee.is_some_and(|callee| self.image.body(callee).is_some());
         let prints = &mut self.env.fingerprints[self.image.index];
-        facts.add_attributes(prints, (&call.info().attributes, count), Holder::Call);
-        if is_trusted {
-            // A call may repeat what its callee says.
-            facts.forget_attributes(|kind| {
-                callee.is_some_and(|callee| cx.function_has(callee, kind))
-            });
-        }
-        if let Some(own) = attributes.0[1] {
-            facts.add_attributes(
-                prints,
-                (own, count),
-                if is_trusted { Holder::TrustedCallee } else { Holder::Call },
-            );
-        }
-        facts.forget_attributes(|kind| match kind {
-            Attr::MustProgress => call.has(Attr::WillReturn),
-            Attr::NoSync => {
-                call.memory_effects() == MemoryEffects::NONE && !call.has(Attr::Convergent)
-            }
-            _ => false,
-        });
-        // The machine checks that a call to a body has the body's convention.
-        if callee.is_none_or(|callee| self.image.body(callee).is_none()) {
-            facts.add_convention(call.info().convention);
-        }
-        if call.info().tail == Some(TailCall::Must) {
-            facts.add_restriction("`musttail`", 0);
-        }
-        for (tag, operands) in call.bundles() {
-            facts.add_exact(
-                format!("the bundle {:?}", String::from_utf8_lossy(tag)),
-                plain(operands.len()),
-            );
-        }
-        for kind in [AttachmentKind::TBAA, AttachmentKind::ALIAS_SCOPE, AttachmentKind::NOALIAS] {
-            if caller.attachment(cx, inst, kind).is_some() {
-                facts.add_promise(format!("`!{}`", String::from_utf8_lossy(cx.text(kind.0))), 0);
-            }
-        }
-        self.env.world.facts.push(facts);
+        self.env.world.facts.push(call_facts(prints, site, is_trusted, has_body));
         self.env.world.facts.len() - 1
     }
+}
+
+/// What is said of a call, beside its [`Contract`].
+pub(super) fn call_facts(
+    prints: &mut Fingerprints<'_>,
+    CallSite { caller, inst, call, callee, attributes }: CallSite<'_>,
+    is_trusted: bool,
+    has_body: bool,
+) -> Facts {
+    let (cx, count, mut facts) = (prints.cx, call.args().len(), Facts::default());
+    facts.add_attributes(prints, (&call.info().attributes, count), Holder::Call);
+    if is_trusted {
+        // A call may repeat what its callee says.
+        facts.forget_attributes(|kind| callee.is_some_and(|callee| cx.function_has(callee, kind)));
+    }
+    if let Some(own) = attributes.0[1] {
+        facts.add_attributes(
+            prints,
+            (own, count),
+            if is_trusted { Holder::TrustedCallee } else { Holder::Call },
+        );
+    }
+    facts.forget_attributes(|kind| match kind {
+        Attr::MustProgress => call.has(Attr::WillReturn),
+        Attr::NoSync => call.memory_effects() == MemoryEffects::NONE && !call.has(Attr::Convergent),
+        _ => false,
+    });
+    // The machine checks that a call to a body has the body's convention.
+    if !has_body {
+        facts.add_convention(call.info().convention);
+    }
+    if call.info().tail == Some(TailCall::Must) {
+        facts.add_restriction("`musttail`", 0);
+    }
+    for (tag, operands) in call.bundles() {
+        facts.add_exact(
+            format!("the bundle {:?}", String::from_utf8_lossy(tag)),
+            plain(operands.len()),
+        );
+    }
+    for kind in [AttachmentKind::TBAA, AttachmentKind::ALIAS_SCOPE, AttachmentKind::NOALIAS] {
+        if caller.attachment(cx, inst, kind).is_some() {
+            facts.add_promise(format!("`!{}`", String::from_utf8_lossy(cx.text(kind.0))), 0);
+        }
+    }
+    facts
 }

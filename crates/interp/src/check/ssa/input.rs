@@ -4,9 +4,12 @@
 //! site has a key that doesn't depend on when it is reached, so the two sides of a check see the
 //! same input however they order their reads, and a [`Recipe`] can change one site of another.
 
+use std::rc::Rc;
+
 use hashbrown::{HashMap, HashSet};
 use passwright_core::{Float, FloatFormat, word};
 
+use super::witness::Script;
 use crate::choices::mix;
 use crate::memory::{Addresses, Byte, Kind};
 use crate::ssa::rule::Expectation;
@@ -92,6 +95,8 @@ pub(super) struct MadeUp {
     pub unique: bool,
     /// Whether it is known not to be read-only.
     pub is_writable: bool,
+    /// Whether its bounds were given, so that only an access moves them, and no pointer arithmetic.
+    pub has_given_bounds: bool,
 }
 
 /// How many accesses of a run are remembered.
@@ -100,11 +105,13 @@ const MOST_TOUCHED: usize = 48;
 #[derive(Debug, Default)]
 pub(super) struct Input {
     pub recipe: Recipe,
+    /// The input that a prover found, which goes before the recipe.
+    pub script: Option<Rc<Script>>,
     pub dictionary: Dictionary,
     pub sites: Vec<Site>,
     by_key: HashMap<u64, usize>,
     pub objects: Vec<MadeUp>,
-    by_name: HashMap<u64, usize>,
+    pub by_name: HashMap<u64, usize>,
     addresses: Addresses,
     /// Groups of eight bytes, by region and place. The undecided ones are lazy.
     contents: HashMap<(u64, i64), [Byte; 8]>,
@@ -153,6 +160,9 @@ impl Input {
     /// Whether something rare happens at `key`. That only becomes a site if it does, so that it
     /// doesn't stand between steering and the sites that comparisons depend on.
     pub fn happens(&mut self, key: u64, place: Place) -> bool {
+        if self.script.is_some() {
+            return false;
+        }
         self.has_chances = true;
         let seed = self.recipe.seed;
         let drawn = || mix(seed, 11).is_multiple_of(8) && mix(seed, key).is_multiple_of(3);
@@ -175,7 +185,10 @@ impl Input {
         let given = self.recipe.picks.get(&key).copied().or(plain);
         let given = given.or_else(|| self.draw_bound(mix(self.recipe.seed, key), want));
         let pick = given.unwrap_or_else(|| self.draw(mix(self.recipe.seed, key), want));
-        let value = self.realise(key, pick, want)?;
+        let value = match self.scripted(key, place, want)? {
+            Some(value) => value,
+            None => self.realise(key, pick, want)?,
+        };
         self.by_key.insert(key, self.sites.len());
         self.sites.push(Site { key, place, want, pick, value });
         Ok(value)
@@ -198,7 +211,7 @@ impl Input {
         }
     }
 
-    fn realise(&mut self, key: u64, pick: Pick, want: Expectation) -> Step<Word> {
+    pub fn realise(&mut self, key: u64, pick: Pick, want: Expectation) -> Step<Word> {
         let may_point = want.may_point();
         let fits = |address: u64| {
             may_point
@@ -244,7 +257,7 @@ impl Input {
         })
     }
 
-    fn make_up(&mut self, name: u64, skew: u64, want: Expectation) -> Step<Word> {
+    pub fn make_up(&mut self, name: u64, skew: u64, want: Expectation) -> Step<Word> {
         let reach: u64 = if want.width < 64 { 1 << 17 } else { 1 << 38 };
         let start = self.addresses.take(Kind::MadeUp, want.width, 2 * reach + 4096, 4096)?;
         let origin = (start + reach).next_multiple_of(want.align.min(reach)) + skew;
@@ -259,6 +272,7 @@ impl Input {
             reach: reach / 2,
             unique,
             is_writable: false,
+            has_given_bounds: false,
         });
         Ok(Word::tagged(origin, Tag::made_up(self.objects.len() - 1)))
     }

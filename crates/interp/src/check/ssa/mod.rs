@@ -30,13 +30,16 @@
 //! runs, and aims at the blocks that [`changes`] finds. The check of a [`pair`] starts again with a
 //! callee run in full if the transform may have looked into it, and through a caller if the transform
 //! may have relied on that.
+//!
+//! What the runs leave open goes to a prover, if there is one, as an [`obligation`]. An input that it
+//! finds comes back as a [`witness`], and is run like any other.
 
 mod aliasing;
 mod breaches;
 mod callee;
 mod changes;
 mod compare;
-mod contract;
+pub(crate) mod contract;
 mod describe;
 mod endless;
 mod environment;
@@ -47,6 +50,7 @@ mod fingerprint;
 mod globals;
 mod input;
 mod modules;
+pub(crate) mod obligation;
 mod opaque;
 mod pair;
 mod promises;
@@ -59,6 +63,7 @@ mod survey;
 mod threads;
 mod trips;
 mod unmodelled;
+pub(crate) mod witness;
 mod world;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -68,6 +73,7 @@ use rayon::prelude::*;
 
 use self::changes::{is_discardable, twin};
 use self::modules::Surroundings;
+use self::obligation::Prover;
 use self::pair::PairChecker;
 use self::search::{FEW_FUNCTIONS, USUAL_RUNS};
 use super::Report;
@@ -75,13 +81,15 @@ use crate::ssa::machine::Intrinsics;
 
 /// Looks for an input on which a changed function does something that it could not do before.
 ///
-/// Both versions must verify. The same arguments always give the same report.
+/// Both versions must verify. The same arguments always give the same report, unless a
+/// [prover](Self::prover) runs out of time.
 #[derive(Clone)]
 pub struct Checker<'a> {
     runs: u32,
     seed: u64,
     shares_budget: bool,
     extensions: Vec<&'a dyn Intrinsics>,
+    prover: Option<&'a dyn Prover>,
 }
 
 impl Default for Checker<'_> {
@@ -110,7 +118,13 @@ impl<'a> Checker<'a> {
 
     /// A checker with the default number of runs and the seed 0.
     pub fn new() -> Self {
-        Self { runs: Self::DEFAULT_RUNS, seed: 0, shares_budget: true, extensions: Vec::new() }
+        Self {
+            runs: Self::DEFAULT_RUNS,
+            seed: 0,
+            shares_budget: true,
+            extensions: Vec::new(),
+            prover: None,
+        }
     }
 
     /// Sets the most inputs that are tried for each function. From the default number on, one whose
@@ -138,6 +152,12 @@ impl<'a> Checker<'a> {
     pub fn intrinsics(mut self, intrinsics: &'a dyn Intrinsics) -> Self {
         self.extensions.push(intrinsics);
         self
+    }
+
+    /// Gives `prover` each changed function in which the runs find no difference.
+    #[must_use]
+    pub fn prover(self, prover: &'a dyn Prover) -> Self {
+        Self { prover: Some(prover), ..self }
     }
 
     /// Compares two bodies that share a context, such as a function before and after a function

@@ -18,12 +18,14 @@ use super::feedback::Outline;
 use super::fingerprint::Fingerprints;
 use super::input::Place;
 use super::modules::Surroundings;
+use super::obligation;
 use super::promises::Promises;
 use super::search::{FEW_FUNCTIONS, MOST_THINNING, Plan, Search, Searches, WHOLE_BUDGETS};
 use super::unmodelled::function_difference;
+use super::witness::{Datum, Witness};
 use super::world::World;
 use super::{Checker, Version};
-use crate::check::{self, Report, Verdict};
+use crate::check::{self, Outcome, Report, Verdict};
 use crate::memory::Memory;
 use crate::ssa::machine::{Image, Machine};
 use crate::ssa::shape::vscale_range;
@@ -40,8 +42,9 @@ const MOST_CALLERS: usize = 8;
 const ENOUGH_CALLERS: usize = 2;
 
 /// The two versions of a function.
-type Versions<'a> = [Version<'a>; 2];
+pub(super) type Versions<'a> = [Version<'a>; 2];
 
+#[derive(Clone, Copy)]
 pub(super) struct PairChecker<'a> {
     pub checker: &'a Checker<'a>,
     pub around: &'a Surroundings,
@@ -59,6 +62,14 @@ struct Task<'t, 'a> {
     waives_promises: bool,
     /// The work of the searches for this function so far.
     spent: &'t Cell<u64>,
+    /// The one input to try, in place of a search.
+    witness: Option<&'t Witness>,
+}
+
+impl<'t, 'a> Task<'t, 'a> {
+    fn new(chain: &'t [Versions<'a>], spent: &'t Cell<u64>) -> Self {
+        Self { chain, thinning: 1, waives_promises: false, spent, witness: None }
+    }
 }
 
 impl<'a> PairChecker<'a> {
@@ -83,8 +94,39 @@ impl<'a> PairChecker<'a> {
                 verdict: Verdict::Inconclusive(format!("{what}, which no run can judge")),
                 ..report
             },
+            (None, Verdict::Agrees | Verdict::Inconclusive(_)) => {
+                obligation::discharge(*self, versions, report)
+            }
             _ => report,
         }
+    }
+
+    /// Runs both versions on `witness`. Also gives what the original showed the outside world.
+    pub fn replay(
+        &self,
+        versions: Versions<'a>,
+        witness: &Witness,
+    ) -> (Outcome, Vec<Vec<Option<Datum>>>) {
+        let (chain, spent) = (&[versions], &Cell::new(0));
+        let task = Task { witness: Some(witness), ..Task::new(chain, spent) };
+        let plan = self.plan(&task);
+        let callees = [&recounted_callees(versions), &HashSet::new()];
+        let mut machine = self.machine(&task, &plan, plan.vscales[0], callees);
+        if let Err(stop) = machine.prepare(chain).and_then(|()| machine.adopt(witness)) {
+            return (Outcome::of_original(*stop), Vec::new());
+        }
+        let outcome = match Search::new(&mut machine, &plan).replay() {
+            // A difference only counts under the rules that the search has for callers and callees.
+            Outcome::Differs(_) if self.may_rely_on_callers(versions) => {
+                Outcome::Unclear("the function's callers may never give that input".into())
+            }
+            Outcome::Differs(_) => match self.search(&task).verdict {
+                Verdict::Differs(found) => Outcome::Differs(found),
+                _ => Outcome::Unclear("the transform may have looked into a callee".into()),
+            },
+            other => other,
+        };
+        (outcome, machine.env.world.shown_numbers())
     }
 
     /// Whether the two have the same instructions and attributes, and name the same things.
@@ -93,11 +135,11 @@ impl<'a> PairChecker<'a> {
         old.function(versions[0].function) == new.function(versions[1].function)
     }
 
-    fn fingerprints(&self, versions: Versions<'a>) -> [Fingerprints<'a>; 2] {
+    pub fn fingerprints(&self, versions: Versions<'a>) -> [Fingerprints<'a>; 2] {
         self.around.fingerprints(versions.map(|version| (version.cx, version.module)))
     }
 
-    fn have_one_signature(&self, versions: Versions<'a>) -> bool {
+    pub fn have_one_signature(&self, versions: Versions<'a>) -> bool {
         let mut prints = self.fingerprints(versions);
         let [old, new] = [0, 1].map(|side| {
             let Version { cx, function, .. } = versions[side];
@@ -121,12 +163,7 @@ impl<'a> PairChecker<'a> {
     fn run(&self, versions: Versions<'a>) -> Report {
         let spent = &Cell::new(0);
         if self.have_one_signature(versions) {
-            let report = self.search(&Task {
-                chain: &[versions],
-                thinning: 1,
-                waives_promises: false,
-                spent,
-            });
+            let report = self.search(&Task::new(&[versions], spent));
             if !matches!(report.verdict, Verdict::Differs(_)) || !self.may_rely_on_callers(versions)
             {
                 return report;
@@ -138,7 +175,8 @@ impl<'a> PairChecker<'a> {
         }
         let report = self.through_callers(versions, spent);
         // Only the first function of a run is held to its promises, so the replacement must run alone too.
-        let alone = Task { chain: &[[versions[1]; 2]], thinning: 8, waives_promises: true, spent };
+        let chain = &[[versions[1]; 2]];
+        let alone = Task { thinning: 8, waives_promises: true, ..Task::new(chain, spent) };
         if report.verdict == Verdict::Agrees
             && let Verdict::Differs(found) = self.search(&alone).verdict
         {
@@ -174,12 +212,7 @@ impl<'a> PairChecker<'a> {
                     continue;
                 }
                 tried += 1;
-                let mut report = self.search(&Task {
-                    chain: &chain,
-                    thinning: 2,
-                    waives_promises: false,
-                    spent,
-                });
+                let mut report = self.search(&Task { thinning: 2, ..Task::new(&chain, spent) });
                 let name = caller[0].cx.display_global(caller[0].function.global());
                 match &mut report.verdict {
                     Verdict::Differs(_) if self.may_rely_on_callers(caller) => {
@@ -219,9 +252,10 @@ impl<'a> PairChecker<'a> {
             let machine =
                 |&vscale: &u32| self.machine(task, &plan, vscale, [&recounted, &followed]);
             let mut machines: Vec<_> = plan.vscales.iter().map(machine).collect();
-            if let Err(stop) =
-                machines.iter_mut().try_for_each(|machine| machine.prepare(task.chain))
-            {
+            if let Err(stop) = machines.iter_mut().try_for_each(|machine| {
+                machine.prepare(task.chain)?;
+                task.witness.map_or(Ok(()), |witness| machine.adopt(witness))
+            }) {
                 return Report::inconclusive(stop.to_string());
             }
             let all = machines.iter_mut().map(|machine| Search::new(machine, &plan)).collect();
@@ -302,7 +336,11 @@ impl<'a> PairChecker<'a> {
         let parameters = entry.params().map(|param| format!("%{}", names.get(param))).collect();
         Plan {
             seed: self.checker.seed,
-            runs: self.checker.runs.div_ceil(task.thinning as u32),
+            runs: if task.witness.is_some() {
+                1
+            } else {
+                self.checker.runs.div_ceil(task.thinning as u32)
+            },
             thinning: task.thinning
                 * (self.sharers.div_ceil(WHOLE_BUDGETS) as u64).clamp(1, MOST_THINNING),
             is_persistent: self.sharers <= FEW_FUNCTIONS,

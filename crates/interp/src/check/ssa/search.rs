@@ -110,6 +110,9 @@ impl Trials for Search<'_, '_> {
 
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
         let (mut recipe, attempt) = (self.recipe.take()?, self.attempts);
+        if self.world().input.script.is_some() {
+            return Some(Trial { outcome: self.replay(), work: self.work });
+        }
         self.attempts += 1;
         let length = self.limits.length(attempt, so_far.runs_through_changes());
         // A steered input is not worth a run that may take all the budget.
@@ -191,6 +194,24 @@ impl<'s, 'a> Search<'s, 'a> {
 
     fn world(&mut self) -> &mut World {
         &mut self.machine.env.world
+    }
+
+    /// Runs the input that the machine has [adopted](Machine::adopt).
+    pub fn replay(&mut self) -> Outcome {
+        /// A witness doesn't say what the replacement chooses, so a few choices are tried.
+        const SEEDS: u64 = 8;
+        self.steps = 1_000_000;
+        let mut outcome = Outcome::Vacuous;
+        for seed in 0..SEEDS {
+            self.world().input.restart(Recipe { seed, ..Recipe::default() });
+            let comparison = self.compare();
+            outcome = self.outcome(comparison);
+            let has_chosen = self.world().nondeterminism.choices.count() > 0;
+            if matches!(outcome, Outcome::Differs(_)) || !has_chosen {
+                break;
+            }
+        }
+        outcome
     }
 
     /// Whether the latest runs entered a changed block before event number `end`.

@@ -47,7 +47,7 @@ impl<'a> Machine<'a, CheckState<'a>> {
         std::mem::swap(&mut self.image, &mut self.env.other);
     }
 
-    fn take_side(&mut self, index: usize) {
+    pub(super) fn take_side(&mut self, index: usize) {
         if self.image.index != index {
             self.swap_sides();
         }

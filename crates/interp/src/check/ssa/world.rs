@@ -214,7 +214,8 @@ impl World {
         let Some(index) = pointer.tag.as_made_up() else { return Ok(()) };
         let object = &mut self.input.objects[index];
         let near = pointer.bits.abs_diff(object.origin) <= object.reach && size <= object.reach;
-        if self.nondeterminism.role == Role::Original && near {
+        let may_grow = near && (size > 0 || !object.has_given_bounds);
+        if self.nondeterminism.role == Role::Original && may_grow {
             object.start = object.start.min(pointer.bits);
             object.end = object.end.max(pointer.bits + size);
         }

@@ -65,7 +65,23 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
                 pointer = match self.role() {
                     _ if may_be_poison => Word::POISON,
                     Role::Replacement => Word::new(0),
-                    // Only some addresses can come out, unless the steps are single bytes.
+                    // Steps of a power of two reach every address that has the same low bits.
+                    _ if steps.len() == 1
+                        && scale.is_power_of_two()
+                        && index.undef.is_all_ones()
+                        && index.tag == Tag::NONE
+                        && index.width() >= width
+                        && width == operands[0].shape.lane().bits
+                        && !pointer.tag.is_choice() =>
+                    {
+                        let low = scale - 1;
+                        Word {
+                            bits: pointer.bits & low,
+                            undef: (pointer.undef | !low) & word::mask(width),
+                            tag: Tag::NONE,
+                        }
+                    }
+                    // Otherwise only some addresses can come out.
                     _ => Word {
                         tag: self.result_tag(Tag::CHOSEN),
                         ..Word::undef(operands[0].shape.lane().bits)

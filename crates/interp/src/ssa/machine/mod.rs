@@ -27,6 +27,7 @@ use std::rc::Rc;
 use passwright_core::Flags;
 use passwright_ir::{CastOp, Constant, Function, Global, Intrinsic, Op, Type};
 
+pub(crate) use self::call::Attributes;
 pub(crate) use self::environment::{CallSite, Completion, Environment, ExternalCall, LongJump};
 pub use self::extension::{IntrinsicCall, Intrinsics};
 pub(crate) use self::globals::Owner;

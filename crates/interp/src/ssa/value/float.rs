@@ -143,7 +143,12 @@ impl Evaluator<'_> {
                 _ if value.is_poison() || (non_negative && value.bits.is_negative()) => {
                     Lane::poison(to.bits)
                 }
-                false => self.unknown(to.bits, non_negative),
+                false => match bits_reached(format, from.bits) {
+                    Some(mask) if tag == Tag::NONE && !non_negative => {
+                        Lane::partly(&mask, mask.clone())
+                    }
+                    _ => self.unknown(to.bits, non_negative),
+                },
                 true if op == CastOp::SiToFp => {
                     Lane::of_float(Float::from_signed(format, &value.bits)).tagged(tag)
                 }
@@ -168,4 +173,13 @@ impl Evaluator<'_> {
             },
         ))
     }
+}
+
+/// The bits that an integer of `width` bits can set in a float, if it leaves the low ones clear.
+fn bits_reached(format: FloatFormat, width: u32) -> Option<Int> {
+    let longest = Int::from_i64(width, -1);
+    let float = Float::from_unsigned(format, &longest);
+    let clear = Lane::of_float(float).bits.trailing_zeros();
+    let is_exact = width > 1 && clear > 0 && float.to_unsigned(width) == Ok(longest);
+    is_exact.then(|| Int::from_i64(clear, -1).zext(format.bits()).complement())
 }

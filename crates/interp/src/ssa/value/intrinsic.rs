@@ -213,24 +213,7 @@ impl Evaluator<'_> {
         mut lanes: impl Iterator<Item = &'w [Word]>,
         result: &Shape,
     ) -> Step<Words> {
-        use Intrinsic::*;
-        let combine = match which {
-            VectorReduceAdd => Lanewise::Op(Op::Int(IntOp::Add)),
-            VectorReduceMul => Lanewise::Op(Op::Int(IntOp::Mul)),
-            VectorReduceAnd => Lanewise::Op(Op::Int(IntOp::And)),
-            VectorReduceOr => Lanewise::Op(Op::Int(IntOp::Or)),
-            VectorReduceXor => Lanewise::Op(Op::Int(IntOp::Xor)),
-            VectorReduceFAdd => Lanewise::Op(Op::Float(FloatOp::Add)),
-            VectorReduceFMul => Lanewise::Op(Op::Float(FloatOp::Mul)),
-            VectorReduceSMax => Lanewise::Intrinsic(SMax),
-            VectorReduceSMin => Lanewise::Intrinsic(SMin),
-            VectorReduceUMax => Lanewise::Intrinsic(UMax),
-            VectorReduceUMin => Lanewise::Intrinsic(UMin),
-            VectorReduceFMax => Lanewise::Intrinsic(MaxNum),
-            VectorReduceFMin => Lanewise::Intrinsic(MinNum),
-            VectorReduceFMaximum => Lanewise::Intrinsic(Maximum),
-            _ => Lanewise::Intrinsic(Minimum),
-        };
+        let combine = reduction_step(which).ok_or_else(|| refusal(which))?;
         let shape = self.shapes.of(self.cx, result.ty)?;
         let mut total = Words::from_slice(lanes.next().expect("a vector has a lane"));
         for lane in lanes {
@@ -295,8 +278,31 @@ fn refusal(which: Intrinsic) -> Box<Stop> {
     unsupported::<()>(format!("this use of `llvm.{which}`")).unwrap_err()
 }
 
+/// The operation with which a `vector.reduce` intrinsic combines two lanes.
+pub fn reduction_step(which: Intrinsic) -> Option<Lanewise> {
+    use Intrinsic::*;
+    Some(match which {
+        VectorReduceAdd => Lanewise::Op(Op::Int(IntOp::Add)),
+        VectorReduceMul => Lanewise::Op(Op::Int(IntOp::Mul)),
+        VectorReduceAnd => Lanewise::Op(Op::Int(IntOp::And)),
+        VectorReduceOr => Lanewise::Op(Op::Int(IntOp::Or)),
+        VectorReduceXor => Lanewise::Op(Op::Int(IntOp::Xor)),
+        VectorReduceFAdd => Lanewise::Op(Op::Float(FloatOp::Add)),
+        VectorReduceFMul => Lanewise::Op(Op::Float(FloatOp::Mul)),
+        VectorReduceSMax => Lanewise::Intrinsic(SMax),
+        VectorReduceSMin => Lanewise::Intrinsic(SMin),
+        VectorReduceUMax => Lanewise::Intrinsic(UMax),
+        VectorReduceUMin => Lanewise::Intrinsic(UMin),
+        VectorReduceFMax => Lanewise::Intrinsic(MaxNum),
+        VectorReduceFMin => Lanewise::Intrinsic(MinNum),
+        VectorReduceFMaximum => Lanewise::Intrinsic(Maximum),
+        VectorReduceFMinimum => Lanewise::Intrinsic(Minimum),
+        _ => return None,
+    })
+}
+
 /// The operation of a saturating or overflow-reporting intrinsic, and the wrap that it watches.
-fn arithmetic_of(which: Intrinsic) -> Option<(IntOp, Flags)> {
+pub fn arithmetic_of(which: Intrinsic) -> Option<(IntOp, Flags)> {
     use Intrinsic::*;
     Some(match which {
         SAddSat | SAddWithOverflow => (IntOp::Add, Flags::NSW),

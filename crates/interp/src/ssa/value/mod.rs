@@ -15,6 +15,7 @@ use passwright_core::{Flags, Int};
 use passwright_ir::{CastOp, Context, Indices, Op};
 
 use self::float::Computed;
+pub use self::intrinsic::{arithmetic_of, reduction_step};
 pub(crate) use self::lane::Lane;
 pub(crate) use self::nondeterminism::{Doubt, Nondeterminism, Role};
 use self::vector::Lanewise;

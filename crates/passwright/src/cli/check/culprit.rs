@@ -23,7 +23,7 @@ pub struct Culprit {
 
 pub struct Inquiry<'a> {
     pub opt: &'a Opt,
-    pub checker: Checker<'static>,
+    pub checker: Checker<'a>,
     /// The function that differs.
     pub function: &'a str,
 }

@@ -111,7 +111,11 @@ pub(crate) fn is_library_name<'a, E: Hosted<'a>>(name: &str) -> bool {
 }
 
 /// The routine for a call to the declared function `name`, if the call's types suit it.
-fn find<'a, E: Library<'a>>(cx: &Context, name: &str, call: Call<'_>) -> Option<Routine> {
+pub(crate) fn find<'a, E: Library<'a>>(
+    cx: &Context,
+    name: &str,
+    call: Call<'_>,
+) -> Option<Routine> {
     let (result, params) = (call.signature().result(), call.signature().params());
     if let Some((routine, count)) = math(name) {
         let fits = |(index, &ty): (usize, &Type)| {

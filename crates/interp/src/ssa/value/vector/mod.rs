@@ -22,9 +22,11 @@ use crate::stop::Step;
 type Body = fn(&mut Evaluator<'_>, Flags, &[Typed], &Shape) -> Step<Words>;
 
 /// An instruction or an intrinsic that works on each lane alone.
-#[derive(Clone, Copy)]
-pub(crate) enum Lanewise {
+#[derive(Clone, Copy, Debug)]
+pub enum Lanewise {
+    /// An instruction.
     Op(Op),
+    /// An intrinsic.
     Intrinsic(Intrinsic),
 }
 
