@@ -8,5 +8,6 @@ passwright_fuzz::transform_target!(
     "osr<max-ivs=1>,simplifycfg,osr<max-ivs=0>,sccp",
     "simplifycfg,mem2reg,simplifycfg,sccp,simplifycfg,adce",
     "sroa,instsimplify,loop-rotate,licm,gvn,dse,instsimplify",
+    "sroa,jump-threading,tailcallelim,loop-rotate,loop-unroll,simplifycfg",
     "function-attrs,gvn,licm,dse,sroa,osr"
 );
