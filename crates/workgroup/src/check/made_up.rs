@@ -53,7 +53,11 @@ pub(super) fn input(
     number: u64,
 ) -> Result<LaunchInput, String> {
     let (cx, mut hasher) = (module.context(), DefaultHasher::new());
-    (seed, number).hash(&mut hasher);
+    // A generated kernel gets few launches, so each should get other ones. Reducing it seldom changes
+    // its variables.
+    let variables = cx.globals().map(|it| cx.global(it)).filter(|it| it.as_variable().is_some());
+    (seed, number, variables.map(|it| cx.alloc_size(it.value_type)).collect::<Vec<_>>())
+        .hash(&mut hasher);
     let mut maker = Maker { cx, state: hasher.finish() };
     let fixed = size.map(|size| size.iter().map(|&it| it as u32).collect::<Vec<_>>());
     let size = fixed.clone().unwrap_or_else(|| maker.pick(&GROUP_SIZES).to_vec());
