@@ -17,6 +17,8 @@ fn ssa_passes() -> impl Iterator<Item = &'static PassInfo> {
 /// All of them that take any module, as one pipeline.
 fn in_a_row() -> String {
     let names = ssa_passes().map(|pass| pass.name).filter(|&name| name != "workgroup");
+    // Some generators make recursive functions, which plain `inline` refuses.
+    let names = names.map(|name| if name == "inline" { "inline<recursion=keep>" } else { name });
     names.collect::<Vec<_>>().join(",")
 }
 

@@ -119,7 +119,7 @@ fn a_check_compares_the_kernel_with_its_function() {
     let ran = passwright(&launch, &text);
     assert_eq!((ran.status, ran.stderr.matches(": 1 agree,").count()), (0, 2), "{}", ran.stderr);
 
-    let good = passwright(&["opt", "-", "-p", "workgroup<local-size=4>", "--check"], &text);
+    let good = passwright(&["opt", "-", "-p", "workgroup<local-size=4;lanes=1>", "--check"], &text);
     assert!(good.stderr.contains("1 agree,"), "{}", good.stderr);
     let folder = tempfile::tempdir().unwrap();
     let wrong = folder.path().join("wrong.ll");
