@@ -1,6 +1,7 @@
 //! The inputs of judges and benchmarks: real modules, extreme shapes and other projects' tests.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, ensure};
 
@@ -8,7 +9,7 @@ use crate::judge::Scope;
 use crate::process::Run;
 use crate::select::skip;
 use crate::tools::{BASH, CLANG, CSMITH, LLVM_LINK, PYTHON, Tool};
-use crate::workspace::{files_under, path_from_env, root, target_dir};
+use crate::workspace::{IS_SAMPLE, files_under, path_from_env, root, target_dir};
 
 /// The shapes that [`stress`] makes.
 #[rustfmt::skip]
@@ -32,15 +33,21 @@ pub fn folder() -> PathBuf {
 /// Runs `xtask/corpus/NAME.sh`, which needs `tools` and does nothing when its output is up to
 /// date, and returns the folder that it built.
 pub fn build(name: &str, tools: &[Tool]) -> Result<PathBuf> {
+    build_with(name, tools, None)
+}
+
+fn build_with(name: &str, tools: &[Tool], option: Option<&str>) -> Result<PathBuf> {
     tools.iter().try_for_each(|tool| tool.path().map(drop))?;
     let corpus = folder();
-    BASH.command()?.arg(root().join(format!("xtask/corpus/{name}.sh"))).arg(&corpus).run()?;
+    let script = root().join(format!("xtask/corpus/{name}.sh"));
+    BASH.command()?.arg(script).arg(&corpus).args(option).run()?;
     Ok(corpus.join(name))
 }
 
 /// The folder of real LLVM modules, which the first call builds.
 pub fn ir() -> Result<PathBuf> {
-    build("ir", &[CLANG, LLVM_LINK, CSMITH])
+    let option = IS_SAMPLE.load(Ordering::Relaxed).then_some("--sample");
+    build_with("ir", &[CLANG, LLVM_LINK, CSMITH], option)
 }
 
 /// The folder of the modules that the checker is judged on, which the first call builds.

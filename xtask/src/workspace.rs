@@ -93,15 +93,16 @@ fn binary() -> Result<PathBuf> {
     built("PASSWRIGHT_BIN", "passwright", "passwright")
 }
 
-/// Whether [`built`] takes what the tests have built, which is slower and has every internal check on.
-pub static USES_TEST_BUILD: AtomicBool = AtomicBool::new(false);
+/// Whether the judges run their sample. [`built`] then takes what the tests have built, which is
+/// slower and has every internal check on.
+pub static IS_SAMPLE: AtomicBool = AtomicBool::new(false);
 
 /// The file that `variable` names, or else the `file` that a release build of `package` makes.
 pub fn built(variable: &str, package: &str, file: &str) -> Result<PathBuf> {
     if let Some(path) = std::env::var_os(variable) {
         return std::fs::canonicalize(&path).with_context(|| format!("{variable}={path:?}"));
     }
-    if USES_TEST_BUILD.load(Ordering::Relaxed) {
+    if IS_SAMPLE.load(Ordering::Relaxed) {
         return crate::test::product(file);
     }
     cargo().args(["build", "--release", "--package", package]).run()?;

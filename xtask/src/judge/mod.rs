@@ -158,7 +158,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     expected::IS_UPDATING.store(arguments.update_expected, Ordering::Relaxed);
     // A release build would take longer than the sample does.
-    crate::workspace::USES_TEST_BUILD.store(arguments.sample, Ordering::Relaxed);
+    crate::workspace::IS_SAMPLE.store(arguments.sample, Ordering::Relaxed);
     let scope = if arguments.sample { Scope::Sample } else { Scope::Whole };
     arguments.selection.run(JUDGES, |judge| judge(scope))
 }

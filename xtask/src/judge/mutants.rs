@@ -32,7 +32,8 @@ pub fn judge(scope: Scope) -> Result<()> {
     for mutant in &mutants {
         copy_tree(&tree, mutant)?;
         let mut build = cargo();
-        build.current_dir(&tree);
+        // One mutant differs from the next in a line or two.
+        build.current_dir(&tree).env("CARGO_INCREMENTAL", "1");
         if scope == Scope::Sample {
             // The first mutant of each crate falls at once, so building would take all the time.
             build.args(["--config", "profile.fuzz.opt-level=0"]);
