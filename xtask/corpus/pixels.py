@@ -26,7 +26,9 @@ from statistics import geometric_mean, median
 CRATE = "yuv-sys-0.3.15"
 DRIVER = Path(__file__).parents[2] / "benches/interleave/pixels.c"
 SOURCES = ("row_common.cc", "scale_common.cc")
-MARCHES = {"x86-64-v3": "avx2", "icelake-server": "avx512_vbmi2"}
+# Each with the flag of a CPU that runs its code. Only for znver4 does llc use 512 bits.
+MARCHES = {"x86-64-v3": "avx2", "x86-64-v4": "avx512bw", "icelake-server": "avx512_vbmi2",
+           "znver4": "avx512_bf16"}
 AARCH64 = ["--target=aarch64-linux-gnu", "-nostdinc++"]
 # A flag for clang, and the CPUs that qemu runs the code on.
 EMULATED = {

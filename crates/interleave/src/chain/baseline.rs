@@ -10,7 +10,7 @@ use passwright_ir::{CastOp, Inst, Intrinsic, Op, Value};
 
 use super::Unit;
 use super::code::{BLOCK, Operation};
-use super::cost::{CROSSING, FREE, LOAD, MULTIPLY, SHUFFLE, SIMPLE, STORE, Work};
+use super::cost::{CROSSING, Core, FREE, LOAD, MULTIPLY, SHUFFLE, SIMPLE, STORE, Work};
 use super::scope::Scope;
 use crate::matching::Mover;
 
@@ -18,8 +18,8 @@ use crate::matching::Mover;
 const REACH: usize = 8;
 
 /// The work of `insts`, which are in the order in which they run.
-pub(super) fn estimate(scope: Scope<'_>, unit: Unit, insts: &[Inst]) -> Work {
-    let mut estimate = Estimate { scope, unit, folded: HashSet::new() };
+pub(super) fn estimate(scope: Scope<'_>, unit: Unit, core: Core, insts: &[Inst]) -> Work {
+    let mut estimate = Estimate { scope, unit, core, folded: HashSet::new() };
     let mut work = FREE;
     for &inst in insts.iter().rev() {
         if !estimate.folded.contains(&inst) {
@@ -32,6 +32,7 @@ pub(super) fn estimate(scope: Scope<'_>, unit: Unit, insts: &[Inst]) -> Work {
 struct Estimate<'a> {
     scope: Scope<'a>,
     unit: Unit,
+    core: Core,
     /// Instructions that cost nothing, as a later one does their work too.
     folded: HashSet<Inst>,
 }
@@ -326,6 +327,9 @@ impl Estimate<'_> {
         let tables = table * count.div_ceil(2) + SIMPLE * (count.div_ceil(2) - 1);
         match count {
             1 if has_tables => CROSSING,
+            _ if has_tables && self.core == Core::Zen5 => {
+                CROSSING * count.div_ceil(2) + SIMPLE * (count.div_ceil(2) - 1)
+            }
             3 if size == 1 => SHUFFLE + CROSSING * 2,
             _ if spreads => SHUFFLE * rounds + CROSSING,
             _ if has_tables && self.unit.has_masks() => tables,

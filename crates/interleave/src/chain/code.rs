@@ -173,6 +173,14 @@ impl Code {
         })
     }
 
+    /// Whether it computes nothing.
+    pub fn only_moves_bytes(&self) -> bool {
+        self.live().into_iter().all(|reg| match &self.steps[reg] {
+            Step::Apply(operation, ..) => matches!(operation, Operation::Permute(..)),
+            _ => true,
+        })
+    }
+
     /// The registers that the stores need, in order.
     pub fn live(&self) -> Vec<Reg> {
         let mut live = SecondaryMap::new();

@@ -1,7 +1,7 @@
 //! The cycles that a loop body takes, from the execution ports that its instructions need.
 //!
-//! The model for x86 is Ice Lake's, and that for NEON is Neoverse V2's. The classes are coarse
-//! enough that fewer of each is faster on other cores too.
+//! Each [`Core`] is one model. The classes are coarse enough that fewer of each is faster on most
+//! other cores too.
 
 use std::ops::{Add, AddAssign, Mul};
 
@@ -10,6 +10,16 @@ use passwright_core::{IntOp, IntPredicate};
 use super::Unit;
 use super::code::{BLOCK, Code, Operation, Permute, Step, Window};
 use super::term::FloatOperator;
+
+/// A processor whose ports are modelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Core {
+    IceLake,
+    /// It runs 512 bits as fast as 256, and permutes the bytes of two registers in one step. So
+    /// `llc`'s code for AVX-512 is much better here than on Ice Lake.
+    Zen5,
+    NeoverseV2,
+}
 
 /// Micro-operations, by the ports that can run them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,14 +98,19 @@ impl Work {
     }
 
     /// Mostly the time of the busiest ports. No schedule is perfect, so all work counts a little.
-    pub fn cycles(self, unit: Unit) -> Cycles {
-        let (ports, store) = if unit.is_x86() { (3, 150) } else { (4, 50) };
+    pub fn cycles(self, core: Core) -> Cycles {
+        // The number of vector ports, and then the time of one operation of each class.
+        let (ports, multiply, shuffle, crossing, store) = match core {
+            Core::IceLake => (3, 50, 50, 100, 150),
+            Core::Zen5 => (4, 25, 25, 50, 75),
+            Core::NeoverseV2 => (4, 50, 50, 100, 50),
+        };
         let all = 100 * (self.operations() + self.loads + self.stores) / (ports + 1);
         let bounds = [
             100 * self.operations() / ports,
-            100 * self.multiplies / 2,
-            100 * (self.shuffles + self.crossings) / 2,
-            100 * self.crossings,
+            multiply * self.multiplies,
+            shuffle * (self.shuffles + self.crossings),
+            crossing * self.crossings,
             100 * self.loads / 2,
             store * self.stores,
         ];

@@ -57,11 +57,16 @@ pub(crate) use unit::Unit;
 use crate::matching::moves_lanes;
 use crate::refusal::Refusal;
 use code::Code;
+use cost::Core;
 use find::{Chain, Members};
 use scope::Scope;
 
 /// A plan is taken if it needs at most this percentage of the cycles that we expect of `llc`.
 const MARGIN: u32 = 85;
+
+/// The same on Zen 5 where `llc` uses registers of 512 bits, and plans still use 256. Timed there,
+/// many plans with a smaller modelled gain were slower.
+const WIDE_MARGIN: u32 = 57;
 
 /// The model says little about the shortest loops, so a plan must save this much more.
 const DOUBT: Cycles = Cycles(30);
@@ -106,13 +111,26 @@ pub(crate) fn plan_all(function: &Function, cx: &Context, unit: Unit) -> Vec<Att
 
 fn plan(scope: Scope<'_>, unit: Unit, members: &Members) -> Result<Plan, Refusal> {
     let mut chain = members.lift(scope)?;
-    let theirs = baseline::estimate(scope, unit, &members.replaced(scope)).cycles(unit);
-    let (ours, code) = search::cheapest(&mut chain, unit, scope.before_loop.is_some())?;
+    let (replaced, is_in_loop) = (members.replaced(scope), scope.before_loop.is_some());
+    let baseline = |core| baseline::estimate(scope, unit, core, &replaced).cycles(core);
+    let theirs = baseline(unit.core());
+    let (ours, code) = search::cheapest(&mut chain, unit, is_in_loop)?;
     // Without any shuffle, the code is the old arithmetic and nothing else.
     let is_faster =
         100 * (ours.0 + DOUBT.0) <= MARGIN * theirs.0 || ours < theirs && !code.has_shuffles();
     if !is_faster {
         return Err(Refusal::NoFaster { ours, theirs });
+    }
+    // Code for AVX-512 runs on both makers' processors, whichever of them it names.
+    if let Unit::Avx512 { has_vbmi, is_wide } = unit {
+        if has_vbmi && code.only_moves_bytes() && members.accesses(scope).len() == 2 {
+            return Err(Refusal::OnlyPermuted);
+        }
+        let ours = unit.work_of_code(&code, is_in_loop).cycles(Core::Zen5);
+        let (theirs, margin) = (baseline(Core::Zen5), if is_wide { WIDE_MARGIN } else { 100 });
+        if 100 * ours.0 > margin * theirs.0 {
+            return Err(Refusal::NoFaster { ours, theirs });
+        }
     }
     let (last_store, before_loop) = (members.last_store(), scope.before_loop);
     Ok(Plan { ours, theirs, unit, chain, code, last_store, before_loop })

@@ -77,7 +77,8 @@ impl Search<'_> {
         let Chain { terms, sources, outputs, records } = &mut *self.chain;
         let mut selector = Selector::new(terms, sources, self.unit, strategy);
         let outcome = selector.lay_out(outputs, *records).map(|()| {
-            let cycles = self.unit.work_of_code(&selector.code, self.is_in_loop).cycles(self.unit);
+            let cycles =
+                self.unit.work_of_code(&selector.code, self.is_in_loop).cycles(self.unit.core());
             (cycles, selector.code, strategy)
         });
         match (&outcome, &self.best) {

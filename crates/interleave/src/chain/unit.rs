@@ -1,6 +1,7 @@
 //! The vector units that chains are planned for.
 
 use super::code::BLOCK;
+use super::cost::Core;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unit {
@@ -21,6 +22,11 @@ pub(crate) enum Unit {
 impl Unit {
     pub(super) fn is_x86(self) -> bool {
         !matches!(self, Self::Neon { .. })
+    }
+
+    /// The core that plans are made for.
+    pub(super) fn core(self) -> Core {
+        if self.is_x86() { Core::IceLake } else { Core::NeoverseV2 }
     }
 
     /// The blocks in one of a plan's registers.

@@ -103,7 +103,8 @@ pub(crate) fn lowering_for(cx: &Context, function: Global) -> Result<Box<dyn Low
     if is_soft || may_stream || cx.function_has(function, Attr::NoImplicitFloat) {
         return Err(Refusal::VectorsForbidden);
     }
-    let number = |key| std::str::from_utf8(attribute(key)?).ok()?.parse().ok();
+    let text = |key| std::str::from_utf8(attribute(key)?).ok();
+    let number = |key| text(key)?.parse().ok();
     Ok(match target.arch() {
         Arch::AArch64 => Box::new(neon::Neon::of_aarch64(target)?),
         Arch::Arm => Box::new(neon::Neon::of_arm(target)?),
@@ -111,6 +112,7 @@ pub(crate) fn lowering_for(cx: &Context, function: Global) -> Result<Box<dyn Low
         Arch::RiscV => Box::new(riscv::RiscV::new(target)?),
         Arch::X86 | Arch::X86_64 => Box::new(x86::X86::new(
             target,
+            text("tune-cpu").unwrap_or(target.cpu),
             number("min-legal-vector-width"),
             number("prefer-vector-width"),
         )?),

@@ -81,17 +81,27 @@ const LEVELS: [(Level, &str, &str); 5] = [
         emeraldrapids graniterapids graniterapids-d diamondrapids znver4 znver5"),
 ];
 
+/// Whether `llc` avoids registers of 512 bits when it tunes for `cpu`, as it does for Intel's.
+fn prefers_256_bits(cpu: &str) -> bool {
+    let with_masks = LEVELS.iter().filter(|(level, ..)| *level >= Level::Avx512Bw);
+    !cpu.starts_with("znver")
+        && with_masks.flat_map(|(.., cpus)| cpus.split(' ')).any(|it| it == cpu)
+}
+
 pub(super) struct X86 {
     level: Level,
     /// Whether `llc` will use 512-bit registers.
     is_wide: bool,
     /// Whether the function asks for registers of less than 256 bits.
     is_narrow: bool,
+    /// Whether one fast instruction permutes the bytes of two registers, as on Zen 4 and 5.
+    has_fast_permutes: bool,
 }
 
 impl X86 {
     pub fn new(
         target: Target<'_>,
+        tuned_for: &str,
         least_legal_bits: Option<u32>,
         preferred_bits: Option<u32>,
     ) -> Result<Self, Refusal> {
@@ -115,9 +125,15 @@ impl X86 {
             unit: "AVX, and SSE's shuffles are left to llc",
             flag: "-mavx2",
         })?;
+        let prefers_wide = preferred_bits.map_or(!prefers_256_bits(tuned_for), |bits| bits >= 512);
         let is_wide = level >= Level::Avx512
-            && (least_legal_bits.is_none_or(|bits| bits > 256) || preferred_bits >= Some(512));
-        Ok(Self { level, is_wide, is_narrow: preferred_bits.is_some_and(|bits| bits < 256) })
+            && (least_legal_bits.is_none_or(|bits| bits > 256) || prefers_wide);
+        Ok(Self {
+            level,
+            is_wide,
+            is_narrow: preferred_bits.is_some_and(|bits| bits < 256),
+            has_fast_permutes: level == Level::Avx512Vbmi && tuned_for.starts_with("znver"),
+        })
     }
 }
 
@@ -125,6 +141,7 @@ impl Lowering for X86 {
     fn accepts(&self, found: &Match) -> Result<(), Refusal> {
         match found {
             Match { only_permuted: true, .. } => Err(Refusal::OnlyPermuted),
+            _ if self.has_fast_permutes => Err(Refusal::NoGain),
             Match { accesses, .. } if accesses.len() > 1 => Ok(()),
             Match { converted_bits: Some(_), .. } => Err(Refusal::Converted),
             Match { has_neighbours: true, .. } => Err(Refusal::NoGain),
