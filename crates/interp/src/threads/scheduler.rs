@@ -13,7 +13,7 @@ use crate::stop::Stop;
 const TURNS_OF_A_WARP: u32 = 1 << 8;
 /// or, if they leave some behind each time, for those lanes. Those then go first until all meet.
 const TURNS_OF_SOME_LANES: u32 = 1 << 14;
-/// The same, in a launch whose lanes have been found to wait for each other.
+/// The same, at a place where lanes have been found to wait for others.
 const TURNS_OF_SPINNING_LANES: u32 = 1 << 4;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,8 +67,8 @@ pub struct Scheduler {
     progress: Vec<Vec<u32>>,
     warps: Vec<Warp>,
     live: usize,
-    /// Whether some lanes have had [`TURNS_OF_SOME_LANES`] turns in a row.
-    has_spinning_lanes: bool,
+    /// Where some lanes were when they had had [`TURNS_OF_SOME_LANES`] turns in a row.
+    spin_places: Vec<u32>,
     /// The threads that have arrived at each barrier, and whether they wait.
     arrivals: [Vec<(u32, bool)>; Barrier::COUNT as usize],
     /// A fault that is reported when no thread can run.
@@ -89,7 +89,7 @@ impl Scheduler {
             progress: Vec::new(),
             warps: Vec::new(),
             live: 0,
-            has_spinning_lanes: false,
+            spin_places: Vec::new(),
             arrivals: Default::default(),
             pending: None,
         })
@@ -258,16 +258,16 @@ impl Scheduler {
         };
         let Warp { syncing, turns, partial_turns, .. } = self.warps[index];
         let positions = || self.threads_of(index, syncing).filter_map(position);
-        let limit =
-            if self.has_spinning_lanes { TURNS_OF_SPINNING_LANES } else { TURNS_OF_SOME_LANES };
-        let is_stuck = partial_turns >= limit;
-        let Some(chosen) = (if is_stuck { positions().max() } else { positions().min() }) else {
-            return;
-        };
+        let Some(last) = positions().min() else { return };
+        let (last_place, is_known_spin) = (last.1, self.spin_places.contains(&last.1));
+        let limit = if is_known_spin { TURNS_OF_SPINNING_LANES } else { TURNS_OF_SOME_LANES };
+        let chosen = if partial_turns >= limit { positions().fold(last, Ord::max) } else { last };
         let threads: Vec<u32> =
             self.threads_of(index, syncing).filter(|&id| position(id) == Some(chosen)).collect();
         let is_partial = threads.len() < positions().count();
-        self.has_spinning_lanes |= is_stuck;
+        if partial_turns == limit && !is_known_spin {
+            self.spin_places.push(last_place);
+        }
         self.warps[index].turns = turns.wrapping_add(1);
         self.warps[index].partial_turns =
             if is_partial { partial_turns.saturating_add(1) } else { 0 };

@@ -146,3 +146,30 @@ define spir_kernel void @fields(ptr byval(%job) align 8 %job, <3 x i32> %vector)
   store [6 x i32] %6, ptr addrspace(1) %out
   ret void
 }
+
+; The first lane waits for the second, and after a barrier counts to 40 alone. Then all read that.
+define spir_kernel void @spin_then_count(ptr addrspace(1) %flag, ptr addrspace(1) %out) {
+entry:
+  %id = call i64 @passwright.local_id(i32 0)
+  %first = icmp eq i64 %id, 0
+  br i1 %first, label %poll, label %skip
+poll:
+  %seen = load atomic i32, ptr addrspace(1) %flag monotonic, align 4
+  %ready = icmp ne i32 %seen, 0
+  br i1 %ready, label %skip, label %poll
+skip:
+  store atomic i32 1, ptr addrspace(1) %flag monotonic, align 4
+  call void @passwright.barrier()
+  br i1 %first, label %count, label %read
+count:
+  %i = phi i32 [ 0, %skip ], [ %next, %count ]
+  %next = add i32 %i, 1
+  store volatile i32 %next, ptr addrspace(3) @tile
+  %more = icmp ult i32 %next, 40
+  br i1 %more, label %count, label %read
+read:
+  %total = load volatile i32, ptr addrspace(3) @tile
+  %own = getelementptr i32, ptr addrspace(1) %out, i64 %id
+  store i32 %total, ptr addrspace(1) %own
+  ret void
+}

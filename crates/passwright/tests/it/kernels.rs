@@ -88,6 +88,12 @@ fn a_thread_that_spins_lets_the_others_run() {
 }
 
 #[test]
+fn lanes_are_in_step_again_after_one_has_spun() {
+    let launch = "--kernel spin_then_count --grid 1 --block 2 --arg i32[1]=0 --arg i32[2]=zero";
+    gives(&format!("{launch} --ignore-races"), "1", &[40, 40]);
+}
+
+#[test]
 fn a_warp_barrier_gives_the_lanes_that_are_left() {
     let expected: Vec<_> = [0].into_iter().chain([!1; 31]).chain([0b11; 2]).collect();
     gives("--kernel lanes --grid 1 --block 34 --arg u32[34]=zero", "0", &expected);
