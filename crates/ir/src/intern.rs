@@ -1,25 +1,30 @@
 //! An append-only set that many threads can add to through a shared reference.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-const SHARDS: usize = 16;
+const SHARDS: usize = 64;
 const RECENT: usize = 2048;
 
 /// Index and hash of each item. Keeping the hash lets a table grow without visiting items.
-type Shard = HashTable<(u32, u32)>;
+type Table = HashTable<(u32, u32)>;
+
+/// It fills a cache line, so that threads which use different shards don't slow each other.
+#[derive(Default)]
+#[repr(align(64))]
+struct Shard(Mutex<Table>);
 
 /// Gives equal items one index. Which index depends on thread timing, so no output may depend on
 /// the order of indices.
 pub(crate) struct Interner<T> {
     items: boxcar::Vec<T>,
     hasher: DefaultHashBuilder,
-    shards: Box<[Mutex<Shard>]>,
-    /// A direct-mapped cache of indices, which answers most requests without a lock.
-    recent: Box<[AtomicU32]>,
+    shards: Box<[Shard]>,
+    /// A direct-mapped cache of hashes and indices, which answers most requests without a lock.
+    recent: Box<[AtomicU64]>,
 }
 
 /// Nothing that holds these locks leaves their data half-written.
@@ -36,7 +41,7 @@ impl<T> Interner<T> {
         Self {
             items: boxcar::Vec::new(),
             hasher: DefaultHashBuilder::default(),
-            shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
+            shards: (0..SHARDS).map(|_| Shard::default()).collect(),
             recent: empty_cache(),
         }
     }
@@ -82,22 +87,45 @@ impl<T> Interner<T> {
         let hash = self.hasher.hash_one(&key);
         let slot = &self.recent[(hash >> 40) as usize % RECENT];
         let recent = slot.load(Ordering::Acquire);
-        if self.items.get(recent as usize).is_some_and(|item| matches(item, &key)) {
-            return recent;
+        if (recent >> 32) as u32 == hash as u32
+            && self.items.get(recent as u32 as usize).is_some_and(|item| matches(item, &key))
+        {
+            return recent as u32;
         }
+        let index = self.intern_in_shard((hash >> 32) as usize, hash as u32, key, matches, make);
+        slot.store(hash << 32 | u64::from(index), Ordering::Release);
+        index
+    }
 
-        let mut shard = lock(&self.shards[(hash >> 32) as usize % SHARDS]);
-        let hash = hash as u32;
+    /// Like [`Self::intern_with`], for an item that is seldom asked for twice. `place` must follow
+    /// from `key`. A thread that keeps to a few places finds their tables in its own cache.
+    #[inline]
+    pub fn intern_at<K: Hash>(
+        &self,
+        place: usize,
+        key: K,
+        matches: impl Fn(&T, &K) -> bool,
+        make: impl FnOnce(K) -> T,
+    ) -> u32 {
+        self.intern_in_shard(place, self.hasher.hash_one(&key) as u32, key, matches, make)
+    }
+
+    #[inline]
+    fn intern_in_shard<K>(
+        &self,
+        shard: usize,
+        hash: u32,
+        key: K,
+        matches: impl Fn(&T, &K) -> bool,
+        make: impl FnOnce(K) -> T,
+    ) -> u32 {
+        let mut table = lock(&self.shards[shard % SHARDS].0);
         let same = |&(index, other): &(u32, u32)| other == hash && matches(self.get(index), &key);
-        let index = match shard.find(widen(hash), same) {
-            Some(&(index, _)) => index,
-            None => {
-                let index = self.push_distinct(make(key));
-                shard.insert_unique(widen(hash), (index, hash), |&(_, hash)| widen(hash));
-                index
-            }
-        };
-        slot.store(index, Ordering::Release);
+        if let Some(&(index, _)) = table.find(widen(hash), same) {
+            return index;
+        }
+        let index = self.push_distinct(make(key));
+        table.insert_unique(widen(hash), (index, hash), |&(_, hash)| widen(hash));
         index
     }
 }
@@ -119,18 +147,18 @@ impl<T: Hash + Eq + Copy> Interner<Box<[T]>> {
 impl<T: Clone> Clone for Interner<T> {
     fn clone(&self) -> Self {
         // With every shard locked, no table can name an item that the copy lacks.
-        let shards: Vec<_> = self.shards.iter().map(lock).collect();
+        let shards: Vec<_> = self.shards.iter().map(|shard| lock(&shard.0)).collect();
         Self {
             items: self.items.clone(),
             hasher: self.hasher.clone(),
-            shards: shards.iter().map(|shard| Mutex::new(HashTable::clone(shard))).collect(),
+            shards: shards.iter().map(|table| Shard(Mutex::new(Table::clone(table)))).collect(),
             recent: empty_cache(),
         }
     }
 }
 
-fn empty_cache() -> Box<[AtomicU32]> {
-    (0..RECENT).map(|_| AtomicU32::new(u32::MAX)).collect()
+fn empty_cache() -> Box<[AtomicU64]> {
+    (0..RECENT).map(|_| AtomicU64::new(u64::MAX)).collect()
 }
 
 #[cfg(test)]

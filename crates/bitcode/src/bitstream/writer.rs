@@ -129,9 +129,18 @@ impl BitWriter {
         self.bytes
     }
 
+    /// About how many bytes it holds.
+    pub fn size(&self) -> usize {
+        self.bytes.len() + 8
+    }
+
+    /// Makes room for `bytes` more.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.bytes.reserve(bytes);
+    }
+
     /// Adds all that `other` holds, which has nothing that is aligned.
     pub fn append(&mut self, other: &Self) {
-        self.bytes.reserve(other.bytes.len() + 8);
         let pending = other.pending.to_le_bytes();
         let (whole, rest) = (other.pending_bits as usize / 32 * 4, other.pending_bits % 32);
         for &word in other.bytes.as_chunks().0.iter().chain(pending[..whole].as_chunks().0) {

@@ -25,18 +25,19 @@ pub(super) fn write(numbering: &Numbering<'_>, end: &Draft, out: &mut BitWriter)
         let mut out = BitWriter::inside(&styles::METADATA, 16 * nodes.len());
         nodes.iter().try_for_each(|&node| writer.node(node, &mut out)).map(|()| out)
     };
-    let batches: Vec<Result<BitWriter>> =
-        batches.map_init(|| NodeWriter::new(numbering), write_batch).collect();
-
-    let block = out.enter(&styles::METADATA);
     let strings = numbering.strings.items();
+    let (batches, (blob, text_start)): (Vec<Result<BitWriter>>, _) = rayon::join(
+        || batches.map_init(|| NodeWriter::new(numbering), write_batch).collect(),
+        || string_blob(cx, strings),
+    );
+
+    let nodes_size: usize = batches.iter().flatten().map(BitWriter::size).sum();
+    out.reserve(
+        blob.len() + 8 * numbering.wrapped_constants.items().len() + nodes_size + end.size(),
+    );
+    let block = out.enter(&styles::METADATA);
     if !strings.is_empty() {
-        let mut lengths = BitWriter::new();
-        strings.iter().for_each(|&text| lengths.vbr6(cx.text(text).len() as u64));
-        let mut blob = lengths.into_bytes();
-        let fields = [strings.len() as u64, blob.len() as u64];
-        strings.iter().for_each(|&text| blob.extend_from_slice(cx.text(text)));
-        out.text_record(STRINGS, &fields, &blob);
+        out.text_record(STRINGS, &[strings.len() as u64, text_start as u64], &blob);
     }
     for &constant in numbering.wrapped_constants.items() {
         out.record(
@@ -50,6 +51,18 @@ pub(super) fn write(numbering: &Numbering<'_>, end: &Draft, out: &mut BitWriter)
     end.write(numbering, out);
     out.exit(block);
     Ok(())
+}
+
+/// The lengths of `strings` and then their bytes, and where those start.
+fn string_blob(cx: &Context, strings: &[Symbol]) -> (Vec<u8>, usize) {
+    let texts = strings.iter().map(|&text| cx.text(text));
+    let mut lengths = BitWriter::new();
+    lengths.reserve(texts.clone().map(|text| text.len() + 4).sum());
+    texts.clone().for_each(|text| lengths.vbr6(text.len() as u64));
+    let mut blob = lengths.into_bytes();
+    let start = blob.len();
+    texts.for_each(|text| blob.extend_from_slice(text));
+    (blob, start)
 }
 
 /// Whether a size or an offset of `data` is not a number. All of them are then written as references.

@@ -8,6 +8,7 @@ use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
 use passwright_core::Position;
+use rayon::prelude::*;
 
 pub use attachments::AttachmentKind;
 pub use schema::{DEBUG_FLAGS, Field, FieldClass, NodeKind, SUBPROGRAM_FLAGS};
@@ -80,24 +81,27 @@ impl NodeData {
         let &(_, value) = self.operands.iter().find(|&&(label, _)| label == Some(field))?;
         (value != Metadata::Null).then_some(value)
     }
+
+    /// For a location, a number that most others of its function share. Its last node is the call
+    /// that it was inlined at or else its scope, and those of one function have ids close together.
+    fn neighbourhood(&self) -> Option<usize> {
+        let is_location = self.kind == NodeKind::Location;
+        let last = self.values().rev().take_while(|_| is_location).find_map(Metadata::as_node)?;
+        Some(last.0 as usize / 256)
+    }
 }
 
 impl Context {
     /// Makes a node. One that isn't distinct is shared with any equal node that this method made.
     /// Numbered nodes of an input keep the identities that their numbers gave them.
     pub fn node(&self, data: NodeData) -> Node {
-        Node(
-            self.first_made_node
-                + if data.distinct {
-                    self.nodes.push_distinct(data.into())
-                } else {
-                    self.nodes.intern_with(
-                        data,
-                        |stored, data| stored.get() == Some(data),
-                        OnceLock::from,
-                    )
-                },
-        )
+        let matches = |stored: &OnceLock<NodeData>, data: &NodeData| stored.get() == Some(data);
+        let index = match (data.distinct, data.neighbourhood()) {
+            (true, _) => self.nodes.push_distinct(data.into()),
+            (false, Some(place)) => self.nodes.intern_at(place, data, matches, OnceLock::from),
+            (false, None) => self.nodes.intern_with(data, matches, OnceLock::from),
+        };
+        Node(self.first_made_node + index)
     }
 
     /// Makes a node whose operands [`Context::define_node`] gives later, so that they can refer to
@@ -180,8 +184,9 @@ impl Context {
     }
 
     /// The nodes that are not numbered nodes of the input.
-    pub(crate) fn made_nodes(&self) -> impl Iterator<Item = Node> + use<> {
-        (self.first_made_node..self.node_bound() as u32).map(Node)
+    pub(crate) fn made_nodes(&self) -> impl ParallelIterator<Item = Node> + use<> {
+        let ids = self.first_made_node..self.node_bound() as u32;
+        ids.into_par_iter().with_min_len(4096).map(Node)
     }
 
     /// Puts `null` in the place of each operand of a node that names a removed global.

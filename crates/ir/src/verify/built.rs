@@ -3,6 +3,7 @@
 
 use cranelift_entity::EntitySet;
 use passwright_core::{Diagnostic, Position};
+use rayon::prelude::*;
 
 use super::{Check, Verifier, debug_info, require};
 use crate::debug_info::SourceLocation;
