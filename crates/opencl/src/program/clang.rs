@@ -107,7 +107,8 @@ impl Clang {
     /// A shared library for this CPU, from work-group functions.
     pub fn native(&self, ir: &[u8]) -> Outcome {
         let scratch = Scratch::new()?;
-        let flags = ["-xir", "-O3", NATIVE, "-w", "-fPIC", "-c"];
+        // Among lanes the SLP vectoriser finds nothing, and can take seconds to do so.
+        let flags = ["-xir", "-O3", "-fno-slp-vectorize", NATIVE, "-w", "-fPIC", "-c"];
         let object = self.run(&scratch, ir, Vec::new(), &flags)?.bytes;
         // Starting clang again takes as long as compiling a small kernel. Only libraries need it.
         let linker = which::which("ld").ok().filter(|_| !needs_libraries(&object));
