@@ -11,6 +11,7 @@ Environment:
   PASSWRIGHT_OPENCL_LIB   The same for the OpenCL driver
   PASSWRIGHT_CORPUS       Where the corpora are built [default: target/corpus]
   PASSWRIGHT_CONFORMANCE  Other projects' test files [default: ../shared/conformance]
+  PASSWRIGHT_MUTANTS      The targets or mutants that `judge mutants` tries [default: all]
   PASSWRIGHT_JOBS         How many files a judge handles at once [default: one per core]";
 
 /// The workspace's tests, lints, outside judges and benchmarks

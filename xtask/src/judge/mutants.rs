@@ -18,13 +18,26 @@ use crate::workspace::{cargo, files_under, root, scratch, source_files, target_d
 const SECONDS: u64 = 60;
 /// The sample's targets are not optimised, and run over ten times as slowly.
 const SAMPLE_SECONDS: u64 = 300;
+/// One for each crate that has some.
+const SAMPLE: &[&str] = &[
+    "adce/branch-before-phi",
+    "const-prop/guarded-write",
+    "gen-mux/clobbered-source",
+    "interleaved-access/alignment-of-later-part",
+    "isolate-regions/one-phi-input",
+    "workgroup/whole-last-vector",
+];
 
 pub fn judge(scope: Scope) -> Result<()> {
     let files = files_under(&root().join("fuzz/mutants"), "patch")?;
     let mut mutants = files.iter().map(|file| Mutant::load(file)).collect::<Result<Vec<_>>>()?;
-    if scope == Scope::Sample {
-        let mut crates = std::collections::HashSet::new();
-        mutants.retain(|mutant| crates.insert(mutant.path.split('/').nth(1).map(str::to_owned)));
+    let sample = (scope == Scope::Sample).then(|| SAMPLE.join(","));
+    if let Some(chosen) = std::env::var("PASSWRIGHT_MUTANTS").ok().or(sample) {
+        let is_named = |mutant: &Mutant, name: &str| name == mutant.name || name == mutant.target;
+        for name in chosen.split(',') {
+            ensure!(mutants.iter().any(|it| is_named(it, name)), "no mutant is called `{name}`");
+        }
+        mutants.retain(|mutant| chosen.split(',').any(|name| is_named(mutant, name)));
     }
     let folder = target_dir().join("mutants");
     let tree = folder.join("tree");
@@ -35,7 +48,7 @@ pub fn judge(scope: Scope) -> Result<()> {
         // One mutant differs from the next in a line or two.
         build.current_dir(&tree).env("CARGO_INCREMENTAL", "1");
         if scope == Scope::Sample {
-            // The first mutant of each crate falls at once, so building would take all the time.
+            // These fall at once, so building would take all the time.
             build.args(["--config", "profile.fuzz.opt-level=0"]);
         }
         let fuzzer = Fuzzer::build(build, &mutant.target, &folder)?;
