@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use passwright_core::Remarks;
 use passwright_ir::{Context, Function, Global, Linkage, Module};
-use passwright_workgroup::{Lanes, LocalSize, Workgroup, define_builtins, kernels, reached_by};
+use passwright_workgroup::{LocalSize, Workgroup, define_builtins, kernels, reached_by};
 use sha2::{Digest, Sha256};
 
 use super::alignment;
@@ -87,7 +87,7 @@ impl KernelCode {
         let (path, library) = match cache.as_ref().and_then(|cache| cache.find(&key)) {
             Some(entry) => (Some(entry.path), entry.bytes),
             None => {
-                let library = self.compile(&clang, size)?;
+                let library = clang.native(&encode(self.convert(size)?)?)?.bytes;
                 (cache.and_then(|cache| cache.store(&key, &library)), library)
             }
         };
@@ -100,19 +100,7 @@ impl KernelCode {
             .map_err(|why| format!("error: {why}\n"))
     }
 
-    /// A shared library for groups of `size`. LLVM's back ends crash on some valid vector code, and
-    /// the kernel then runs without lanes.
-    fn compile(&self, clang: &Clang, size: Option<LocalSize>) -> Outcome<Vec<u8>> {
-        let pass = Workgroup::default().kernel(&self.signature.name);
-        let pass = if let Some(size) = size { pass.local_size(size) } else { pass };
-        let library = clang.native(&encode(self.convert(&pass)?)?).or_else(|_| {
-            let single = Lanes::new(1).expect("1 is a power of two");
-            clang.native(&encode(self.convert(&pass.lanes(single))?)?)
-        });
-        Ok(library?.bytes)
-    }
-
-    fn convert(&self, pass: &Workgroup) -> Outcome<Module> {
+    fn convert(&self, size: Option<LocalSize>) -> Outcome<Module> {
         let mut module = self.executable.module.clone();
         // Otherwise a symbol of the application with the same name would take a variable's place.
         let cx = module.context_mut();
@@ -122,6 +110,8 @@ impl KernelCode {
             }
         }
         alignment::relax(&mut module);
+        let pass = Workgroup::default().kernel(&self.signature.name);
+        let pass = if let Some(size) = size { pass.local_size(size) } else { pass };
         pass.run(&mut module).map_err(|fault| refusal_log(&fault))?;
         Ok(module)
     }

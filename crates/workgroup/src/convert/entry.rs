@@ -20,7 +20,7 @@ use super::frame::{self, Area, Copies};
 use super::prepare::clean;
 use super::reach::{constants, globals_in, rebuild};
 use super::retarget::name_taken;
-use super::{Group, LocalSize, query};
+use super::{Group, LocalSize, fresh, query};
 use crate::{EXCHANGE_BYTES, Primitive};
 
 /// The first word of each member of `struct passwright_range`.
@@ -74,6 +74,7 @@ pub(super) fn export(
     promote_allocas(&mut function, cx, &mut Remarks::default());
     clean(&mut function, cx);
     lay_out(&mut function);
+    fresh::start_lifetimes(&mut function, cx);
     module.set_body(function);
     Ok(global)
 }

@@ -42,6 +42,18 @@ pub(super) fn replace_lifetime_markers(function: &mut Function, cx: &Context) {
     }
 }
 
+/// Marks the start of each slot of a finished function. Given an unmarked slot that is written as
+/// several vectors and read as one, LLVM 22's SROA may use a stored value before it is defined.
+pub(super) fn start_lifetimes(function: &mut Function, cx: &Context) {
+    let is_slot = |&inst: &Inst| {
+        matches!(function.op(inst), Op::Alloca(_)) && function.inst(inst).ty == Type::PTR
+    };
+    for slot in function.insts(function.entry()).filter(is_slot).collect::<Vec<_>>() {
+        let mut build = Builder::new(function, cx, InsertPoint::After(slot));
+        build.intrinsic("llvm.lifetime.start.p0", Type::VOID, &[slot.into()]);
+    }
+}
+
 fn size_of_slot(function: &Function, cx: &Context, slot: Inst) -> Option<u64> {
     let Op::Alloca(alloca) = function.op(slot) else { return None };
     let count = function.operands(slot).first().map_or(Some(1), |&it| cx.as_int(it)?.to_u64());
