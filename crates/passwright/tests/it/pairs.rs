@@ -41,3 +41,22 @@ fn wrong_rewrites_differ() {
 fn what_no_run_can_see_is_inconclusive() {
     all_pairs_exit_with(3, "unseen");
 }
+
+#[test]
+fn an_undefined_argument_of_a_later_pure_call_is_no_difference() {
+    let text = "declare void @see()
+        declare i8 @may_hang(i8) memory(none)
+        define void @g(i8 %x) {
+          call i8 @may_hang(i8 %x)
+          call void @see()
+          ret void
+        }
+        define void @f() {
+          call void @g(i8 0)
+          call void @g(i8 0)
+          call void @g(i8 undef)
+          ret void
+        }";
+    let ran = run(command().args(["opt", "-", "-p", "inline", "--check"]), text);
+    assert!(ran.stderr.contains(" 0 differ, 1 inconclusive"), "{}", ran.stderr);
+}

@@ -195,6 +195,9 @@ impl World {
                 match self.fit_reading(memory, reading, operands)? {
                     Fit::Refines => {
                         *next = place + 1;
+                        // An open operand fits calls that stand for earlier ones too.
+                        self.nondeterminism.doubt =
+                            self.nondeterminism.doubt.or(reading.seen.doubt);
                         self.compare_promises(memory, &reading.seen, operands, effects);
                         return Ok(Some((reading.seen.reply, reading.is_event)));
                     }
