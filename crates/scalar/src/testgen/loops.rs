@@ -105,7 +105,13 @@ fn nested_loop(body: &mut Body<'_>, depth: u32) -> Value {
     build.function.add_phi_input(index, next, latch);
     build.function.add_phi_input(sum, new_sum, latch);
     body.switch_to(exit);
-    sum.into()
+    if body.dice.chance(50) {
+        return sum.into();
+    }
+    let mut build = body.build();
+    let leaving = |from| (Value::from(if from == header { sum } else { index }), from);
+    let inputs: Vec<_> = build.function.predecessors(exit).map(leaving).collect();
+    build.phi(Type::I32, &inputs).into()
 }
 
 /// One statement of a loop, which may be under a condition. It defines nothing for later statements.
