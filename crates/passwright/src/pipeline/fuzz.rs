@@ -111,7 +111,16 @@ impl Pipeline {
         check: impl Fn(&M, &M) -> Vec<Report> + 'a,
     ) -> Property<'a, M> {
         let options = RunOptions { ignore_optnone: true, ..RunOptions::default() };
-        M::property(move |module| self.run(module, options).map(drop).map_err(fault), check)
+        let transform = move |module: &mut M| {
+            // A pass may refuse what another's generator made, but not what its own did.
+            let before = (self.steps.len() > 1).then(|| module.clone());
+            match (self.run(module, options), before) {
+                (Err(RunError::Refused(_)), Some(before)) => *module = before,
+                (result, _) => _ = result.map_err(fault)?,
+            }
+            Ok(())
+        };
+        M::property(transform, check)
     }
 }
 

@@ -95,3 +95,9 @@ fn a_command_that_is_no_transform_is_a_usage_error() {
         assert_eq!((ran.status, &ran.stdout[..]), (2, ""), "{command}");
     }
 }
+
+#[test]
+fn a_pass_may_refuse_what_the_generator_of_another_made() {
+    let ran = passwright(&["fuzz", "-p", "tailcallelim,inline", "--programs", "40"], "");
+    assert_eq!(ran.status, 0, "{ran:?}");
+}
