@@ -203,3 +203,7 @@ define i8 @writeonly_added.tgt(ptr writeonly %p) { %v = load i8, ptr %p  ret i8 
 
 define void @wrapping_loop_removed.src(i8 noundef %n) { e: br label %l  l: %i = phi i8 [ 0, %e ], [ %j, %l ]  %j = add i8 %i, 2  %c = icmp eq i8 %j, %n  br i1 %c, label %x, label %l  x: ret void }
 define void @wrapping_loop_removed.tgt(i8 noundef %n) { e: br label %l  l: %i = phi i8 [ 0, %e ], [ %j, %l ]  %j = add i8 %i, 2  %c = icmp eq i8 %j, %j  br i1 %c, label %x, label %l  x: ret void }
+
+; The bytes after one that has been read still get any value.
+define i16 @wider_read.src(ptr %p) { %a = load i8, ptr %p  %b = load i16, ptr %p, align 1  ret i16 %b }
+define i16 @wider_read.tgt(ptr %p) { %a = load i8, ptr %p  %b = zext i8 %a to i16  ret i16 %b }

@@ -197,11 +197,10 @@ impl World {
             let whole = bytes.iter().all(|&byte| byte == Byte::LAZY);
             let want =
                 if whole { want } else { Expectation::plain(Class::Int, 8 * bytes.len() as u32) };
-            let value = self.input.value(
-                mix(region, start as u64),
-                Place::Memory(pointer.tag, start, epoch),
-                want,
-            )?;
+            // A narrower read at the same place may have a site already.
+            let key = mix(region, start as u64);
+            let key = if whole { key } else { mix(key, bytes.len() as u64) };
+            let value = self.input.value(key, Place::Memory(pointer.tag, start, epoch), want)?;
             self.input.decide(region, start, memory.scatter(value, bytes.len() as u64));
             look_up(&self.input, bytes);
         }
