@@ -226,3 +226,13 @@ define i64 @vscale_in_its_range.tgt() vscale_range(2,2) { %r = call i64 @llvm.vs
 
 define ptr @constant_first_touched.src() { ret ptr @text }
 define dereferenceable(3) ptr @constant_first_touched.tgt() { ret ptr @text }
+
+; The loaded pointer may lie in the object of %p, but is not based on %p.
+define ptr @spliced_pointer.src(i32 %x, ptr %p, ptr %q) {
+  store ptr %q, ptr %p  %at = getelementptr i8, ptr %p, i32 2  store i32 %x, ptr %at, align 2
+  %r = load ptr, ptr %p  ret ptr %r
+}
+define ptr @spliced_pointer.tgt(i32 %x, ptr captures(none) %p, ptr %q) {
+  store ptr %q, ptr %p  %at = getelementptr i8, ptr %p, i32 2  store i32 %x, ptr %at, align 2
+  %r = load ptr, ptr %p  ret ptr %r
+}

@@ -129,6 +129,10 @@ impl<'a> Environment<'a> for CheckState<'a> {
         self.world.made_up_at(address)
     }
 
+    fn guess_provenance(machine: &mut Machine<'a, Self>, object: Tag) {
+        machine.doubt_basis(object);
+    }
+
     fn supply(
         machine: &mut Machine<'a, Self>,
         pointer: Word,

@@ -81,6 +81,18 @@ impl<'a> Machine<'a, CheckState<'a>> {
         undefined(cause)
     }
 
+    /// A pointer that was made from a number, or from the bytes of several values, may lie in an
+    /// argument's `object` without being based on that argument. It then breaks no new promise.
+    pub(super) fn doubt_basis(&mut self, object: Tag) {
+        let [old, new] = &self.env.contracts;
+        if self.role() == Role::Replacement
+            && self.env.promises.any_param(object, |_| true)
+            && new.promise_beyond(old).is_some()
+        {
+            self.doubt("a pointer that is made from a number may not be based on the argument");
+        }
+    }
+
     /// Whether the attributes of the function let it read, or write, `object`.
     fn may_access(&self, object: Tag, intent: Intent) -> bool {
         let promises = &self.env.promises;

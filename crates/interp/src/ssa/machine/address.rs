@@ -175,6 +175,9 @@ impl<'a, E: Environment<'a>> Machine<'a, E> {
             self.spend(self.memory.slots() as u64 / 8)?;
             tag = self.memory.find(address.bits);
         }
+        if let Some(object) = tag {
+            E::guess_provenance(self, object);
+        }
         let fallback = if address.tag.is_object() { address.tag } else { Tag::NONE };
         Ok(Word::tagged(address.bits, tag.unwrap_or(fallback)))
     }

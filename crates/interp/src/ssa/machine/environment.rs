@@ -106,6 +106,9 @@ pub(crate) trait Environment<'a>: Sized + 'a {
         None
     }
 
+    /// Hears that a pointer got the provenance of `object` only because its address lies there.
+    fn guess_provenance(_machine: &mut Machine<'a, Self>, _object: Tag) {}
+
     /// Replaces the lazy ones among `bytes`, at most eight, which were read at `pointer`.
     fn supply(
         _machine: &mut Machine<'a, Self>,
