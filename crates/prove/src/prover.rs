@@ -153,9 +153,12 @@ impl Prover {
         // The interpreter lets a number carry the provenance of the pointer that it was loaded from.
         let moves_pointer = witness.memory.values().any(|it| matches!(it, Datum::Pointer(..)))
             && query.traces[1].accesses.iter().any(|access| access.writes);
+        let mut puns = query.traces.iter().flat_map(|trace| &trace.puns);
+        let reads_address = puns.any(|&pun| model.holds(pun));
         let looseness = query
             .looseness
             .as_deref()
+            .or(reads_address.then_some("the address of an object"))
             .or(moves_pointer.then_some("the provenance of copied bytes"));
         Ok(Some(match looseness {
             Some(what) => Proof::Open(format!(

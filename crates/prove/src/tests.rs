@@ -94,7 +94,11 @@ impl Comparer {
                 return Some("it is undefined".into());
             }
             Outcome::Matched { .. }
-                if !is_undefined && is_exact && has_ended && !interpreter_ended =>
+                if !is_undefined
+                    && is_exact
+                    && has_ended
+                    && !interpreter_ended
+                    && replay.shows_all =>
             {
                 return Some(format!("it has other events than {:?}", replay.shown));
             }
@@ -141,8 +145,7 @@ impl Prover for Comparer {
             .events
             .iter()
             .flat_map(|it| it.operands.iter().flat_map(|it| it.terms()).chain([it.guard]));
-        let is_open =
-            |&term: &_| matches!(t.node(term).op, Op::Symbol(Symbol::Remainder | Symbol::Unpadded));
+        let is_open = |&term: &_| matches!(t.node(term).op, Op::Symbol(Symbol::Remainder));
         // A call that writes nothing and may hang is always an event in a formula, but in the
         // interpreter only the first time, and not under `mustprogress`.
         let (cx, function) = obligation.version(Side::Original);
@@ -170,7 +173,7 @@ impl Prover for Comparer {
                 make_up(mix(self.seed, input), query.pointer_bits, application)
             };
             let mut model = Model::new(t, &fallback);
-            if model.holds(query.is_beyond) {
+            if model.holds(query.is_beyond) || model.holds(t.any(query.traces[0].puns.clone())) {
                 continue;
             }
             // The witness has the bytes that the model has been asked for.
@@ -193,7 +196,8 @@ impl Prover for Comparer {
                 if let Some(fault) = Self::difference(&query, trace, &mut model, &replay, tally) {
                     let (cx, function) = obligation.version(side);
                     tally.faults.push(format!(
-                        "{}\n{witness:?}\nAs the {side:?}, {fault}",
+                        "seed {}:\n{}\n{witness:?}\nAs the {side:?}, {fault}",
+                        self.seed,
                         function.display(cx)
                     ));
                     break;
@@ -253,6 +257,36 @@ fn generated_functions_give_what_the_interpreter_gives() {
     );
     assert_no_fault(&tally);
     assert!(words > compared && undefined < compared / 2);
+}
+
+/// Generated functions seldom read a constant as another type, or through its padding.
+#[test]
+fn each_byte_of_a_constant_is_the_interpreters() {
+    let comparer = Comparer { seed: 1, inputs: 1, tally: Mutex::default() };
+    let constants = [
+        ("constant i1 true", 1),
+        ("constant [2 x i9] [i9 -2, i9 5]", 4),
+        ("constant { i8, i16 } { i8 3, i16 258 }", 4),
+        ("constant <3 x i11> <i11 -3, i11 700, i11 9>", 5),
+        ("constant <3 x i16> <i16 1, i16 poison, i16 515>", 8),
+        ("weak constant i16 4", 2),
+    ];
+    let mut bytes = 0;
+    for (layout, (constant, size)) in
+        ["e", "E"].into_iter().flat_map(|it| constants.map(|c| (it, c)))
+    {
+        let text = format!(
+            "target datalayout = \"{layout}\"  @c = {constant}  declare void @writes()
+            define [{size} x i8] @f() {{
+              call void @writes()  %r = load [{size} x i8], ptr @c, align 1  ret [{size} x i8] %r
+            }}"
+        );
+        compare(&passwright_llvm::read(text.as_bytes()).unwrap(), &comparer);
+        bytes += size;
+    }
+    let tally = comparer.tally.into_inner().unwrap();
+    assert_no_fault(&tally);
+    assert_eq!(tally.words, 2 * bytes, "each byte is compared in both versions");
 }
 
 /// The intrinsics that no proof covers, and those that do more than compute, which other tests have.

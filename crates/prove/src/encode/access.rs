@@ -50,7 +50,7 @@ impl Encoder<'_> {
         for object in self.named_objects(pointer.object) {
             let region = match self.private_slot(object) {
                 Some(slot) => Region::Slot(slot),
-                None if self.contents_of(object).is_some() => Region::Constant(object),
+                None if self.is_constant_variable(object) => Region::Constant(object),
                 None => continue,
             };
             let number = t.number(OBJECT_BITS, object.into());

@@ -47,43 +47,62 @@ impl Encoder<'_> {
         })
     }
 
-    /// The scalar of `contents` that has the byte at `offset`, and where it starts. Padding has none.
+    /// The scalar of `contents` that has the byte at `offset`, and where it starts. Padding is zero.
     pub(super) fn scalar_at(
         &mut self,
         mut contents: Constant,
         offset: u64,
-    ) -> Result<Option<(Lane, Scalar, u64)>> {
-        let (cx, mut start) = (self.cx, 0);
+    ) -> Result<(Lane, Scalar, u64)> {
+        let (cx, t, mut start) = (self.cx, self.t, 0);
+        let byte = |lane| Ok((lane, Scalar::Int(8), offset));
         loop {
             self.shared.spend()?;
-            let ty = cx.constant_data(contents).ty;
-            if !cx.is_aggregate(ty) {
-                let members = self.members(ty)?;
-                let starts =
-                    members.iter().zip(self.constant(contents)?).filter_map(|(member, lane)| {
-                        Some((lane, member.scalar, start + member.offset?))
-                    });
-                let is_whole = |scalar: Scalar| scalar.bits().is_multiple_of(8);
-                let mut found = starts.filter(|&(_, scalar, _)| is_whole(scalar));
-                return Ok(found.find(|&(_, scalar, at)| {
-                    (at..at + u64::from(scalar.size())).contains(&offset)
-                }));
+            let (data, rest) = (cx.constant_data(contents), offset - start);
+            let ty = data.ty;
+            if cx.store_size(ty).is_none_or(|size| rest >= size) {
+                return byte(Lane::plain(t, t.number(8, 0)));
             }
-            let index = match (cx.as_struct(ty), cx.type_layout(ty), cx.member_type(ty, 0)) {
-                (Some(_), Some(layout), _) => layout
-                    .field_offsets
-                    .iter()
-                    .rposition(|&at| at <= offset - start)
-                    .map(|it| it as u64),
-                (_, _, Some(element)) => (offset - start).checked_div(self.size_of(element)?),
-                _ => None,
+            if !cx.is_aggregate(ty) {
+                let (scalar, lanes) = (self.members(ty)?[0].scalar, self.constant(contents)?);
+                if !scalar.bits().is_multiple_of(8) {
+                    return byte(self.packed_byte(lanes, rest)?);
+                }
+                let size = u64::from(scalar.size());
+                return Ok((lanes[(rest / size) as usize], scalar, offset - rest % size));
+            }
+            let index = match (&data.kind, cx.as_struct(ty).and(cx.type_layout(ty))) {
+                // These have no defined byte, even in their padding.
+                (ConstantKind::Undef, _) => return byte(self.undef(8)),
+                (ConstantKind::Poison, _) => return byte(Lane::poison(t, 8)),
+                (_, Some(layout)) => {
+                    layout.field_offsets.partition_point(|&at| at <= rest) as u64 - 1
+                }
+                (_, None) => rest / self.size_of(self.member_at(ty, 0)?.0)?,
             };
-            let Some((index, member)) =
-                index.and_then(|it| Some((it, cx.constant_member(contents, it)?)))
-            else {
-                return Ok(None);
+            let Some(member) = cx.constant_member(contents, index) else {
+                return uncovered("this kind of constant");
             };
             (contents, start) = (member, start + self.member_at(ty, index)?.1);
         }
+    }
+
+    /// The byte at `offset` of `lanes` that are no whole bytes. They lie in memory as one integer.
+    fn packed_byte(&mut self, mut lanes: Vec<Lane>, offset: u64) -> Result<Lane> {
+        let (t, width) = (self.t, self.t.width(lanes[0].bits));
+        let size = (width * lanes.len() as u32).div_ceil(8);
+        let mut low = 8 * offset as u32;
+        if self.shared.is_big_endian {
+            lanes.reverse();
+            low = 8 * (size - 1) - low;
+        }
+        let mut lanes: Vec<Lane> = lanes
+            .into_iter()
+            .take((low + 8).div_ceil(width) as usize)
+            .skip((low / width) as usize)
+            .collect();
+        self.make_independent(&mut lanes)?;
+        let joined = t.concat(&lanes.iter().rev().map(|lane| lane.bits).collect::<Vec<_>>());
+        let bits = t.extract(t.zext(joined, t.width(joined) + 8), low % width, 8);
+        Ok(Lane::new(t, bits, t.any(lanes.iter().map(|lane| lane.poison))))
     }
 }

@@ -10,12 +10,11 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
-use passwright_core::IntOp;
 
 use super::lane::Reach;
-use super::{CLOCK_BITS, Encoder, Lane, NO_OBJECT, Scalar, Shared};
+use super::{CLOCK_BITS, Encoder, Lane, NO_OBJECT, Object, Scalar, Shared};
 use crate::obstacle::Result;
-use crate::smt::{FALSE, Sort, Source, Symbol, TRUE, Term, Terms};
+use crate::smt::{FALSE, Source, Symbol, TRUE, Term, Terms};
 
 /// The most bytes in a constant that a read at a variable offset chooses from.
 const LARGEST_TABLE: u64 = 512;
@@ -307,7 +306,7 @@ impl Encoder<'_> {
         if let Some(clock) = unknown {
             let reach = if scalar.is_pointer() { self.reach_after(clock) } else { Reach::Nothing };
             let lane = self.unknown(clock, at, scalar.size(), reach);
-            return Ok(self.without_padding(lane, scalar));
+            return self.without_padding(lane, scalar);
         }
         let bytes = (0..count)
             .map(|index| self.read_byte(memory, at.offset(t, index)))
@@ -409,7 +408,7 @@ impl Encoder<'_> {
         Ok(if scalar.is_pointer() {
             self.guess_provenance(number, Symbol::Punned)
         } else {
-            self.without_padding(number, scalar)
+            self.without_padding(number, scalar)?
         })
     }
 
@@ -431,14 +430,16 @@ impl Encoder<'_> {
             ),
             _ => FALSE,
         };
+        let no_object = t.number(super::OBJECT_BITS, NO_OBJECT.into());
         if is_uniform != TRUE {
+            let has_address = t.any(bytes.iter().map(|byte| t.ne(byte.object, no_object)));
+            self.trace.puns.push(t.and(has_address, t.not(is_uniform)));
             bytes.into_iter().for_each(|byte| self.publish(self.private_slots(byte)));
         }
         if !scalar.is_pointer() {
-            return Ok(self.without_padding(number, scalar));
+            return self.without_padding(number, scalar);
         }
-        let is_pointer =
-            t.and(is_uniform, t.ne(first.object, t.number(super::OBJECT_BITS, NO_OBJECT.into())));
+        let is_pointer = t.and(is_uniform, t.ne(first.object, no_object));
         let pointer = Lane { object: first.object, basis: first.basis, ..number };
         Ok(Lane::choose(t, is_pointer, pointer, self.guess_provenance(number, Symbol::Punned)))
     }
@@ -454,29 +455,33 @@ impl Encoder<'_> {
         Ok(Lane { bits: self.t.concat(&parts.map(|part| part.bits)), ..parts[1] })
     }
 
-    /// An integer without those bits. Unless a store of its own type wrote them, its value is open.
-    fn without_padding(&self, lane: Lane, scalar: Scalar) -> Lane {
+    /// An integer without those bits. If one is set, a store of another type wrote it, and the
+    /// integer is `undef`.
+    fn without_padding(&mut self, lane: Lane, scalar: Scalar) -> Result<Lane> {
         let (t, width) = (self.t, scalar.bits());
         if width.is_multiple_of(8) {
-            return lane;
+            return Ok(lane);
         }
-        self.shared.loosen("the padding of an integer");
-        let is_clear =
-            t.is_zero(t.binary(IntOp::LShr, lane.bits, t.number(8 * scalar.size(), width.into())));
-        let other = t.symbol(Symbol::Unpadded, &[lane.bits], Sort::Bits(width));
-        Lane { bits: t.ite(is_clear, t.extract(lane.bits, 0, width), other), ..lane }
+        let is_clear = |bits| t.is_zero(t.extract(bits, width, 8 * scalar.size() - width));
+        if is_clear(lane.bits) == TRUE {
+            return Ok(Lane { bits: t.extract(lane.bits, 0, width), ..lane });
+        }
+        let mut parts = [lane, self.undef(width)];
+        self.make_independent(&mut parts)?;
+        let [lane, other] = parts;
+        let bits = t.ite(is_clear(lane.bits), t.extract(lane.bits, 0, width), other.bits);
+        Ok(Lane { bits, ..lane })
     }
 
     /// The scalar of a constant that has the byte at `at`, and the offset of that byte in it.
     fn constant_scalar(&mut self, object: u32, at: Place) -> Result<Option<(Lane, Scalar, u64)>> {
-        let base = self.shared.objects.borrow().all[&object].base;
-        let offset = self.t.small_value(self.t.sub(at.address, base));
+        let Object { base, least_size, .. } = self.shared.objects.borrow().all[&object];
+        let offset = self.t.small_value(self.t.sub(at.address, base)).filter(|&it| it < least_size);
         let Some((contents, offset)) = self.contents_of(object).zip(offset) else {
             return Ok(None);
         };
-        Ok(self
-            .scalar_at(contents, offset)?
-            .map(|(lane, scalar, start)| (lane, scalar, offset - start)))
+        let (lane, scalar, start) = self.scalar_at(contents, offset)?;
+        Ok(Some((lane, scalar, offset - start)))
     }
 
     fn constant_byte(&mut self, object: u32, at: Place) -> Result<Lane> {
@@ -484,12 +489,16 @@ impl Encoder<'_> {
         if let Some((lane, _, offset)) = self.constant_scalar(object, at)? {
             return Ok(Lane { bits: self.bytes_of(lane.bits, offset, 1), ..lane });
         }
-        let offset = t.sub(at.address, known.base);
-        if t.value(offset).is_some()
+        let (offset, is_known) =
+            (t.sub(at.address, known.base), self.contents_of(object).is_some());
+        if !is_known
+            || t.value(offset).is_some()
             || self.shared.mode.lockstep
-            || !(2..=LARGEST_TABLE).contains(&known.least_size)
+            || !(1..=LARGEST_TABLE).contains(&known.least_size)
         {
-            self.shared.loosen("the bytes of a constant");
+            if is_known {
+                self.shared.loosen("the bytes of a constant");
+            }
             return Ok(self.unknown(t.number(CLOCK_BITS, 0), at, 1, Reach::Older));
         }
         let start = Place { address: known.base, ..at };

@@ -51,8 +51,8 @@ pub(crate) struct Objects {
     pub all: BTreeMap<u32, Object>,
     /// The object of each global, by its identity in both versions.
     globals: HashMap<u64, u32>,
-    /// The contents of the constants, as each version has them.
-    contents: HashMap<(Side, u32), Constant>,
+    /// The variables that are constant in each version, with their contents if it knows them.
+    constants: HashMap<(Side, u32), Option<Constant>>,
     /// The public slots of the replacement that no slot of the original is paired with.
     unpaired: Vec<u32>,
     replacement_slots: Vec<u32>,
@@ -156,9 +156,9 @@ impl Encoder<'_> {
         {
             return uncovered("a global whose linkage or alignment changed");
         }
-        objects
-            .contents
-            .extend(data.constant_contents().map(|contents| ((self.side, object), contents)));
+        if variable.is_some_and(|variable| variable.is_constant) {
+            objects.constants.insert((self.side, object), data.constant_contents());
+        }
         drop(objects);
         self.globals.insert(global, self.pointer_to(object));
         Ok(self.pointer_to(object))
@@ -166,7 +166,11 @@ impl Encoder<'_> {
 
     /// The contents of `object`, if it is a constant that this version knows them of.
     pub(super) fn contents_of(&self, object: u32) -> Option<Constant> {
-        self.shared.objects.borrow().contents.get(&(self.side, object)).copied()
+        self.shared.objects.borrow().constants.get(&(self.side, object)).copied().flatten()
+    }
+
+    pub(super) fn is_constant_variable(&self, object: u32) -> bool {
+        self.shared.objects.borrow().constants.contains_key(&(self.side, object))
     }
 
     pub(super) fn allocate(&mut self, inst: Inst, alloca: Alloca) -> Result<Lane> {

@@ -25,6 +25,8 @@ pub(crate) struct Trace {
     pub exposed: Vec<u32>,
     /// Whether the address of any object is.
     pub uses_addresses: bool,
+    /// The conditions under which a load makes a number of the bytes of a pointer.
+    pub puns: Vec<Term>,
     pub compares_pointers: bool,
     /// Whether a choice was guessed, so that the solver might find a better one.
     pub has_guessed: bool,

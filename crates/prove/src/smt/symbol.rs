@@ -35,8 +35,6 @@ pub(crate) enum Symbol {
     Chosen(u32),
     /// `frem`, which SMT-LIB lacks. `[dividend, divisor]`
     Remainder,
-    /// What a load of an integer with padding gives if that isn't zero. `[bytes]`
-    Unpadded,
 }
 
 impl Symbol {

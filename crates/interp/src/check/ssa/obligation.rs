@@ -48,8 +48,11 @@ pub struct Replay {
     /// How the two versions compare.
     pub outcome: Outcome,
     /// The words that the original gave to each callee, after the callee's address, and last those
-    /// that it returned. One that is an address, `undef` or a choice is `None`.
+    /// that it returned. One that is an address, `undef` or a wide choice is `None`. Of each small
+    /// choice it takes the first option.
     pub shown: Vec<Vec<Option<Datum>>>,
+    /// Whether `shown` goes to the end of the run. It stops where the run is only one of several.
+    pub shows_all: bool,
 }
 
 impl<'a> Obligation<'a> {
@@ -117,11 +120,11 @@ impl<'a> Obligation<'a> {
 
     /// Runs both versions on `witness`. If they differ, that becomes the verdict.
     pub fn replay(&self, witness: &Witness) -> Replay {
-        let (outcome, shown) = self.pairs.replay(self.versions, witness);
-        if let Outcome::Differs(found) = &outcome {
+        let replay = self.pairs.replay(self.versions, witness);
+        if let Outcome::Differs(found) = &replay.outcome {
             self.found.replace(Some(found.clone()));
         }
-        Replay { outcome, shown }
+        replay
     }
 }
 

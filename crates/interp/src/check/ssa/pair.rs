@@ -19,10 +19,11 @@ use super::fingerprint::Fingerprints;
 use super::input::Place;
 use super::modules::Surroundings;
 use super::obligation;
+use super::obligation::Replay;
 use super::promises::Promises;
 use super::search::{FEW_FUNCTIONS, MOST_THINNING, Plan, Search, Searches, WHOLE_BUDGETS};
 use super::unmodelled::function_difference;
-use super::witness::{Datum, Witness};
+use super::witness::Witness;
 use super::world::World;
 use super::{Checker, Version};
 use crate::check::{self, Outcome, Report, Verdict};
@@ -101,21 +102,19 @@ impl<'a> PairChecker<'a> {
         }
     }
 
-    /// Runs both versions on `witness`. Also gives what the original showed the outside world.
-    pub fn replay(
-        &self,
-        versions: Versions<'a>,
-        witness: &Witness,
-    ) -> (Outcome, Vec<Vec<Option<Datum>>>) {
+    /// Runs both versions on `witness`.
+    pub fn replay(&self, versions: Versions<'a>, witness: &Witness) -> Replay {
         let (chain, spent) = (&[versions], &Cell::new(0));
         let task = Task { witness: Some(witness), ..Task::new(chain, spent) };
         let plan = self.plan(&task);
         let callees = [&recounted_callees(versions), &HashSet::new()];
         let mut machine = self.machine(&task, &plan, plan.vscales[0], callees);
         if let Err(stop) = machine.prepare(chain).and_then(|()| machine.adopt(witness)) {
-            return (Outcome::of_original(*stop), Vec::new());
+            let outcome = Outcome::of_original(*stop);
+            return Replay { outcome, shown: Vec::new(), shows_all: true };
         }
-        let outcome = match Search::new(&mut machine, &plan).replay() {
+        let replay = Search::new(&mut machine, &plan).replay();
+        let outcome = match replay.outcome {
             // A difference only counts under the rules that the search has for callers and callees.
             Outcome::Differs(_) if self.may_rely_on_callers(versions) => {
                 Outcome::Unclear("the function's callers may never give that input".into())
@@ -126,7 +125,7 @@ impl<'a> PairChecker<'a> {
             },
             other => other,
         };
-        (outcome, machine.env.world.shown_numbers())
+        Replay { outcome, ..replay }
     }
 
     /// Whether the two have the same instructions and attributes, and name the same things.

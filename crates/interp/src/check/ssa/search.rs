@@ -4,6 +4,7 @@ use super::compare::Mismatch;
 use super::environment::CheckState;
 use super::feedback::Outline;
 use super::input::Recipe;
+use super::obligation::Replay;
 use super::steer::{Progress, Steering};
 use super::step_limits::{Length, StepLimits};
 use super::world::World;
@@ -111,7 +112,7 @@ impl Trials for Search<'_, '_> {
     fn next_trial(&mut self, so_far: &Evidence) -> Option<Trial> {
         let (mut recipe, attempt) = (self.recipe.take()?, self.attempts);
         if self.world().input.script.is_some() {
-            return Some(Trial { outcome: self.replay(), work: self.work });
+            return Some(Trial { outcome: self.replay().outcome, work: self.work });
         }
         self.attempts += 1;
         let length = self.limits.length(attempt, so_far.runs_through_changes());
@@ -197,21 +198,25 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     /// Runs the input that the machine has [adopted](Machine::adopt).
-    pub fn replay(&mut self) -> Outcome {
+    pub fn replay(&mut self) -> Replay {
         /// A witness doesn't say what the replacement chooses, so a few choices are tried.
         const SEEDS: u64 = 8;
         self.steps = 1_000_000;
-        let mut outcome = Outcome::Vacuous;
+        self.world().input.restart(Recipe::default());
+        self.attempt(Choices::default(), &Choices::default());
+        let shown = self.world().shown_numbers();
+        let shows_all = shown.len() == self.world().events.len();
+        let mut replay = Replay { outcome: Outcome::Vacuous, shown, shows_all };
         for seed in 0..SEEDS {
             self.world().input.restart(Recipe { seed, ..Recipe::default() });
             let comparison = self.compare();
-            outcome = self.outcome(comparison);
+            replay.outcome = self.outcome(comparison);
             let has_chosen = self.world().nondeterminism.choices.count() > 0;
-            if matches!(outcome, Outcome::Differs(_)) || !has_chosen {
+            if matches!(replay.outcome, Outcome::Differs(_)) || !has_chosen {
                 break;
             }
         }
-        outcome
+        replay
     }
 
     /// Whether the latest runs entered a changed block before event number `end`.

@@ -137,7 +137,10 @@ impl Input {
             Some(Datum::Bits(bits))
                 if bits == 0 || !want.unique || want.class != Class::Pointer =>
             {
-                Ok(Some(Word::new(bits & word::mask(want.width))))
+                // Memory gives whole bytes, with the padding of a narrower integer.
+                let is_memory = matches!(place, Place::Memory(..));
+                let width = if is_memory { want.width.next_multiple_of(8) } else { want.width };
+                Ok(Some(Word::new(bits & word::mask(width))))
             }
             Some(Datum::Poison) => Ok(Some(Word::POISON)),
             Some(Datum::Pointer(object, address)) if object < witness.objects.len() => {
