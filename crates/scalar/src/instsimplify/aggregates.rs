@@ -1,7 +1,7 @@
 //! Rules for taking aggregates and vectors apart, and for building them.
 
-use passwright_core::Flags;
-use passwright_ir::{ConstantKind, Indices, Op, Value};
+use passwright_core::{Flags, IntOp};
+use passwright_ir::{ConstantKind, Indices, Intrinsic, Op, Value};
 
 use super::site::Site;
 use super::{Rule, Term, phis};
@@ -14,6 +14,18 @@ pub(super) const AGGREGATE: &[Rule] = &[
     Rule("the member was just inserted", |s| {
         let Op::ExtractValue(path) = s.op else { return None };
         member(s, s.left(), s.cx.index_list(path)).map(Term::from)
+    }),
+    Rule("a result whose overflow nobody asks for => the plain operation", |s| {
+        use Intrinsic::*;
+        let Op::ExtractValue(path) = s.op else { return None };
+        let call = s.function.call(s.cx, s.used_once(s.left())?.as_inst()?).filter(|it| it.info().bundles.is_empty())?;
+        let op = match call.intrinsic().filter(|_| s.cx.index_list(path) == [0])? {
+            SAddWithOverflow | UAddWithOverflow => IntOp::Add,
+            SSubWithOverflow | USubWithOverflow => IntOp::Sub,
+            SMulWithOverflow | UMulWithOverflow => IntOp::Mul,
+            _ => return None,
+        };
+        s.int(op, call.args()[0], call.args()[1])
     }),
     Rule("an aggregate is built from all its own members", |s| {
         let Op::InsertValue(_) = s.op else { return None };

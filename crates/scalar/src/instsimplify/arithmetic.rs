@@ -3,10 +3,11 @@
 use passwright_core::IntOp::*;
 use passwright_core::word::mask;
 use passwright_core::{Flags, IntOp, word};
-use passwright_ir::{CastOp, Op, Value};
+use passwright_ir::{CastOp, Op, Type, Value};
 
 use super::site::Site;
 use super::{Rule, Term, phis};
+use crate::place::index_type;
 
 pub(super) fn rules_for(op: IntOp) -> &'static [Rule] {
     match op {
@@ -66,6 +67,14 @@ const SUB: &[Rule] = &[
         let fits = s.width() <= s.cx.data_layout().index_bits(space).min(64);
         (a.base == b.base && fits).then(|| s.constant((a.offset - b.offset) as u64))
     }),
+    Rule("ptrtoint &p[n] - ptrtoint p => n * size", |s| {
+        let [end, start] = [0, 1].map(|side| s.cast_of(CastOp::PtrToInt, s.operands[side]));
+        let (Op::GetElementPtr(element), &[base, count]) = s.definition(end?)? else { return None };
+        let is_whole = s.type_of(end?) == Type::PTR && [s.type_of(count), index_type(s.cx, Type::PTR)] == [s.ty; 2];
+        let flags = s.flags_of(end?) & Flags::NUW | if s.flags_of(end?).contains(Flags::NUSW) { Flags::NSW } else { Flags::empty() };
+        let size = s.cx.alloc_size(element).filter(|&size| Some(base) == start && is_whole && size < 1 << 15)?;
+        s.make(Op::Int(Mul), flags, [count.into(), s.constant(size)])
+    }),
 ];
 
 #[rustfmt::skip]
@@ -85,6 +94,10 @@ const DIVISION: &[Rule] = &[
     Rule("x / 1 => x, and x % 1 => 0", |s| (s.right? == 1).then(|| if is_quotient(s) { s.left().into() } else { s.constant(0) })),
     Rule("x / x => 1, and x % x => 0", |s| (s.left() == s.operands[1]).then(|| s.constant(is_quotient(s).into()))),
     Rule("0 / x => 0", |s| s.cx.is_zero(s.left()).then(|| s.constant(0))),
+    Rule("(x * C) / C => x, if the product doesn't wrap around", |s| {
+        let (product, exact) = (s.with_number(Mul, s.left())?, if s.op == Op::Int(UDiv) { Flags::NUW } else { Flags::NSW });
+        (is_quotient(s) && product.right == s.right? && product.flags.contains(exact)).then(|| product.left.into())
+    }),
     Rule("x / 2^n => x >> n, and x % 2^n => x & (2^n - 1), unsigned", |s| {
         let divisor = s.right.filter(|it| it.is_power_of_two())?;
         match s.op {
@@ -123,6 +136,11 @@ const SHIFT: &[Rule] = &[
             _ => (undone(Shl)?, Flags::NSW, None),
         };
         if inner.flags.contains(lossless) { Some(inner.left.into()) } else { s.int(And, inner.left, s.constant(kept?)) }
+    }),
+    Rule("(x * 2^C) >> C => x, if the product doesn't wrap around", |s| {
+        let exact = match s.op { Op::Int(LShr) => Flags::NUW, Op::Int(AShr) => Flags::NSW, _ => return None };
+        let (amount, product) = (s.right.filter(|&it| it + 1 < s.width().into())?, s.with_number(Mul, s.left())?);
+        (product.right == 1 << amount && product.flags.contains(exact)).then(|| product.left.into())
     }),
     Rule("(x | y) >> C => x >> C, if y is below 2^C", |s| {
         let (amount, [a, b]) = (s.right.filter(|_| s.op == Op::Int(LShr))?, s.binary(Or, s.left())?);

@@ -4,8 +4,8 @@ use std::cmp::Ordering::Equal;
 
 use passwright_core::IntPredicate::*;
 use passwright_core::word::{mask, signed};
-use passwright_core::{Flags, IntOp, IntPredicate, word};
-use passwright_ir::{AttachmentKind, Attr, CastOp, Op, Value};
+use passwright_core::{AddressSpace, Flags, IntOp, IntPredicate, word};
+use passwright_ir::{AttachmentKind, Attr, CastOp, Op, Type, Value};
 
 use super::site::Site;
 use super::{Rule, Term, phis};
@@ -61,6 +61,9 @@ pub(super) const RULES: &[Rule] = &[
     Rule("(c ? C : D) compared with a constant => c or !c", |s| {
         let (Op::Select, &[condition, yes, no]) = s.definition(s.left())? else { return None };
         let decided = |arm: Value| {
+            if is_equality(s) && s.cx.is_zero(s.operands[1]) && is_non_null(s, arm, &mut Vec::new()) {
+                return Some(predicate(s) == Ne);
+            }
             let operands = [arm.as_constant()?, s.operands[1].as_constant()?];
             s.number(Folder { function: s.function, cx: s.cx }.fold(s.inst, &operands)?.into()).map(|bit| bit == 1)
         };
@@ -72,6 +75,18 @@ pub(super) const RULES: &[Rule] = &[
             (None, Some(no)) => s.make(Op::Select, Flags::empty(), [condition.into(), undecided(yes)?, truth(s, no)]),
             (None, None) => None,
         }
+    }),
+    Rule("ptrtoint p == 0 => p == null", |s| {
+        let pointer = s.cast_of(CastOp::PtrToInt, s.left()).filter(|&it| is_equality(s) && s.right == Some(0) && s.type_of(it) == Type::PTR)?;
+        let (layout, space) = (s.cx.data_layout(), AddressSpace::default());
+        let is_whole = [layout.pointer_bits(space), layout.index_bits(space)] == [s.width(); 2];
+        is_whole.then(|| s.compare(predicate(s), pointer, s.cx.zero(Type::PTR)))?
+    }),
+    Rule("x % 2^n == 0 => x & (2^n - 1) == 0, signed", |s| {
+        let rest = s.with_number(IntOp::SRem, s.used_once(s.left()).filter(|_| is_equality(s) && s.right == Some(0))?)?;
+        let low_bits = vec![rest.left.into(), s.constant_like(rest.left, rest.right.wrapping_sub(1))];
+        let low_bits = Term::Inst(Op::Int(IntOp::And), Flags::empty(), s.type_of(rest.left), low_bits);
+        rest.right.is_power_of_two().then(|| s.compare(predicate(s), low_bits, s.operands[1]))?
     }),
     Rule("this address is not null", |s| {
         (is_equality(s) && s.cx.is_zero(s.operands[1]) && is_non_null(s, s.left(), &mut Vec::new())).then(|| truth(s, predicate(s) == Ne))

@@ -72,6 +72,14 @@ fn derive(
     let depth = depth.checked_sub(1)?;
     let known = |value| find(function, cx, value, depth);
     let sign = 1 << (width - 1);
+    let counts_up = |next: Value| {
+        next.as_inst().is_some_and(|next| {
+            function.op(next) == Op::Int(IntOp::Add)
+                && function.inst(next).flags.contains(Flags::NSW)
+                && function.operand(next, 0) == value
+                && number(cx, function.operand(next, 1)).is_some_and(|step| step & sign == 0)
+        })
+    };
     Some(match (function.op(inst), function.operands(inst)) {
         (Op::Cast(op @ (CastOp::ZExt | CastOp::SExt | CastOp::Trunc)), &[old]) => {
             let old = Some(known(old)).filter(|it| it.width > 0)?;
@@ -126,6 +134,10 @@ fn derive(
                 }
                 IntOp::Sub | IntOp::SDiv | IntOp::SRem => return None,
             }
+        }
+        // A counter that can't wrap around keeps its sign.
+        (Op::Phi, &[a, _, b, _]) if counts_up(a) || counts_up(b) => {
+            (known(if counts_up(a) { b } else { a }).zeros & sign, 0)
         }
         (Op::Select, &[_, a, b]) | (Op::Phi, &[a, _, b, _]) => {
             // A phi may lead round a loop, so it is followed for one step.

@@ -18,7 +18,12 @@ pub fn instsimplify(dice: &mut Dice) -> Module {
         .with(Vectors, 12)
         .with(Aggregates, 6);
     let recipe = recipe.statement(250, expression).statement(12, members).statement(12, lanes);
-    recipe.statement(12, addresses).statement(8, floats).statement(5, expectation).generate(dice)
+    recipe
+        .statement(12, addresses)
+        .statement(8, floats)
+        .statement(5, expectation)
+        .statement(12, lengths)
+        .generate(dice)
 }
 
 /// The values of one expression, all of one type.
@@ -280,4 +285,44 @@ fn expectation(body: &mut Body<'_>) {
     let holds = body.build().icmp(IntPredicate::Ne, hinted, other);
     let result = either(body, holds.into(), |_| value, other.into());
     body.observe(result);
+}
+
+/// What iterators leave: the length of an array from its two ends, and checked arithmetic.
+fn lengths(body: &mut Body<'_>) {
+    let (cx, base, wide) = (body.cx, body.buffer(), crate::place::index_type(body.cx, Type::PTR));
+    let (count, size) = (body.value(wide), body.dice.pick(&[1, 4, 24]));
+    let end =
+        flagged(body, Op::GetElementPtr(cx.array_type(Type::I8, size)), Type::PTR, &[base, count]);
+    let [start, stop] = [base, end].map(|it| body.build().cast(CastOp::PtrToInt, it, wide));
+    let bytes = body.build().sub(stop, start);
+    let (op, right) = body.dice.pick(&[
+        (IntOp::UDiv, size),
+        (IntOp::SDiv, size),
+        (IntOp::AShr, 2),
+        (IntOp::LShr, 2),
+    ]);
+    let length =
+        flagged(body, Op::Int(op), wide, &[bytes.into(), cx.int(wide, right as i64).into()]);
+    body.observe(length);
+
+    let (holds, narrow) = (body.defined_value(Type::I1), body.dice.pick(&[wide, wide, Type::I8]));
+    let mut build = body.build();
+    let maybe = build.select(holds, end, cx.zero(Type::PTR));
+    let address = build.cast(CastOp::PtrToInt, maybe, narrow);
+    let is_some = build.icmp(IntPredicate::Ne, address, cx.zero(narrow));
+    body.observe(is_some);
+
+    let (operands, name) =
+        ([(); 2].map(|()| body.value(Type::I8)), body.dice.pick(&["sadd", "usub", "smul"]));
+    let (pair, member) =
+        (cx.struct_type(&[Type::I8, Type::I1], Packing::Aligned), body.dice.pick(&[0, 0, 1]));
+    let checked = body.build().intrinsic(&format!("llvm.{name}.with.overflow.i8"), pair, &operands);
+    let result = body.build().extract_value(checked, &[member]);
+    body.observe(result);
+
+    let (modulus, zero) = (cx.int(Type::I8, body.dice.pick(&[2, 8, -128, 6])), cx.zero(Type::I8));
+    let rest = body.build().int_op(IntOp::SRem, operands[0], modulus);
+    let predicate = body.dice.pick(&[IntPredicate::Eq, IntPredicate::Ne, IntPredicate::Slt]);
+    let divides = body.build().icmp(predicate, rest, zero);
+    body.observe(divides);
 }
