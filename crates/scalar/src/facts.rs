@@ -1,6 +1,6 @@
 //! What a value's own definition says about it, without any analysis.
 
-use passwright_core::Remarks;
+use passwright_core::{Arch, Remarks};
 use passwright_ir::{
     AttachmentKind, Attr, Attribute, Constant, ConstantKind, Context, Function, Inst, Intrinsic,
     Metadata, Op, Type, Value, ValueKind,
@@ -96,6 +96,11 @@ pub(crate) fn interval_width(cx: &Context, ty: Type) -> Option<u32> {
 /// Whether nothing can live at the null address of `pointer`, a type, while `function` runs.
 pub(crate) fn null_is_invalid(function: &Function, cx: &Context, pointer: Type) -> bool {
     pointer == Type::PTR && !cx.function_has(function.global(), Attr::NullPointerIsValid)
+}
+
+/// Whether `function` runs on a GPU, which has no C library and slow 64-bit arithmetic.
+pub(crate) fn is_for_gpu(function: &Function, cx: &Context) -> bool {
+    matches!(cx.target(function.global()).arch(), Arch::Nvptx | Arch::AmdGpu | Arch::Spir)
 }
 
 /// Whether `inst` is a `lifetime.start`, which makes its slot uninitialised.

@@ -64,7 +64,9 @@ pub use inline::{Inliner, inline_callees};
 pub use instsimplify::simplify_instructions;
 pub use jump_threading::thread_jumps;
 pub use licm::hoist_invariants;
-pub use loops::{rotate_loops, simplify_loops, unroll_loops};
+pub use loops::{
+    replace_loop_idioms, rotate_loops, simplify_loops, simplify_variables, unroll_loops,
+};
 pub use mem2reg::promote_allocas;
 pub use optimiser::Optimiser;
 pub use osr::{StrengthReduction, reduce_strength};

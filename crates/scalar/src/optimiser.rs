@@ -8,9 +8,9 @@
 //! 5. What is left is [finished](finish). The costly passes run only here, and once.
 
 use passwright_core::{Changed, Diagnostic, FunctionOutcome, ModulePass, PassSettings, Remarks};
-use passwright_ir::{Attr, Context, Function, Module};
+use passwright_ir::{Attr, Context, Function, Module, Op};
 
-use crate::gvn::number_with;
+use crate::gvn::{number_with, take_decided_arms};
 use crate::inline::{BottomUp, in_parallel};
 use crate::loops::{Extent, unroll};
 use crate::memory::Precision;
@@ -18,8 +18,8 @@ use crate::sroa::promote_copied_slots;
 use crate::tail_calls::{mark_tail_calls, recursion_to_loops};
 use crate::{
     eliminate_dead_code, eliminate_dead_stores, hoist_invariants, number_values,
-    propagate_constants, reduce_strength, rotate_loops, simplify_cfg, simplify_instructions,
-    split_allocas, thread_jumps,
+    propagate_constants, reduce_strength, replace_loop_idioms, rotate_loops, simplify_cfg,
+    simplify_instructions, simplify_variables, split_allocas, thread_jumps,
 };
 
 /// A whole optimiser, which runs on rayon's current pool. The result is the same at any thread count.
@@ -132,6 +132,14 @@ fn finish(function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Chang
         tidy(function, cx);
     }
     if has_loops(function) {
+        // An inlined iterator leaves selects in the header, which would become phis.
+        let has_select = |block| function.insts(block).any(|it| function.op(it) == Op::Select);
+        if function.loops().iter().any(|it| has_select(it.header())) {
+            simplify_instructions(function, cx, quiet);
+            if take_decided_arms(function) == Changed::Yes {
+                simplify_instructions(function, cx, quiet);
+            }
+        }
         if rotate_loops(function, cx, remarks) == Changed::Yes {
             tidy(function, cx);
         }
@@ -153,6 +161,10 @@ fn finish(function: &mut Function, cx: &Context, remarks: &mut Remarks) -> Chang
     eliminate_dead_stores(function, cx, remarks);
     promote_copied_slots(function, cx);
     if has_loops(function) {
+        // A loop may be small enough by now, and `osr` would hide how often it runs.
+        unroll(function, cx, quiet, Extent::Flat);
+        simplify_variables(function, cx, remarks);
+        replace_loop_idioms(function, cx, remarks);
         if reduce_strength(function, cx, quiet) == Changed::Yes {
             eliminate_dead_code(function, cx, quiet);
         }

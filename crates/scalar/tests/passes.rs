@@ -22,6 +22,8 @@ fn build(pass: NamedPass<'_>) -> Box<dyn ModulePass<Module>> {
         ("globaldce", []) => Box::new(remove_dead_globals),
         ("gvn", []) => each_function(number_values),
         ("instsimplify", []) => each_function(simplify_instructions),
+        ("indvars", []) => each_function(simplify_variables),
+        ("loop-idiom", []) => each_function(replace_loop_idioms),
         ("licm", []) => each_function(hoist_invariants),
         ("loop-rotate", []) => each_function(rotate_loops),
         ("loop-simplify", []) => each_function(simplify_loops),
@@ -169,4 +171,14 @@ fn jump_threading_refines_generated_programs() {
 #[test]
 fn tailcallelim_refines_generated_programs() {
     Property::of_pass(eliminate_tail_calls).assert_holds(mostly(testgen::tailcallelim));
+}
+
+#[test]
+fn indvars_refines_generated_programs() {
+    Property::of_pass(simplify_variables).assert_holds(mostly(testgen::indvars));
+}
+
+#[test]
+fn loop_idiom_refines_generated_programs() {
+    Property::of_pass(replace_loop_idioms).assert_holds(mostly(testgen::loop_idiom));
 }

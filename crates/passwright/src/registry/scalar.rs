@@ -5,8 +5,9 @@ use passwright_scalar::testgen;
 use passwright_scalar::{
     Inliner, Optimiser, StrengthReduction, eliminate_dead_code, eliminate_dead_stores,
     eliminate_tail_calls, hoist_invariants, infer_attributes, number_values, promote_allocas,
-    propagate_constants, remove_dead_globals, rotate_loops, simplify_cfg, simplify_instructions,
-    simplify_loops, split_allocas, thread_jumps, unroll_loops,
+    propagate_constants, remove_dead_globals, replace_loop_idioms, rotate_loops, simplify_cfg,
+    simplify_instructions, simplify_loops, simplify_variables, split_allocas, thread_jumps,
+    unroll_loops,
 };
 
 use crate::{PassArguments, PassOption, Registry};
@@ -27,6 +28,8 @@ pub(super) fn add_passes(registry: &mut Registry) {
         .add(fuzzed!(Definition::new("loop-simplify", "Give each loop a preheader, one latch and dedicated exits", simplify_loops), generator(testgen::loops)))
         .add(fuzzed!(Definition::new("loop-rotate", "Move the test of a loop to its bottom", rotate_loops), generator(testgen::loops)))
         .add(fuzzed!(Definition::new("licm", "Hoist invariant code out of loops, and keep their variables in registers", hoist_invariants), generator(testgen::licm)))
+        .add(fuzzed!(Definition::new("indvars", "Give loops equality tests, and variables as wide as an address", simplify_variables), generator(testgen::indvars)))
+        .add(fuzzed!(Definition::new("loop-idiom", "Turn loops that fill or copy memory into `memset` and `memcpy`", replace_loop_idioms), generator(testgen::loop_idiom)))
         .add(fuzzed!(Definition::new("loop-unroll", "Repeat the bodies of small loops", unroll_loops), generator(testgen::loop_unroll)))
         .add(fuzzed!(Definition::new("jump-threading", "Send the edges that decide a branch straight to its target", thread_jumps), generator(testgen::jump_threading)))
         .add(fuzzed!(Definition::new("tailcallelim", "Turn tail recursion into loops, and mark tail calls", eliminate_tail_calls), generator(testgen::tailcallelim)))

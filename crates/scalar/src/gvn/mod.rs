@@ -11,7 +11,7 @@
 //! One walk over the dominator tree gives each instruction a *leader*, the first value that is known
 //! to equal it (Briggs, Cooper and Simpson, "Value Numbering", 1997). Two operations are equal if
 //! the leaders of their operands are. A branch tells the blocks that it guards the value of its
-//! condition ([`guards`]). [`loads`] are numbered through memory SSA, and [`copies`] read from where
+//! condition ([`guards`]), and so of the [`selects`] on it. [`loads`] are numbered through memory SSA, and [`copies`] read from where
 //! their bytes first were.
 //!
 //! The walk only reads. A leader then loses each promise, such as `nsw`, that an instruction which
@@ -20,6 +20,7 @@
 mod copies;
 mod guards;
 mod loads;
+mod selects;
 
 use hashbrown::HashMap;
 use passwright_alias::State;
@@ -33,6 +34,7 @@ use crate::facts::{code_may_move, is_tied_to_return};
 use crate::fold::Folder;
 use crate::memory::{Memory, Precision};
 use crate::place::Place;
+pub(crate) use selects::take_decided_arms;
 
 /// Removes repeated operations, loads of values that are at hand, and stores that change nothing.
 /// The control-flow graph stays as it is.
@@ -102,6 +104,7 @@ struct Plan {
     repeats: Vec<(Inst, Value)>,
     loads: loads::Plan,
     copies: Vec<copies::Shortcut>,
+    has_selects: bool,
 }
 
 struct Numbering<'a> {
@@ -139,6 +142,7 @@ impl<'a> Numbering<'a> {
                 self.plan.operands.extend(known.map(|it| (Use { user: inst, index }, it)));
                 operands.push(known.map_or(leader, Value::from));
             }
+            self.plan.has_selects |= op == Op::Select;
             match op {
                 Op::Load(_) => self.fold(inst, &operands).or_else(|| self.visit_load(inst)),
                 Op::Store(_) => return self.visit_store(inst, operands[0]),
@@ -256,6 +260,9 @@ impl Plan {
             function.replace_inst(inst, leader);
         }
         self.loads.apply(function, cx, remarks);
+        if self.has_selects {
+            take_decided_arms(function);
+        }
     }
 }
 

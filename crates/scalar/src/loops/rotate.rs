@@ -6,13 +6,14 @@
 //!
 //! The header is copied into the preheader, and what is left of it becomes the latch. That saves a
 //! jump in each iteration, and the body is now certain to run, so `licm` can hoist more out of it.
+//! What the header computes only for the body moves there first, as it would otherwise need a phi.
 //!
 //! Legal when the header may be copied: it has no convergent call, and makes no token.
 
 use passwright_core::{Changed, Remarks};
 use passwright_flow::Loop;
 use passwright_ir::edit::terminator;
-use passwright_ir::{AttachmentKind, Block, Context, Function, Op};
+use passwright_ir::{AttachmentKind, Block, Context, Function, InsertPoint, Inst, Op, Use};
 
 use super::simplify_loops;
 use crate::duplicate::{Duplicator, is_unique, phi_values, retarget};
@@ -72,6 +73,10 @@ struct Rotation {
     preheader: Block,
     header: Block,
     latch: Block,
+    /// The block of the loop that the header leads to.
+    body: Block,
+    /// What moves from the header to the body, last first.
+    sunk: Vec<Inst>,
 }
 
 /// Gives `None` for a loop that tests at its bottom already.
@@ -111,13 +116,31 @@ fn plan(
             return Err(Refusal::TooLarge);
         }
     }
-    Ok(Some(Rotation { preheader, header, latch }))
+    let body = function.successors(header).find(|&to| cycle.contains(to)).ok_or(Refusal::Shape)?;
+    let mut sunk = Vec::new();
+    let last = function.only_use(body).map(|edge| edge.user);
+    for inst in std::iter::successors(last, |&it| function.prev_inst(it)) {
+        let is_in_body = |used: Use| match function.block_of(used.user) {
+            block if block == header => {
+                function.op(used.user) == Op::Phi || sunk.contains(&used.user)
+            }
+            block => cycle.contains(block) && (block != body || function.op(used.user) != Op::Phi),
+        };
+        if function.is_speculatable(cx, inst) && function.uses(inst).all(is_in_body) {
+            sunk.push(inst);
+        }
+    }
+    Ok(Some(Rotation { preheader, header, latch, body, sunk }))
 }
 
 impl Rotation {
     /// Gives the copy of the header, which the preheader now jumps to.
     fn apply(&self, function: &mut Function, cx: &Context, duplicator: &mut Duplicator) -> Block {
-        let Self { preheader, header, latch } = *self;
+        let Self { preheader, header, latch, body, .. } = *self;
+        for &inst in &self.sunk {
+            let first = function.first_non_phi(body).expect("a block has a terminator");
+            function.move_inst(inst, InsertPoint::Before(first));
+        }
         let first = phi_values(function, header, preheader);
         let guard = duplicator.copy(function, cx, &[header], &first, preheader).block(header);
         function.remove_phi_edge(preheader, header);

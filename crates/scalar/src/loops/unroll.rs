@@ -15,16 +15,16 @@ use passwright_flow::Loop;
 use passwright_ir::edit::{keep_only_edge, reopen, terminator};
 use passwright_ir::{
     AttachmentKind, Attr, Block, Builder, CastOp, Constant, Context, Function, Inst, Metadata, Op,
-    Value,
+    Type, Value,
 };
 
+use super::counter::{Counter, Edges, Variable};
 use super::simplify_loops;
 use crate::duplicate::{Duplicator, is_unique, phi_values, retarget};
 use crate::facts::{code_may_move, is_defined};
 use crate::fold::{Folder, taken_edge};
 use crate::interval::Reading;
 use crate::loop_ids::loop_id;
-use crate::place::{constant_offset, index_type};
 
 /// How many instructions all copies of a loop that goes may have together.
 const LARGEST_FLAT: usize = 160;
@@ -111,15 +111,6 @@ struct Plan {
     counter: Option<Counter>,
 }
 
-/// The loop goes on while `phi + step` has `predicate` to `bound`.
-#[derive(Clone, Copy)]
-struct Counter {
-    phi: Inst,
-    step: i64,
-    predicate: IntPredicate,
-    bound: Value,
-}
-
 impl Plan {
     fn new(
         function: &Function,
@@ -127,15 +118,12 @@ impl Plan {
         cycle: Loop<'_, Block>,
         extent: Extent,
     ) -> Result<Self, Refusal> {
-        let (Some(preheader), &[latch]) = (cycle.preheader(), cycle.latches()) else {
-            return Err(Refusal::Shape);
-        };
+        let edges @ Edges { preheader, latch, .. } =
+            Edges::of(function, cycle).ok_or(Refusal::Shape)?;
         let (test, blocks) = (terminator(function, latch), cycle.own_nodes());
         let exit =
             function.successors(latch).find(|&to| !cycle.contains(to)).ok_or(Refusal::Shape)?;
-        if function.op(test) != Op::Branch
-            || function.op(terminator(function, preheader)) != Op::Jump
-        {
+        if function.op(test) != Op::Branch {
             return Err(Refusal::Shape);
         }
         let insts = || blocks.iter().flat_map(|&block| function.insts(block));
@@ -149,7 +137,7 @@ impl Plan {
                 .predecessors(block)
                 .any(|from| !cycle.contains(from) || place(from) >= place(block))
         };
-        if blocks[1..].iter().any(is_odd) || function.uses(blocks[0]).count() != 2 {
+        if blocks[1..].iter().any(is_odd) {
             return Err(Refusal::Shape);
         }
         if is_forbidden(function, cx, test) {
@@ -174,8 +162,8 @@ impl Plan {
             let is_call = |inst| function.call(cx, inst).is_some_and(|it| it.intrinsic().is_none());
             let is_plain =
                 insts().all(|it| steers(it) || function.always_continues(cx, it) && !is_call(it));
-            let counter = Counter::of(function, cx, cycle, test)
-                .filter(|_| is_plain && cycle.exit_edges().count() == 1);
+            let counter = Counter::of(function, cx, cycle, edges)
+                .filter(|it| it.variable.bits >= 32 && is_plain && cycle.exit_edges().count() == 1);
             plan.counter = Some(counter.ok_or(Refusal::NotCounted)?);
             plan.copies = 1 << (LARGEST_BODY / (size + 2)).min(MOST_COPIES_IN_BODY).ilog2();
         }
@@ -256,33 +244,44 @@ impl Plan {
     ) {
         let Self { preheader, latch, .. } = *self;
         let (header, top) = (self.blocks[0], function.add_block_after(preheader));
-        let first = phi_values(function, header, preheader);
-        let start =
-            function.phi_input(counter.phi, preheader).expect("a phi has an input for each edge");
+        let Variable { phi, step, bits, .. } = counter.variable;
+        let index =
+            function.phis(header).position(|it| it == phi).expect("the header has the counter");
+        let (mut first, ty) = (phi_values(function, header, preheader), cx.int_type(bits));
         let mut build = reopen(function, cx, preheader);
-        let (distance, is_ahead) = counter.distance(&mut build, start);
-        let ty = build.function.value_type(cx, distance);
-        let stride = cx.int(ty, counter.step.abs() * self.copies as i64);
+        let ends =
+            [first[index], counter.bound].map(|end| match is_defined(build.function, cx, end) {
+                true => end,
+                false => build.freeze(end).into(),
+            });
+        first[index] = ends[0];
+        let (distance, is_ahead) = distance(&mut build, counter, ends);
+        let stride = cx.int(ty, step.abs() * self.copies as i64);
         let mut is_long = build.icmp(IntPredicate::Ugt, distance, stride);
         if let Some(is_ahead) = is_ahead {
             is_long = build.and(is_ahead, is_long);
         }
+        // The most whole strides that stay short of the bound.
+        let short = build.sub(distance, cx.int(ty, 1));
+        let odd = build.int_op(IntOp::URem, short, stride);
+        let span = if step > 0 { build.sub(short, odd) } else { build.sub(odd, short) };
+        let end = match build.function.inst(phi).ty == ty {
+            true => build.add(ends[0], span),
+            false => build.gep(Type::I8, ends[0], &[span.into()]),
+        };
         build.branch(is_long, top, header);
 
         build.switch_to(top);
-        let mut phi_of =
+        let phi_of =
             |value: Value| build.phi(build.function.value_type(cx, value), &[(value, preheader)]);
-        let (left, phis) =
-            (phi_of(distance), first.into_iter().map(&mut phi_of).collect::<Vec<_>>());
+        let phis: Vec<Inst> = first.into_iter().map(phi_of).collect();
         build.jump(header);
         let inputs = (top, phis.iter().copied().map(Value::from).collect());
         let (last, values) = self.repeat(function, cx, duplicator, inputs, self.copies);
         let mut build = reopen(function, cx, last);
         build.like(terminator(build.function, latch));
-        let rest = build.sub(left, stride);
-        let is_long = build.icmp(IntPredicate::Ugt, rest, stride);
-        build.branch(is_long, top, header);
-        function.add_phi_input(left, rest, last);
+        let goes_on = build.icmp(IntPredicate::Ne, values[index], end);
+        build.branch(goes_on, top, header);
         phis.into_iter()
             .zip(&values)
             .for_each(|(phi, &value)| function.add_phi_input(phi, value, last));
@@ -308,77 +307,25 @@ fn is_forbidden(function: &Function, cx: &Context, latch: Inst) -> bool {
             .any(|kind| cx.function_has(function.global(), kind))
 }
 
-impl Counter {
-    fn of(function: &Function, cx: &Context, cycle: Loop<'_, Block>, test: Inst) -> Option<Self> {
-        use IntPredicate::*;
-        let compare = function.operand(test, 0).as_inst()?;
-        let (Op::ICmp(mut predicate), &[mut next, mut bound]) =
-            (function.op(compare), function.operands(compare))
-        else {
-            return None;
-        };
-        let varies =
-            |value: Value| value.as_inst().is_some_and(|it| cycle.contains(function.block_of(it)));
-        if function.operand(test, 1) != cycle.header().into() {
-            predicate = predicate.inverse();
-        }
-        if varies(bound) {
-            (next, bound, predicate) = (bound, next, predicate.swapped());
-        }
-        let (update, ty) =
-            (next.as_inst().filter(|_| !varies(bound))?, function.value_type(cx, next));
-        let (step, bits) = match function.op(update) {
-            Op::Int(IntOp::Add) => {
-                (cx.as_int(function.operand(update, 1))?.to_i64()?, cx.int_width(ty)?)
-            }
-            _ => {
-                let (layout, space) =
-                    (cx.data_layout(), cx.address_space(ty).filter(|_| !cx.is_non_integral(ty))?);
-                let bits = Some(layout.index_bits(space))
-                    .filter(|&it| it == layout.pointer_bits(space))?;
-                (constant_offset(function, cx, update)?, bits)
-            }
-        };
-        let phi = function
-            .operand(update, 0)
-            .as_inst()
-            .filter(|&it| function.block_of(it) == cycle.header())?;
-        let is_counter = function.op(phi) == Op::Phi
-            && function.phi_input(phi, function.block_of(test)) == Some(next);
-        let approaches = match predicate {
-            Ne => step != 0,
-            Slt | Ult | Sle | Ule => step > 0,
-            Sgt | Ugt | Sge | Uge => step < 0,
-            Eq => false,
-        };
-        (is_counter && approaches && bits >= 32 && step.unsigned_abs() < 1 << 24).then_some(Self {
-            phi,
-            step,
-            predicate,
-            bound,
-        })
+/// How far the counter moves from `start` until it passes no more tests, and unless only equality ends
+/// the loop, whether it is on the right side of its bound. Both ends are neither `undef` nor poison.
+fn distance(build: &mut Builder<'_>, counter: Counter, ends: [Value; 2]) -> (Inst, Option<Inst>) {
+    let (cx, Counter { variable, predicate, .. }) = (build.cx, counter);
+    let ty = cx.int_type(variable.bits);
+    let mut ends = ends.map(|end| match build.function.value_type(cx, end) == ty {
+        true => end,
+        false => build.cast(CastOp::PtrToInt, end, ty).into(),
+    });
+    ends.rotate_left((variable.step < 0).into());
+    let below = if Reading::of(predicate) == Reading::Signed {
+        IntPredicate::Slt
+    } else {
+        IntPredicate::Ult
+    };
+    let is_ahead = (predicate != IntPredicate::Ne).then(|| build.icmp(below, ends[0], ends[1]));
+    let mut distance = build.sub(ends[1], ends[0]);
+    if counter.lags {
+        distance = build.add(distance, cx.int(ty, variable.step.abs()));
     }
-
-    /// How far `start` is from the bound, and unless only equality ends the loop, whether it is on
-    /// the right side. Each step that is shorter than that distance passes the test.
-    fn distance(self, build: &mut Builder<'_>, start: Value) -> (Value, Option<Inst>) {
-        let cx = build.cx;
-        let mut number = |mut value: Value| {
-            let ty = build.function.value_type(cx, value);
-            if cx.address_space(ty).is_some() {
-                value = build.cast(CastOp::PtrToInt, value, index_type(cx, ty)).into();
-            }
-            if is_defined(build.function, cx, value) { value } else { build.freeze(value).into() }
-        };
-        let mut ends = [number(start), number(self.bound)];
-        ends.rotate_left((self.step < 0).into());
-        let below = if Reading::of(self.predicate) == Reading::Signed {
-            IntPredicate::Slt
-        } else {
-            IntPredicate::Ult
-        };
-        let is_ahead =
-            (self.predicate != IntPredicate::Ne).then(|| build.icmp(below, ends[0], ends[1]));
-        (build.sub(ends[1], ends[0]).into(), is_ahead)
-    }
+    (distance, is_ahead)
 }

@@ -35,6 +35,7 @@ fn small_loop(body: &mut Body<'_>) {
     let predicate =
         body.dice.pick(if step > 0 { &[Ne, Slt, Ult, Sle] } else { &[Ne, Sgt, Ugt, Sge] });
     let behind = if predicate == Ne { 0 } else { body.dice.pick(&[0, 4]) };
+    let lags = body.dice.chance(20);
     let mut build = body.build();
     let few = build.and(any, number(15));
     let steps = if is_known { number(ahead) } else { build.add(few, number(1 - behind)).into() };
@@ -54,7 +55,7 @@ fn small_loop(body: &mut Body<'_>) {
     let (mixed, next, latch) =
         (build.mul(sum, number(3)), build.add(index, number(step)), build.block());
     let new_sum = build.add(mixed, value);
-    let more = build.icmp(predicate, next, bound);
+    let more = build.icmp(predicate, if lags { index } else { next }, bound);
     build.branch(more, header, exit);
     build.function.add_phi_input(index, next, latch);
     build.function.add_phi_input(sum, new_sum, latch);
@@ -82,6 +83,7 @@ fn nested_loop(body: &mut Body<'_>, depth: u32) -> Value {
     build.jump(header);
     let index = build.switch_to(header).phi(Type::I32, &[(number(0).into(), before)]);
     let sum = build.phi(Type::I32, &[(first, before)]);
+    let early = build.mul(sum, index);
     if tests_first {
         let more = build.icmp(IntPredicate::Ult, index, count);
         build.branch(more, inside, exit);
@@ -89,7 +91,7 @@ fn nested_loop(body: &mut Body<'_>, depth: u32) -> Value {
         build.jump(inside);
     }
     body.switch_to(inside);
-    let mut new_sum = Value::from(sum);
+    let mut new_sum = Value::from(body.dice.pick(&[sum, early]));
     for _ in 0..body.dice.between(1..=4) {
         let value = step(body, index.into(), exit, depth);
         new_sum = body.build().add(new_sum, value).into();
@@ -106,7 +108,7 @@ fn nested_loop(body: &mut Body<'_>, depth: u32) -> Value {
     build.function.add_phi_input(sum, new_sum, latch);
     body.switch_to(exit);
     if body.dice.chance(50) {
-        return sum.into();
+        return body.dice.pick(&[sum, sum, early]).into();
     }
     let mut build = body.build();
     let leaving = |from| (Value::from(if from == header { sum } else { index }), from);

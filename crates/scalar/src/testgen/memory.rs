@@ -43,6 +43,7 @@ pub fn gvn(dice: &mut Dice) -> Module {
     let recipe = recipe.statement(25, any_access).statement(25, transfer).statement(30, repetition);
     recipe
         .statement(10, guarded_use)
+        .statement(8, guarded_select)
         .statement(8, indexed_accesses)
         .statement(6, copy_of_copy)
         .generate(dice)
@@ -301,4 +302,14 @@ fn guarded_use(body: &mut Body<'_>) {
     let result = either(body, condition.into(), then, value);
     body.observe(result);
     body.observe(test);
+}
+
+/// A `select` that is used on both sides of a branch on its condition, and where the two meet.
+fn guarded_select(body: &mut Body<'_>) {
+    let (condition, [yes, no]) =
+        (body.defined_value(Type::I1), [(); 2].map(|()| body.value(Type::I8)));
+    let chosen = body.build().select(condition, yes, no);
+    let joined = either(body, condition, |build| build.add(chosen, yes).into(), chosen.into());
+    body.observe(joined);
+    body.observe(chosen);
 }

@@ -1,5 +1,6 @@
 //! For each pass, a generator of modules that make it fire and reach its conditions.
 
+mod counters;
 mod expressions;
 mod loops;
 mod memory;
@@ -15,6 +16,7 @@ use passwright_testgen::ssa::Feature::*;
 use passwright_testgen::ssa::{Body, Recipe};
 
 pub use crate::osr::testgen::osr;
+pub use counters::{indvars, loop_idiom};
 pub use expressions::instsimplify;
 pub use loops::{licm, loop_unroll, loops};
 pub use memory::{dse, gvn, sroa};

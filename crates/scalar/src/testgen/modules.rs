@@ -129,12 +129,13 @@ pub fn tailcallelim(dice: &mut Dice) -> Module {
 /// The programs of each pass in the pipeline.
 pub fn optimiser(dice: &mut Dice) -> Module {
     use super::{
-        dse, gvn, instsimplify, jump_threading, licm, loop_unroll, loops, sccp, simplifycfg, sroa,
+        dse, gvn, indvars, instsimplify, jump_threading, licm, loop_idiom, loop_unroll, loops,
+        sccp, simplifycfg, sroa,
     };
     #[rustfmt::skip]
-    let all: [fn(&mut Dice) -> Module; 13] = [
+    let all: [fn(&mut Dice) -> Module; 15] = [
         inline_with_threshold, sroa, gvn, dse, licm, loops, loop_unroll, instsimplify, function_attrs,
-        sccp, simplifycfg, jump_threading, tailcallelim,
+        sccp, simplifycfg, jump_threading, tailcallelim, indvars, loop_idiom,
     ];
     dice.pick(&all)(dice)
 }

@@ -1,0 +1,5 @@
+//! `loop-idiom` refines every generated module.
+
+#![no_main]
+
+passwright_fuzz::transform_target!("loop-idiom");
