@@ -35,9 +35,9 @@ pub(super) fn replace(
         let flags = function.inst(update).flags.iter().filter(|&flag| stepped(flag).is_some());
         (stepped(Flags::empty())? == ahead?).then(|| (phi, flags.collect()))
     };
+    let first = function.first_non_phi(edges.header).expect("a block has a terminator");
     for (phi, flags) in function.phis(edges.header).filter_map(plan).collect::<Vec<(_, Flags)>>() {
         remarks.applied(function.inst(update).position, "a phi only held the counter's last value");
-        let first = function.first_non_phi(edges.header).expect("a block has a terminator");
         let step = cx.int(function.inst(phi).ty, step);
         let behind =
             Builder::new(function, cx, InsertPoint::Before(first)).with(flags).sub(leader, step);

@@ -39,7 +39,7 @@ struct Plan {
     edges: Edges,
     reading: Reading,
     wide: Type,
-    /// The narrow values that get wide twins. Each but a phi comes after its operands.
+    /// The narrow values that get wide twins. The phis are first, and each other comes after its operands.
     members: Vec<Inst>,
     /// The extensions of members to the wide type.
     extensions: Vec<Inst>,
@@ -144,13 +144,15 @@ impl Plan {
         for &extension in &self.extensions {
             function.replace_inst(extension, twins[&function.operand(extension, 0)]);
         }
+        // The phis come first, so this is still there when they need it.
+        let first = function.first_non_phi(header);
         let is_member: HashSet<Inst> = self.members.iter().copied().collect();
         for &member in &self.members {
             let twin = twin_of(&twins, member);
             let others: Vec<_> =
                 function.uses(member).filter(|it| !is_member.contains(&it.user)).collect();
             if !others.is_empty() {
-                let (ty, first) = (function.inst(member).ty, function.first_non_phi(header));
+                let ty = function.inst(member).ty;
                 let before = first.filter(|_| function.op(member) == Op::Phi).unwrap_or(member);
                 let low = Builder::new(function, cx, InsertPoint::Before(before)).cast(
                     CastOp::Trunc,
