@@ -4,6 +4,7 @@
 //! is in the cache. Functions run in parallel, on rayon's current pool. A module pass ends one such
 //! stage, and the next begins after it.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
@@ -16,6 +17,9 @@ use super::{Form, FunctionReport, PassReport, Pipeline, RunError, RunOptions, St
 
 /// What an error calls the function, if the fault is in a module pass.
 const WHOLE: &str = "(the module)";
+/// Of up to this many functions the largest start first, as one that came last would keep all other
+/// threads waiting.
+const MANY_FUNCTIONS: usize = 256;
 
 impl Pipeline {
     /// Verifies `module`, runs the passes and verifies the result.
@@ -106,11 +110,18 @@ fn run_on_functions<M: core::Form>(
     options: RunOptions,
 ) -> Result<Vec<FunctionReport>, RunError> {
     let (functions, shared) = module.functions_mut();
-    // Functions differ too much in size for rayon's even split.
-    let batch = (functions.len() / 128).clamp(1, 16);
-    let functions = functions.par_iter_mut().with_max_len(batch).enumerate();
     let run = |(place, function)| run_on_function::<M>(steps, function, place, shared, options);
-    functions.map(run).collect::<Vec<_>>().into_iter().collect()
+    if functions.len() > MANY_FUNCTIONS {
+        // Functions differ too much in size for rayon's even split.
+        let batch = (functions.len() / 128).min(16);
+        let functions = functions.par_iter_mut().with_max_len(batch).enumerate();
+        return functions.map(run).collect::<Vec<_>>().into_iter().collect();
+    }
+    let mut jobs: Vec<_> = functions.iter_mut().enumerate().collect();
+    jobs.sort_by_cached_key(|(_, function)| Reverse(M::instruction_count(function)));
+    let mut reports: Vec<_> = jobs.into_iter().par_bridge().map(|job| (job.0, run(job))).collect();
+    reports.sort_by_key(|&(place, _)| place);
+    reports.into_iter().map(|(_, report)| report).collect()
 }
 
 /// Verifies `function`, runs `steps` on it, and verifies what they make of it.

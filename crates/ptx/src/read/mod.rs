@@ -46,11 +46,15 @@ pub fn read(text: &[u8]) -> Result<Module> {
     }
     let Reader { mut module, symbols, bodies, .. } = reader;
     let (functions, cx) = module.functions_mut();
-    let read_body = |(function, scan)| body::read_body(scan, function, cx, &symbols);
-    let results: Vec<_> =
-        functions.par_iter_mut().zip(bodies).with_max_len(1).map(read_body).collect();
+    // The longest start first, so that all threads end together.
+    let mut jobs: Vec<_> = functions.iter_mut().zip(bodies).enumerate().collect();
+    jobs.sort_by_key(|(_, (_, (_, length)))| std::cmp::Reverse(*length));
+    let fault_of = |(place, (function, scan))| {
+        Some((place, body::read_body(scan, function, cx, &symbols).err()?))
+    };
+    let first = jobs.into_iter().par_bridge().filter_map(fault_of).min_by_key(|fault| fault.0);
     // A stray brace in a body also spoils what follows it, so the body's fault comes first.
-    results.into_iter().collect::<Result<()>>().and(outline).map(|()| module)
+    first.map_or(outline, |(_, fault)| Err(fault)).map(|()| module)
 }
 
 /// Whether `text` starts as PTX does, with `.version`.
