@@ -91,8 +91,7 @@ fn narrow_loop(body: &mut Body<'_>) {
     let first =
         if body.dice.chance(70) { cx.as_int(start).and_then(|it| it.to_i64()) } else { None };
     let behind = Value::from(cx.int(ty, first.unwrap_or(0) - step));
-    let inputs = [(behind, counted.before), (counted.index.into(), counted.header)];
-    let follower = body.build().phi(ty, &inputs);
+    let follower = body.build().phi(ty, &[(behind, counted.before)]);
     let flags =
         |body: &mut Body<'_>| body.dice.pick(&[Flags::NSW, Flags::NSW, Flags::NUW, Flags::empty()]);
     let own = flags(body);
@@ -123,6 +122,15 @@ fn narrow_loop(body: &mut Body<'_>) {
         let shown = if body.dice.chance(80) { extended.into() } else { result };
         body.observe(shown);
     }
+    // With another exit, a loop may wrap around and still end.
+    if body.dice.chance(40) {
+        let mut build = body.build();
+        let (leaves, rest) = (build.icmp(Eq, counted.index, other), build.function.add_block());
+        build.branch(leaves, counted.exit, rest);
+        body.switch_to(rest);
+    }
+    let latch = body.build().block();
+    body.build().function.add_phi_input(follower, counted.index, latch);
     let tested = if body.dice.chance(90) { next } else { values[0] };
     counted.close(body, next, predicate, [tested, bound]);
 }
